@@ -1,0 +1,35 @@
+"""Atomic writes, and the place where rebuildable files live."""
+
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+import platformdirs
+
+
+def cache_root() -> Path:
+    named = os.environ.get("MINERL_AGENT_CACHE")
+    return Path(named).expanduser() if named else platformdirs.user_cache_path("minerl-mlagents")
+
+
+def partial_path(path: Path) -> Path:
+    """A hidden, unique neighbour to fill and then rename to `path`."""
+    return path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.partial")
+
+
+@contextmanager
+def atomic_write(path: Path) -> Iterator[BinaryIO]:
+    """Yield a file that takes the place of `path` only once it is whole and on disk."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = partial_path(path)
+    try:
+        with partial.open("wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
