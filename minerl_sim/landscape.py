@@ -5,8 +5,19 @@ from typing import NamedTuple
 import numpy as np
 
 from minerl_sim.blocks import (
-    AIR, BEDROCK, BIRCH_LOG, DIRT, GRASS, GRAVEL, LEAVES, LOG, SAND, STONE, TALL_GRASS, WATER,
-)  # fmt: skip
+    AIR,
+    BEDROCK,
+    BIRCH_LOG,
+    DIRT,
+    GRASS,
+    GRAVEL,
+    LEAVES,
+    LOG,
+    SAND,
+    STONE,
+    TALL_GRASS,
+    WATER,
+)
 from minerl_sim.grid import CHUNK, HEIGHT, SEA_LEVEL, WIDTH
 from minerl_sim.jit import jit
 from minerl_sim.noise import below, smooth_noise, uniform
