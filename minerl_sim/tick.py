@@ -1,0 +1,44 @@
+"""One game tick: the commands in Malmo's order, then the world's own motion."""
+
+from minerl_sim.body import move, suffer
+from minerl_sim.drops import update_drops
+from minerl_sim.flow import update_flow
+from minerl_sim.hands import attack, place
+from minerl_sim.inventory import craft, equip
+from minerl_sim.jit import jit
+from minerl_sim.rules import NO_COMMAND
+from minerl_sim.state import ATTACK, Game
+from minerl_sim.terrain import Terrain
+
+
+@jit
+def tick(
+    game: Game,
+    terrain: Terrain,
+    buttons: int,
+    pitch_change: float,
+    yaw_change: float,
+    to_place: int,
+    to_equip: int,
+    to_craft: int,
+    to_craft_nearby: int,
+    to_smelt: int,
+) -> tuple[bool, bool]:
+    """Returns whether the inventory changed and whether the player died."""
+    game.ticks += 1
+    game.inventory_changed = False
+    game.pitch = min(max(game.pitch + pitch_change, -90.0), 90.0)
+    game.yaw = (game.yaw + yaw_change) % 360
+    if to_place != NO_COMMAND:
+        place(game, terrain, to_place)
+    if to_equip != NO_COMMAND:
+        equip(game, to_equip)
+    for product in (to_craft, to_craft_nearby, to_smelt):
+        if product != NO_COMMAND:
+            craft(game, terrain, product)
+    attack(game, terrain, buttons & ATTACK != 0)
+    move(game, terrain, buttons)
+    update_flow(game, terrain)
+    update_drops(game, terrain)
+    suffer(game, terrain)
+    return game.inventory_changed, game.health <= 0
