@@ -27,6 +27,7 @@ class Ore(NamedTuple):
     low: int
     high: int
     peaked: bool = False
+    girth: float = 1.0
 
 
 _TABLES = yaml.safe_load(Path(__file__).with_suffix(".yaml").read_text(encoding="utf-8"))

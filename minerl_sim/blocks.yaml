@@ -39,15 +39,16 @@ blocks:
 # Veins replace stone, in this order. Each 16 x 16 chunk gets `tries` veins, which start at a height from
 # `low` up to but not including `high`: evenly, or most often in the middle if `peaked`.
 # `size` is the game's setting, which scales a vein's length and girth; it is not a count of blocks.
+# `girth` trims our veins to the game's mean blocks per chunk: 140 coal, 77 iron, 8 gold.
 ores:
   dirt:         {size: 33, tries: 10, low: 0, high: 256}
   gravel:       {size: 33, tries: 8, low: 0, high: 256}
   diorite:      {size: 33, tries: 10, low: 0, high: 80}
   granite:      {size: 33, tries: 10, low: 0, high: 80}
   andesite:     {size: 33, tries: 10, low: 0, high: 80}
-  coal_ore:     {size: 17, tries: 20, low: 0, high: 128}
-  iron_ore:     {size: 9, tries: 20, low: 0, high: 64}
-  gold_ore:     {size: 9, tries: 2, low: 0, high: 32}
+  coal_ore:     {size: 17, tries: 20, low: 0, high: 128, girth: 0.85}
+  iron_ore:     {size: 9, tries: 20, low: 0, high: 64, girth: 0.8}
+  gold_ore:     {size: 9, tries: 2, low: 0, high: 32, girth: 0.9}
   redstone_ore: {size: 8, tries: 8, low: 0, high: 16}
   diamond_ore:  {size: 8, tries: 1, low: 0, high: 16}
   lapis_ore:    {size: 7, tries: 1, low: 0, high: 32, peaked: true}

@@ -89,7 +89,7 @@ def clamp(value: float, low: float, high: float) -> float:
 def ray_through(camera: Camera, pixel: int) -> Vector:
     """Scaled to advance one block along the line of sight, so that `ray * depth` is a position."""
     column = (f32(np.int32(pixel & (SIDE - 1))) - f32(SIDE / 2 - 0.5)) * f32(PIXEL_PITCH)
-    row = (f32(np.int32(pixel // SIDE)) - f32(SIDE / 2 - 0.5)) * f32(PIXEL_PITCH)
+    row = (f32(np.int32(u32(pixel) // u32(SIDE))) - f32(SIDE / 2 - 0.5)) * f32(PIXEL_PITCH)
     return along(along(camera.forward, camera.right, column), camera.down, row)
 
 

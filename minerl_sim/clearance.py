@@ -1,6 +1,7 @@
 """How far a ray may leap from each cell without passing anything visible.
 
-A clearance of n says that every cell less than n away along all three axes is air. It may understate.
+A cell holds `cube << 4 | layer`: all is air less than `cube` away along every axis, and less than `layer`
+away at the same height. The second speeds rays that skim the ground. Both may understate; 0 is a wall.
 """
 
 import numpy as np
@@ -13,6 +14,8 @@ MAX_CLEARANCE = 12
 SEE_THROUGH = 255
 """Marks water, plants and torches, which a ray must look at but may pass."""
 
+ONE_CELL = 1 << 4 | 1
+_SEE_THROUGH_BLOCKS = np.setdiff1d(np.flatnonzero(~OPAQUE), AIR).astype(np.uint8)
 _CACHED_CELLS = 8192
 
 
@@ -23,11 +26,13 @@ def measure_clearance(blocks: np.ndarray) -> np.ndarray:
     for cell in range(CELLS):
         spare[cell] = MAX_CLEARANCE if cells[cell] == AIR else 0
     _spread(spare, clearance, HEIGHT * WIDTH)
-    _spread(clearance, spare, WIDTH)
-    _spread(spare, clearance, 1)
+    _spread(clearance, spare, 1)
+    _spread(spare, clearance, WIDTH)
     for cell in range(CELLS):
-        if cells[cell] != AIR and not OPAQUE[cells[cell]]:
-            clearance[cell] = SEE_THROUGH
+        clearance[cell] = clearance[cell] << 4 | spare[cell]
+    for block in _SEE_THROUGH_BLOCKS:
+        for cell in range(CELLS):
+            clearance[cell] |= SEE_THROUGH * (cells[cell] == block)
     return clearance.reshape(WIDTH, HEIGHT, WIDTH)
 
 
@@ -38,7 +43,7 @@ def _spread(before: np.ndarray, after: np.ndarray, stride: int) -> None:
         after[start : start + _CACHED_CELLS].fill(MAX_CLEARANCE)
         for offset in range(1 - MAX_CLEARANCE, MAX_CLEARANCE):
             shift, distance = offset * stride, np.uint8(abs(offset))
-            first, last = max(start, -shift), min(start + _CACHED_CELLS, CELLS - shift)
+            first, last = max(start, -shift), min(start + _CACHED_CELLS, CELLS - max(shift, 0))
             here, there = after[first:last], before[first + shift : last + shift]
             for cell in range(last - first):
                 here[cell] = min(here[cell], max(there[cell], distance))
@@ -47,11 +52,15 @@ def _spread(before: np.ndarray, after: np.ndarray, stride: int) -> None:
 @jit
 def update_clearance(clearance: np.ndarray, x: int, y: int, z: int, block: int) -> None:
     if block == AIR:
-        clearance[x, y, z] = 1
+        clearance[x, y, z] = ONE_CELL
         return
     for i in range(max(x - MAX_CLEARANCE, 0), min(x + MAX_CLEARANCE, WIDTH)):
         for j in range(max(y - MAX_CLEARANCE, 0), min(y + MAX_CLEARANCE, HEIGHT)):
             for k in range(max(z - MAX_CLEARANCE, 0), min(z + MAX_CLEARANCE, WIDTH)):
                 if clearance[i, j, k] != SEE_THROUGH:
-                    clearance[i, j, k] = min(clearance[i, j, k], max(abs(i - x), abs(j - y), abs(k - z)))
+                    cube, layer = divmod(int(clearance[i, j, k]), 16)
+                    distance = max(abs(i - x), abs(j - y), abs(k - z))
+                    clearance[i, j, k] = min(cube, distance) << 4 | (
+                        min(layer, distance) if j == y else layer
+                    )
     clearance[x, y, z] = 0 if OPAQUE[block] else SEE_THROUGH

@@ -28,8 +28,8 @@ from minerl_sim.camera import (
     u32,
 )
 from minerl_sim.camera import SIDE as FRAME_SIDE
-from minerl_sim.clearance import SEE_THROUGH
-from minerl_sim.grid import CELLS, HEIGHT
+from minerl_sim.clearance import ONE_CELL, SEE_THROUGH
+from minerl_sim.grid import CELLS
 from minerl_sim.jit import jit
 from minerl_sim.terrain import Terrain
 from minerl_sim.textures import ATLAS, BLOCK_TEXELS, FACE_TEXELS, SIDE, SIZE
@@ -37,6 +37,7 @@ from minerl_sim.textures import ATLAS, BLOCK_TEXELS, FACE_TEXELS, SIDE, SIZE
 DROP_RADIUS = 0.125
 _NEAREST = f32(0.05)
 _BEYOND = u32(CELLS)
+_MAX_LEAPS = 2 * VIEW_DISTANCE  # More than the blocks that any ray crosses; rounding cannot hang a frame.
 
 
 class Hits(NamedTuple):
@@ -65,25 +66,31 @@ def cast_rays(terrain: Terrain, camera: Camera) -> Hits:
     for pixel in range(PIXELS):
         rays.pixel[pixel] = pixel
     rays.cell.fill(flat_index(camera, (ZERO, ZERO, ZERO)))
-    count = PIXELS
+    count, ceiling = PIXELS, f32(terrain.ceiling[0])
     if 0 < clearance[rays.cell[0]] < SEE_THROUGH:
         rays.leap.fill(clearance[rays.cell[0]])
-        _leap(camera, rays, count)
-    while count:
+        _leap(camera, ceiling, rays, count)
+    for _ in range(_MAX_LEAPS):
         count = _keep_unfinished(blocks, clearance, camera, rays, count, hits)
-        _leap(camera, rays, count)
+        if count == 0:
+            break
+        _leap(camera, ceiling, rays, count)
     return hits
 
 
 @jit(**FAST, _nrt=False)
-def _leap(camera: Camera, rays: _Rays, count: int) -> None:
-    for index in range(count):
+def _leap(camera: Camera, ceiling: float, rays: _Rays, count: int) -> None:
+    # Rounded up to whole vectors: moving a few finished rays costs less than a scalar remainder.
+    for index in range((count + 31) // 32 * 32):
         ray = ray_through(camera, rays.pixel[index])
-        exits = crossings(camera, ray, cell_at(camera, ray, rays.depth[index]), f32(rays.leap[index]) - HALF)
-        depth = min(exits[0], exits[1], exits[2])
+        cell, leap = cell_at(camera, ray, rays.depth[index]), rays.leap[index]
+        cube = crossings(camera, ray, cell, f32(np.int32(leap >> 4)) - HALF)
+        layer = crossings(camera, ray, cell, f32(np.int32(leap & 15)) - HALF)
+        next_layer = crossings(camera, ray, cell, HALF)[1]
+        depth = max(min(cube[0], cube[1], cube[2]), min(layer[0], next_layer, layer[2]))
         cell = cell_at(camera, ray, depth)
         too_far = depth * depth * dot(ray, ray) > f32(VIEW_DISTANCE**2)
-        too_high = (camera.home[1] + cell[1] >= f32(HEIGHT)) & (ray[1] > ZERO)
+        too_high = (camera.home[1] + cell[1] >= ceiling) & (ray[1] > ZERO)
         rays.depth[index] = NOTHING if too_far | too_high else depth
         rays.cell[index] = _BEYOND if too_far | too_high else flat_index(camera, cell)
 
@@ -95,13 +102,13 @@ def _keep_unfinished(
     kept = np.uint64(0)
     for index in range(count):
         pixel, depth, cell = rays.pixel[index], rays.depth[index], rays.cell[index]
-        leap = clearance[cell] if cell != _BEYOND else np.uint8(0)
+        leap = np.uint8(clearance[min(cell, u32(CELLS - 1))] * (cell != _BEYOND))
         if leap == SEE_THROUGH:
             if blocks[cell] == WATER:
                 hits.water_depth[pixel] = min(hits.water_depth[pixel], depth)
             else:
                 depth, hits.sprite[pixel] = _meet_sprite(camera, pixel, depth, blocks[cell])
-            leap = np.uint8(hits.sprite[pixel] == 0)
+            leap = np.uint8(0 if hits.sprite[pixel] else ONE_CELL)
         hits.depth[pixel] = depth
         rays.pixel[kept], rays.depth[kept], rays.leap[kept] = pixel, depth, leap
         kept += np.uint64(leap != 0)

@@ -38,7 +38,7 @@ from minerl_sim.terrain import Terrain
 from minerl_sim.textures import ATLAS, BLOCK_TEXELS, BOTTOM, CRACKS, FACE_TEXELS, SIDE, TOP
 
 FOG_START = 0.75 * VIEW_DISTANCE
-_WATER_COLOUR = (f32(48), f32(68), f32(236))
+_WATER_COLOUR = (f32(54), f32(72), f32(240))
 _DEEP_WATER_COLOUR = (f32(10), f32(16), f32(72))
 _LAVA_COLOUR = (f32(153), f32(26), ZERO)
 _BRIGHTEST_GLOW = 0x0E0E0E0E
@@ -87,10 +87,9 @@ def render(
     if crack[3] > 0:
         cracked = flat_index(camera, minus((f32(crack[0]), f32(crack[1]), f32(crack[2])), camera.home))
         _add_cracks(cracked, crack[3], hits, surfaces)
-    packed = np.empty(PIXELS, u32)
-    _shade(
-        camera, sky_at(time_of_day), blocks[flat_index(camera, (ZERO, ZERO, ZERO))], hits, surfaces, packed
-    )
+    eye_cell, packed = flat_index(camera, (ZERO, ZERO, ZERO)), np.empty(PIXELS, u32)
+    sky = sky_at(time_of_day, light[eye_cell] >> 4 == 0)
+    _shade(camera, sky, blocks[eye_cell], hits, surfaces, packed)
     channels = out.reshape(3 * PIXELS)
     for pixel in range(PIXELS):
         for channel in range(3):

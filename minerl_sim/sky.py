@@ -11,6 +11,7 @@ from minerl_sim.jit import jit
 TICKS_PER_DAY = 24000
 NOON = 6000
 GAMMA = 2.0
+GLOW_STRENGTH = 0.8  # The game has 1.5, but torches and lava are this dim in the human recordings.
 CLOUD_HEIGHT = 128
 CLOUD_WIDTH = 12
 
@@ -35,15 +36,15 @@ def _dimmed(colour: Vector, day: float, floor: Vector) -> Vector:
 
 
 @jit
-def sky_at(time_of_day: float) -> Sky:
+def sky_at(time_of_day: float, underground: bool) -> Sky:
     turn = (time_of_day - NOON) / TICKS_PER_DAY % 1
     angle = math.tau * (2 * turn + (1 - math.cos(math.pi * turn)) / 2) / 3  # Days outlast nights.
-    day = min(max(2 * math.cos(angle) + 0.5, 0.0), 1.0)
+    day = 0.0 if underground else min(max(2 * math.cos(angle) + 0.5, 0.0), 1.0)
     above = math.copysign(1.0, math.cos(angle))
     return Sky(
         _dimmed((128, 170, 255), day, (0, 0, 2)),
         _dimmed((176, 204, 255), day, (10, 12, 22)),
-        _dimmed((226, 230, 244), day, (22, 22, 32)),
+        _dimmed((204, 210, 230), day, (22, 22, 32)),
         (f32(-math.sin(angle) * above), f32(math.cos(angle) * above), ZERO),
         f32(0.2 + 0.8 * min(max(2 * math.cos(angle) + 0.2, 0.0), 1.0)),
         f32(0.03 * time_of_day),
@@ -63,7 +64,7 @@ def sky_colour(sky: Sky, camera: Camera, ray: Vector, length: float) -> Vector:
     x = np.floor((camera.home[0] + camera.eye[0] + ray[0] * depth + sky.drift) / f32(CLOUD_WIDTH))
     z = np.floor((camera.home[2] + camera.eye[2] + ray[2] * depth) / f32(CLOUD_WIDTH))
     cover = _scramble(x, z) + f32(2) * _scramble(np.floor(x / f32(3)), np.floor(z / f32(3)))
-    return mix(colour, sky.cloud, clamp(rise * f32(3) - f32(0.7), 0, 0.8) if cover > f32(2.1) else ZERO)
+    return mix(colour, sky.cloud, clamp(rise * f32(3) - f32(0.7), 0, 0.8) if cover > f32(2.25) else ZERO)
 
 
 @jit(**INLINE)
@@ -90,7 +91,7 @@ def light_colour(sky: Sky, sky_level: float, glow_level: float) -> Vector:
     """The game's curve from light levels to colour: moonlight is blue, and a faint glow is red."""
     blue = _strength(sky_level) * (sky.daylight * f32(0.95) + f32(0.05))
     yellow = blue * (sky.daylight * f32(0.65) + f32(0.35))
-    glow = _strength(glow_level) * f32(1.5)
+    glow = _strength(glow_level) * f32(GLOW_STRENGTH)
     return (
         _with_gamma(yellow + glow),
         _with_gamma(yellow + glow * (glow * f32(0.36) + f32(0.64))),

@@ -15,17 +15,20 @@ from minerl_sim.underground import carve_caves, cave_roof, scatter_veins
 
 
 class Terrain(NamedTuple):
-    """uint8 arrays indexed [x, y, z]. Change blocks with `set_block`, which keeps the others in step."""
+    """Arrays indexed [x, y, z]. Change blocks with `set_block`, which keeps the others in step."""
 
     blocks: np.ndarray
     light: np.ndarray
     clearance: np.ndarray
+    ceiling: np.ndarray
+    """One number: a height from which all is air."""
 
 
 def from_blocks(blocks: np.ndarray) -> Terrain:
     if blocks.shape != (WIDTH, HEIGHT, WIDTH):
         raise ValueError(f"A world is {WIDTH} x {HEIGHT} x {WIDTH} blocks, not {blocks.shape}.")
-    return Terrain(blocks, light_world(blocks), measure_clearance(blocks))
+    ceiling = np.flatnonzero(blocks.max(axis=0).any(axis=1)).max(initial=0, keepdims=True) + 1
+    return Terrain(blocks, light_world(blocks), measure_clearance(blocks), ceiling)
 
 
 def generate(seed: int) -> Terrain:
@@ -64,5 +67,6 @@ def set_block(terrain: Terrain, x: int, y: int, z: int, block: int) -> None:
     """Does nothing outside the world."""
     if inside(x, y, z):
         terrain.blocks[x, y, z] = block
+        terrain.ceiling[0] = max(terrain.ceiling[0], y + 1)
         relight_around(terrain.blocks, terrain.light, x, y, z)
         update_clearance(terrain.clearance, x, y, z, block)

@@ -44,12 +44,12 @@ def _paint_blocks() -> dict[str, np.ndarray | tuple[np.ndarray, ...]]:
     """One picture for a whole block, or its top, side and bottom."""
     clear = np.zeros((SIZE, SIZE, 4))
     ring = np.maximum(abs(_ROWS - 7.5), abs(_COLUMNS - 7.5)).astype(int)
-    stone = _grain((125, 125, 125), 0.15, wide=3)
-    dirt = _paint(_grain((134, 96, 67), 0.24), _noise() < 0.1, (92, 64, 44))
-    turf: Colour = (82, 124, 58)
+    stone = _grain((118, 118, 118), 0.15, wide=3)
+    dirt = _paint(_grain((122, 87, 61), 0.24), _noise() < 0.1, (92, 64, 44))
+    turf: Colour = (68, 104, 52)
     planks = _paint(_grain((160, 130, 80), 0.1, wide=4), _ROWS % 4 == 3, (108, 86, 52))
     rings = _paint(_grain((174, 140, 86), 0.06), ring % 2 == 1, (146, 116, 70), 0.06)
-    bark = _grain((100, 79, 48), 0.36, wide=5).swapaxes(0, 1)
+    bark = _grain((88, 68, 42), 0.36, wide=5).swapaxes(0, 1)
     birch_bark = _paint(_grain((220, 222, 215), 0.1, wide=2), _noise(wide=3) < 0.13, (60, 58, 50))
     oak_end, birch_end = (np.where((ring == 7)[..., None], rim, rings) for rim in (bark, birch_bark))
     worktop = _paint(
@@ -68,17 +68,17 @@ def _paint_blocks() -> dict[str, np.ndarray | tuple[np.ndarray, ...]]:
     return {
         "air": clear,
         "stone": stone,
-        "grass": (_grain(turf, 0.2), _paint(dirt, 2 + 2.5 * _noise(tall=SIZE) > _ROWS, turf), dirt),
+        "grass": (_grain(turf, 0.17), _paint(dirt, 2 + 2.5 * _noise(tall=SIZE) > _ROWS, turf), dirt),
         "dirt": dirt,
         "cobblestone": _cobbles(),
         "bedrock": _grain((84, 84, 84), 0.8, wide=3),
         "water": _grain((46, 66, 240), 0.06, wide=4),
-        "lava": _paint(_grain((216, 88, 16), 0.1, 2, 3), _noise(2, 2) < 0.18, (240, 160, 48)),
+        "lava": _paint(_grain((216, 88, 16), 0.1, 2, 3), _noise(2, 2) < 0.15, (232, 136, 36)),
         "sand": _grain((219, 211, 160), 0.08),
         "gravel": _grain((128, 123, 121), 0.3, wide=2),
         "granite": _grain((153, 114, 99), 0.22),
-        "diorite": _paint(_grain((198, 198, 200), 0.14), _noise(wide=2) < 0.28, (132, 132, 134)),
-        "andesite": _grain((131, 131, 132), 0.2, wide=2),
+        "diorite": _paint(_grain((184, 184, 186), 0.14), _noise(wide=2) < 0.28, (132, 132, 134)),
+        "andesite": _grain((124, 124, 125), 0.2, wide=2),
         "coal_ore": ore((52, 52, 52)),
         "iron_ore": ore((198, 162, 136)),
         "gold_ore": ore((244, 222, 84)),
@@ -87,7 +87,7 @@ def _paint_blocks() -> dict[str, np.ndarray | tuple[np.ndarray, ...]]:
         "diamond_ore": ore((124, 222, 232)),
         "log": (oak_end, bark, oak_end),
         "birch_log": (birch_end, birch_bark, birch_end),
-        "leaves": _paint(_grain((46, 90, 28), 0.35), _noise() < 0.33, (12, 24, 8)),
+        "leaves": _paint(_grain((38, 70, 26), 0.3), _noise(wide=2) < 0.33, (12, 22, 8)),
         "tall_grass": _paint(clear, (3 + 11 * _noise(tall=SIZE) < _ROWS) & (_noise(tall=4) < 0.6), turf, 0.3),
         "crafting_table": (worktop, bench, planks),
         "furnace": (slab, _paint(slab, mouths, (22, 22, 22)), slab),

@@ -111,23 +111,23 @@ def scatter_veins(blocks: np.ndarray, ground: np.ndarray, ore: Ore, state: np.nd
                     _lay_vein(blocks, x, ore.low + rise, z, ore, state)
 
 
-@jit
+@jit(_nrt=False)
 def _lay_vein(blocks: np.ndarray, x: int, y: int, z: int, ore: Ore, state: np.ndarray) -> None:
     """A string of overlapping balls along a short, nearly level line, fattest in the middle."""
     angle = math.pi * uniform(state)
     run_x, run_z = math.sin(angle) * ore.size / 4, math.cos(angle) * ore.size / 4
     first_y, last_y = y - below(state, 3), y - below(state, 3)
     # The game lays `size` balls. In a big vein most hide in their neighbours, so lay the largest of each few.
-    few = 1 + ore.size // 10
+    few = 1 + ore.size**2 // 250
     for ball in range(0, ore.size, few):
         along = ball / ore.size
-        swell = uniform(state) ** (1 / few) * ore.size / 32
+        swell = uniform(state) ** (1 / few) * ore.girth * ore.size / 32
         radius = 0.5 + swell * (1 + math.sin(math.pi * along))
         centre_x, centre_z = x + run_x * (along - 0.5), z + run_z * (along - 0.5)
         centre_y = first_y + (last_y - first_y) * along
         for i in _span(centre_x, radius, WIDTH):
             for j in _span(centre_y, radius, HEIGHT):
                 left = radius**2 - (i + 0.5 - centre_x) ** 2 - (j + 0.5 - centre_y) ** 2
-                for k in _span(centre_z, math.sqrt(max(left, 0.0)), WIDTH):
-                    if blocks[i, j, k] == STONE:
-                        blocks[i, j, k] = ore.block
+                if left > 0:
+                    for k in _span(centre_z, math.sqrt(left), WIDTH):
+                        blocks[i, j, k] = ore.block if blocks[i, j, k] == STONE else blocks[i, j, k]
