@@ -54,6 +54,7 @@ class WorldEnv(gymnasium.Env[Observation, Mapping[str, Any]]):
     action_space: spaces.ActionSpace
     terrain: Terrain
     game: Game
+    _belongings: Observation | None
 
     def __init__(self, env_id: str) -> None:
         self.task = get_task(env_id)
@@ -107,7 +108,7 @@ class WorldEnv(gymnasium.Env[Observation, Mapping[str, Any]]):
         inventory_changed, terminated = tick(self.game, self.terrain, buttons, *camera, *commands)
         reward = 0.0
         if inventory_changed:
-            self._belongings: Observation | None = None
+            self._belongings = None
             gained = self.game["gained"].tolist()
             reached = [item for item in self._unpaid if gained[ITEM_IDS[item]]]
             reward += sum(self._unpaid.pop(item) for item in reached)

@@ -42,7 +42,7 @@ def blocks_in(terrain: Terrain, xs: tuple[int, int], ys: tuple[int, int], zs: tu
     for x in range(xs[0], xs[1]):
         for y in range(ys[0], ys[1]):
             for z in range(zs[0], zs[1]):
-                kinds |= 1 << np.int64(block_at(terrain, x, y, z))
+                kinds |= 1 << block_at(terrain, x, y, z)
     return kinds
 
 
@@ -141,9 +141,9 @@ def crosshair(game: Game, terrain: Terrain) -> tuple[int, Cell, Cell]:
     step_z, next_z, stride_z = first_crossing(eye[2], ray[2])
     before = (x, y, z)
     while True:
-        block = np.int64(block_at(terrain, x, y, z))
+        block = block_at(terrain, x, y, z)
         if block not in (AIR, WATER, LAVA) and (block != TORCH or _hits_torch(eye, ray, x, y, z)):
-            return int(block), (x, y, z), before
+            return block, (x, y, z), before
         before = (x, y, z)
         if min(next_x, next_y, next_z) > HANDS.reach:
             return AIR, before, before

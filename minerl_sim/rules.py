@@ -15,7 +15,7 @@ _RULES = yaml.safe_load(Path(__file__).with_suffix(".yaml").read_text(encoding="
 
 def _constants(section: str) -> Any:
     values = _RULES[section]
-    return namedtuple(section, values)(*map(float, values.values()))
+    return namedtuple(section, values)._make(map(float, values.values()))
 
 
 BODY = _constants("body")

@@ -1,0 +1,74 @@
+"""How random actions and the scripted teacher fare in the simulator."""
+
+import argparse
+import statistics
+import time
+from collections import Counter
+
+import minerl_sim
+from minerl_sim.env import WorldEnv
+from minerl_sim.teacher import Teacher
+from mlagents_wrapper.tasks import BUTTONS
+
+DEADLINE = 12_000
+
+
+def random_score(env: WorldEnv, world: int) -> float:
+    env.reset(seed=world)
+    env.action_space.seed(world)
+    score, terminated, truncated = 0.0, False, False
+    while not (terminated or truncated):
+        _, reward, terminated, truncated, _ = env.step_unseen(env.action_space.sample())
+        score += reward
+    return score
+
+
+def teacher_run(env: WorldEnv, world: int, tally: Counter[str]) -> tuple[float, int, str]:
+    """The score, length and ending of one run. Adds its ticks, key presses and timings to `tally`."""
+    env.reset(seed=world)
+    teacher, score = Teacher(env, world), 0.0
+    for ticks in range(1, env.task.max_steps + 1):
+        start = time.perf_counter_ns()
+        action = teacher.act()
+        if action is None:
+            return score, ticks - 1, "gave up"
+        acted = time.perf_counter_ns()
+        _, reward, terminated, _, _ = env.step_unseen(action)
+        tally.update(env_ns=time.perf_counter_ns() - acted, teacher_ns=acted - start, ticks=1)
+        tally.update({button: action[button] for button in BUTTONS}, still=int(not action["camera"].any()))
+        score += reward
+        if terminated:
+            return score, ticks, "diamond" if reward >= env.task.milestones["diamond"] else "died"
+    return score, env.task.max_steps, "out of time"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--worlds", type=int, default=60)
+    parser.add_argument("--first-world", type=int, default=1000)
+    options = parser.parse_args()
+    worlds = range(options.first_world, options.first_world + options.worlds)
+    env = minerl_sim.make()
+    teacher_run(env, worlds[0], Counter())  # compiles, so that the timings are of play alone
+
+    tally: Counter[str] = Counter()
+    runs = [teacher_run(env, world, tally) for world in worlds]
+    lengths = [ticks for _, ticks, ending in runs if ending == "diamond"]
+    per_tick = {key: total / tally["ticks"] for key, total in tally.items()}
+    print(f"Simulator, worlds {worlds[0]} to {worlds[-1]}")
+    print(
+        f"teacher  diamond within {DEADLINE:,} ticks: {sum(n <= DEADLINE for n in lengths) / len(runs):.0%}"
+    )
+    print(f"         endings: {dict(Counter(ending for *_, ending in runs).most_common())}")
+    print(f"         mean score: {statistics.mean(score for score, *_ in runs):.0f}")
+    print(f"         median successful length: {statistics.median(lengths) if lengths else 'none'}")
+    print(f"         camera still: {per_tick['still']:.0%}")
+    print(f"         buttons: {', '.join(f'{button} {per_tick[button]:.1%}' for button in BUTTONS)}")
+    print(
+        f"         µs a tick: {per_tick['teacher_ns'] / 1e3:.1f}, plus {per_tick['env_ns'] / 1e3:.1f} in the env"
+    )
+    print(f"random   mean score: {statistics.mean(random_score(env, world) for world in worlds):.2f}")
+
+
+if __name__ == "__main__":
+    main()
