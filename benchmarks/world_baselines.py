@@ -64,9 +64,7 @@ def main() -> None:
     print(f"         median successful length: {statistics.median(lengths) if lengths else 'none'}")
     print(f"         camera still: {per_tick['still']:.0%}")
     print(f"         buttons: {', '.join(f'{button} {per_tick[button]:.1%}' for button in BUTTONS)}")
-    print(
-        f"         µs a tick: {per_tick['teacher_ns'] / 1e3:.1f}, plus {per_tick['env_ns'] / 1e3:.1f} in the env"
-    )
+    print(f"         ns a tick: {per_tick['teacher_ns']:.0f}, plus {per_tick['env_ns']:.0f} in the env")
     print(f"random   mean score: {statistics.mean(random_score(env, world) for world in worlds):.2f}")
 
 

@@ -12,7 +12,7 @@ from minerl_sim.drops import drops_to_draw
 from minerl_sim.geometry import eye_of
 from minerl_sim.render import render
 from minerl_sim.rules import CLOCK, DURABILITY, EMPTY, ITEM_IDS, ITEM_NAMES, NO_COMMAND
-from minerl_sim.state import HAND, Game, new_game
+from minerl_sim.state import HAND, Game, boxed, new_game
 from minerl_sim.terrain import Terrain, find_spawn, generate
 from minerl_sim.tick import tick
 from mlagents_wrapper.errors import UserError
@@ -53,7 +53,6 @@ def _read_commands(action: Mapping[str, Any]) -> list[int]:
 class WorldEnv(gymnasium.Env[Observation, Mapping[str, Any]]):
     action_space: spaces.ActionSpace
     terrain: Terrain
-    game: Game
     _belongings: Observation | None
 
     def __init__(self, env_id: str) -> None:
@@ -66,6 +65,10 @@ class WorldEnv(gymnasium.Env[Observation, Mapping[str, Any]]):
         self.observation_space = spaces.observation_space(self.task)
         self._ticks_left = 0
 
+    @property
+    def game(self) -> Game:
+        return self._boxed_game[0]
+
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
@@ -77,7 +80,7 @@ class WorldEnv(gymnasium.Env[Observation, Mapping[str, Any]]):
 
     def start(self, terrain: Terrain, game: Game) -> Observation:
         """Begin an episode in a given world."""
-        self.terrain, self.game = terrain, game
+        self.terrain, self._boxed_game = terrain, boxed(game)
         self._buttons = 0
         self._ticks_left = self.task.max_steps
         self._unpaid = dict(self.task.milestones)
@@ -105,7 +108,7 @@ class WorldEnv(gymnasium.Env[Observation, Mapping[str, Any]]):
             if button in action:
                 buttons = buttons | bit if action[button] else buttons & ~bit
         self._buttons = buttons
-        inventory_changed, terminated = tick(self.game, self.terrain, buttons, *camera, *commands)
+        inventory_changed, terminated = tick(self._boxed_game, self.terrain, buttons, *camera, *commands)
         reward = 0.0
         if inventory_changed:
             self._belongings = None

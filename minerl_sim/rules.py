@@ -2,7 +2,7 @@
 
 from collections import namedtuple
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import yaml
@@ -15,7 +15,8 @@ _RULES = yaml.safe_load(Path(__file__).with_suffix(".yaml").read_text(encoding="
 
 def _constants(section: str) -> Any:
     values = _RULES[section]
-    return namedtuple(section, values)._make(map(float, values.values()))
+    fields = cast(Any, namedtuple(section, values))
+    return fields(*map(float, values.values()))
 
 
 BODY = _constants("body")

@@ -74,6 +74,11 @@ def new_game(position: tuple[float, float, float], yaw: float, dice: int) -> Gam
     return game
 
 
+def boxed(game: Game) -> np.ndarray:
+    """The array of one that holds a record. numba takes it as an argument far faster than the record."""
+    return game.base
+
+
 @jit
 def roll(game: Game) -> float:
     """A number in [0, 1) from the episode's own generator (Knuth's 64-bit linear congruence)."""

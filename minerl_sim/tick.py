@@ -1,5 +1,7 @@
 """One game tick: the commands in Malmo's order, then the world's own motion."""
 
+import numpy as np
+
 from minerl_sim.body import move, suffer
 from minerl_sim.drops import update_drops
 from minerl_sim.flow import update_flow
@@ -7,13 +9,13 @@ from minerl_sim.hands import attack, place
 from minerl_sim.inventory import craft, equip
 from minerl_sim.jit import jit
 from minerl_sim.rules import NO_COMMAND
-from minerl_sim.state import ATTACK, Game
+from minerl_sim.state import ATTACK
 from minerl_sim.terrain import Terrain
 
 
 @jit
 def tick(
-    game: Game,
+    boxed_game: np.ndarray,
     terrain: Terrain,
     buttons: int,
     pitch_change: float,
@@ -25,6 +27,7 @@ def tick(
     to_smelt: int,
 ) -> tuple[bool, bool]:
     """Returns whether the inventory changed and whether the player died."""
+    game = boxed_game[0]
     game.ticks += 1
     game.inventory_changed = False
     game.pitch = min(max(game.pitch + pitch_change, -90.0), 90.0)

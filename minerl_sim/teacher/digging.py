@@ -1,14 +1,15 @@
 """The way to diamonds: a shaft straight down, then a level tunnel."""
 
-from minerl_sim.blocks import AIR, BEDROCK, DIAMOND_ORE, WATER
-from minerl_sim.teacher.memory import cell_of, centre_of
+from minerl_sim.blocks import AIR, BEDROCK, DIAMOND_ORE, TORCH, WATER
+from minerl_sim.teacher.memory import cell_of, centre_of, kinds
 from minerl_sim.teacher.moves import Moves, Script, wrap
 from minerl_sim.teacher.senses import GLANCE_PERIOD, Senses
 
 DIAMOND_LEVELS = range(10, 13)
 """Heights for the feet: among the diamonds and above the lava."""
 _TUNNEL_PITCH = 41  # takes the block at head height, then the one at the feet, and spares the floor
-_TORCH_CHANCE = 0.004
+_TORCH_RANGE = 12
+_TORCH_CHANCE = 0.15
 _OPEN_WALK_CHANCE = 0.2
 _LEAVE_EDGE_CHANCE = 0.05
 
@@ -75,10 +76,13 @@ class Digging:
             yield from moves.look(_TUNNEL_PITCH, yaw - along_edge[0])
         elif open_ahead and self.random.random() < _OPEN_WALK_CHANCE:
             yield from self.turn_away()
-        elif me.items["torch"] and self.random.random() < _TORCH_CHANCE:
+        elif me.items["torch"] and self.random.random() < _TORCH_CHANCE and self._in_the_dark():
             yield from moves.look(20, yaw + 40)
             yield from moves.use({"place": "torch"})
             yield from moves.look(_TUNNEL_PITCH, yaw)
+
+    def _in_the_dark(self) -> bool:
+        return self.memory.nearest(kinds(TORCH), self.me.eye, _TORCH_RANGE, 3, 3) is None
 
     def stairs_up(self) -> Script:
         yaw = self._straight_on()

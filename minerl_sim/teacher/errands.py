@@ -22,12 +22,13 @@ class Errands:
         self.abandoned_drops: set[int] = set()
 
     def trunk(self) -> Cell | None:
-        """The next log of the tree at hand, else the nearest in view that is not up in a crown."""
-        me, nearest = self.me, self.memory.nearest
-        if log := nearest(_LOGS, me.eye, 2, 2, 2):
-            return log
-        lately = me.now - 4 * GLANCE_PERIOD
-        return nearest(_LOGS, me.eye, 6, 4, 1, lately) or nearest(_LOGS, me.eye, _TRUNK_SIGHT, 7, 4, lately)
+        """The nearest log in view. Rays are sparse, so the further ones may have shown a few glances ago."""
+        me = self.me
+        for radius, below, above, glances in ((2, 2, 2, 1), (6, 4, 1, 2), (_TRUNK_SIGHT, 7, 4, 4)):
+            since = me.now - glances * GLANCE_PERIOD
+            if log := self.memory.nearest(_LOGS, me.eye, radius, below, above, since):
+                return log
+        return None
 
     def fetch(self, cell: Cell, within: float) -> Script:
         """Walk a little way toward a block, or mine it once it is `within` this distance over the ground."""

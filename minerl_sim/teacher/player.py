@@ -104,7 +104,7 @@ class Teacher:
                 if job := next_job(me.items):
                     yield from moves.use(job)
             yield from moves.mine(cell)
-            yield from moves.pause(4, 6)
+            yield from moves.pause(10, 12)  # until the drop can be picked up
             for key in [key for key, drop in me.drops.items() if drop.item == station][:1]:
                 yield from self._errands.collect(key)
         self._table_is_out = False
