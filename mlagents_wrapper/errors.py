@@ -14,4 +14,6 @@ class StreamError(UserError):
 
 def nearest(word: str, choices: Iterable[str]) -> str:
     """The choice that a mistyped word most resembles."""
-    return max(choices, key=lambda choice: difflib.SequenceMatcher(None, word.lower(), choice.lower()).ratio())
+    return max(
+        choices, key=lambda choice: difflib.SequenceMatcher(None, word.lower(), choice.lower()).ratio()
+    )

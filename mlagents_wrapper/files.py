@@ -21,15 +21,16 @@ def partial_path(path: Path) -> Path:
 
 
 @contextmanager
-def atomic_write(path: Path) -> Iterator[BinaryIO]:
-    """Yield a file that takes the place of `path` only once it is whole and on disk."""
+def atomic_write(path: Path, durable: bool = True) -> Iterator[BinaryIO]:
+    """Yield a file that takes the place of `path` only once it is whole and, if `durable`, on disk."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = partial_path(path)
     try:
         with partial.open("wb") as file:
             yield file
-            file.flush()
-            os.fsync(file.fileno())
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)

@@ -49,6 +49,11 @@ class Task:
     dense: bool = False
 
     @property
+    def goal_reward(self) -> int:
+        """The reward on the tick that reaches the goal."""
+        return 100 if self.has_compass else max(self.milestones.values())
+
+    @property
     def sparse_id(self) -> str:
         return self.env_id.replace("Dense", "")
 

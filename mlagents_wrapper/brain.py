@@ -1,0 +1,90 @@
+"""ML-Agents' description of a brain, and one step of its agents."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from mlagents_wrapper.settings import WrapperSettings
+
+
+class CameraResolution(NamedTuple):
+    height: int
+    width: int
+    num_channels: int
+
+
+@dataclass
+class BrainParameters:
+    brain_name: str
+    vector_observation_space_size: int
+    num_stacked_vector_observations: int
+    camera_resolutions: list[CameraResolution]
+    vector_action_space_size: list[int]
+    vector_action_descriptions: list[str]
+    vector_action_space_type: str
+    wrapper_settings: WrapperSettings | None = None
+    """How a MineRL brain's observations and actions are encoded."""
+
+    @property
+    def number_visual_observations(self) -> int:
+        return len(self.camera_resolutions)
+
+    def fits(self, other: "BrainParameters") -> bool:
+        """Whether one policy can serve both."""
+        return replace(self, brain_name=other.brain_name) == other
+
+    def to_json(self) -> dict[str, Any]:
+        wrapper = self.wrapper_settings
+        return {**vars(self), "wrapper_settings": wrapper and wrapper.model_dump(mode="json")}
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> Self:
+        brain = cls(**stored)
+        brain.camera_resolutions = [CameraResolution(*camera) for camera in brain.camera_resolutions]
+        if brain.wrapper_settings is not None:
+            brain.wrapper_settings = WrapperSettings.parse(brain.wrapper_settings)
+        return brain
+
+
+@dataclass
+class BrainInfo:
+    """Every array leads with the agents' axis. `max_reached` marks a `local_done` caused by a time limit."""
+
+    visual_observations: list[np.ndarray]
+    vector_observations: np.ndarray
+    rewards: np.ndarray
+    local_done: np.ndarray
+    max_reached: np.ndarray
+    agents: list[Hashable]
+    previous_vector_actions: np.ndarray
+    action_masks: np.ndarray | None = None
+    """True for each allowed choice, the branches laid end to end."""
+    memories: np.ndarray | None = None
+    """Overrides the memory that a recurrent policy keeps for each agent."""
+    episode_start: np.ndarray | None = None
+    _tick: Any = field(default=None, repr=False, compare=False)
+    """The MineRL tick behind a `create_brain_info` result, kept so that its episode can be encoded whole."""
+
+
+def join_agents(infos: Sequence[BrainInfo]) -> BrainInfo:
+    """One BrainInfo for the agents of several."""
+
+    def joined(name: str) -> Any:
+        parts = [getattr(info, name) for info in infos]
+        return None if parts[0] is None else np.concatenate(parts)
+
+    cameras = zip(*(info.visual_observations for info in infos), strict=True)
+    return BrainInfo(
+        visual_observations=[np.concatenate(camera) for camera in cameras],
+        vector_observations=joined("vector_observations"),
+        rewards=joined("rewards"),
+        local_done=joined("local_done"),
+        max_reached=joined("max_reached"),
+        agents=[agent for info in infos for agent in info.agents],
+        previous_vector_actions=joined("previous_vector_actions"),
+        action_masks=joined("action_masks"),
+        memories=joined("memories"),
+        episode_start=joined("episode_start"),
+    )

@@ -1,0 +1,1 @@
+"""MineRL's on-disk recordings: finding, reading, choosing, caching and writing them."""

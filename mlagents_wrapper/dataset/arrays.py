@@ -1,0 +1,186 @@
+"""Reads rendered.npz, in the 2019 layout and the later one, without trusting it."""
+
+import math
+import re
+import tokenize
+import zipfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import NamedTuple
+
+import numpy as np
+
+from mlagents_wrapper.dataset.stream import ZIP_ERRORS, Stream
+from mlagents_wrapper.errors import StreamError
+from mlagents_wrapper.tasks import BUTTONS, DEFAULT_ENV, HELD_ITEMS, ITEM_ACTIONS, TASKS, Task
+from mlagents_wrapper.ticks import Episode, TickActions
+
+MAX_STEPS = 500_000
+MAX_ARRAY_BYTES = 128 << 20
+_MAX_MAGNITUDE = 1e9
+# What the 2019 layout calls the observations that are not simply `observation_<name>`.
+_SPELLINGS = {
+    "observation_type": "observation_equipped_items_mainhand_type",
+    "observation_compass_angle": "observation_compassAngle",
+}
+
+
+class Recording(NamedTuple):
+    episode: Episode
+    held_item: np.ndarray | None
+    """(T + 1,) names from HELD_ITEMS. The encoder does not use it, as the live game's differs."""
+    unknown_actions: int
+    """Item actions that name something outside the task's lists. They are read as none."""
+
+
+class _Arrays:
+    """The members of an npz, under one spelling of their keys, checked as they are read."""
+
+    def __init__(self, archive: zipfile.ZipFile) -> None:
+        self._archive = archive
+        self.members = {}
+        for member in archive.infolist():
+            key = re.sub(r"[$.]", "_", member.filename.removesuffix(".npy"))
+            self.members[_SPELLINGS.get(key, key)] = member
+
+    def read(self, key: str, shape: tuple[int, ...] | None = None, text: bool = False) -> np.ndarray:
+        if key not in self.members:
+            raise StreamError(f"the array {key} is missing")
+        array = self._load(key)
+        if array.dtype.kind not in ("biufUS" if text else "biuf"):
+            raise StreamError(f"{key} holds {array.dtype}, not numbers")
+        if array.dtype.kind in "iuf" and not (np.abs(array.astype(np.float64)) <= _MAX_MAGNITUDE).all():
+            raise StreamError(f"{key} holds NaN, infinite or absurdly large values")
+        if shape is None:
+            return array
+        if array.shape not in (shape, (*shape, 1)):
+            raise StreamError(
+                f"unequal lengths: {key} has shape {array.shape}, and the rewards imply {shape}"
+            )
+        return array.reshape(shape)
+
+    def _load(self, key: str) -> np.ndarray:
+        """The header is checked first: numpy would allocate whatever it claims."""
+        with self._archive.open(self.members[key]) as file:
+            version = np.lib.format.read_magic(file)
+            read_header = (
+                np.lib.format.read_array_header_1_0
+                if version == (1, 0)
+                else np.lib.format.read_array_header_2_0
+            )
+            shape, fortran_order, dtype = read_header(file)
+            if dtype.hasobject:
+                raise StreamError(f"{key} holds pickled objects, which are never loaded")
+            size = math.prod(shape) * dtype.itemsize
+            if not 0 <= size <= MAX_ARRAY_BYTES or max(shape, default=0) > MAX_STEPS + 1:
+                raise StreamError(
+                    f"{key} has shape {shape}; the limits are {MAX_STEPS:,} steps and "
+                    f"{MAX_ARRAY_BYTES:,} bytes"
+                )
+            return np.frombuffer(file.read(size), dtype).reshape(shape, order="F" if fortran_order else "C")
+
+
+@contextmanager
+def _open(stream: Stream) -> Iterator[_Arrays]:
+    with stream.open(stream.arrays) as file:
+        try:
+            with zipfile.ZipFile(file) as archive:
+                yield _Arrays(archive)
+        except StreamError:
+            raise
+        except (*ZIP_ERRORS, SyntaxError, TypeError, tokenize.TokenError) as error:
+            raise StreamError(f"{stream.arrays} is not a valid npz file ({error})") from None
+
+
+def guess_task(stream: Stream, likely: Task | None) -> str:
+    """The task of a stream that lies in no task's folder, from the arrays that it has."""
+    try:
+        with _open(stream) as arrays:
+            keys = arrays.members
+    except StreamError:
+        return likely.env_id if likely else DEFAULT_ENV
+    if "action_vector" in keys:
+        return (likely.env_id if likely else DEFAULT_ENV).replace("-v0", "VectorObf-v0")
+    if "observation_compassAngle" in keys:
+        guess = TASKS["MineRLNavigate-v0"]
+    else:
+        guess = TASKS[DEFAULT_ENV if "action_craft" in keys else "MineRLTreechop-v0"]
+    return (likely if likely and likely.items == guess.items else guess).env_id
+
+
+def read_rewards(stream: Stream) -> np.ndarray:
+    with _open(stream) as arrays:
+        return _rewards(arrays)
+
+
+def _rewards(arrays: _Arrays) -> np.ndarray:
+    rewards = arrays.read("reward")
+    if rewards.ndim == 0 or rewards.size != len(rewards) or rewards.size == 0:
+        raise StreamError(f"reward has shape {rewards.shape}; expected one number for each step")
+    return rewards.ravel().astype(np.float32)
+
+
+def read_recording(stream: Stream, task: Task) -> Recording:
+    with _open(stream) as arrays:
+        rewards = _rewards(arrays)
+        steps = len(rewards)
+        buttons = np.column_stack([arrays.read(f"action_{button}", (steps,)) != 0 for button in BUTTONS])
+        camera = arrays.read("action_camera", (steps, 2)).astype(np.float32)
+        items = np.zeros((steps, len(ITEM_ACTIONS)), np.int8)
+        for column, verb in enumerate(ITEM_ACTIONS):
+            if verb in task.item_actions:
+                items[:, column] = _enum(arrays, f"action_{verb}", steps, task.item_actions[verb])
+        held_item = None
+        if (key := _SPELLINGS["observation_type"]) in arrays.members:
+            # An unknown item has index -1, which is `other`.
+            held_item = np.array(HELD_ITEMS)[_enum(arrays, key, steps + 1, HELD_ITEMS)]
+        actions = TickActions(buttons, camera, items.clip(0))
+        compass = _compass(arrays, steps + 1) if task.has_compass else np.zeros(steps + 1)
+        episode = Episode(actions, rewards, _inventory(arrays, steps + 1, task), compass)
+    return Recording(episode, held_item, int((items < 0).sum()))
+
+
+def _enum(arrays: _Arrays, key: str, rows: int, names: tuple[str, ...]) -> np.ndarray:
+    """Indices into `names`, or -1. The 2019 layout stores them as such; the later one stores the names."""
+    values = arrays.read(key, (rows,), text=True)
+    if values.dtype.kind not in "US":
+        return np.where(np.isin(values, range(len(names))), values.astype(np.int64), -1)
+    indices = np.full(rows, -1)
+    for index, name in enumerate(names):
+        indices[values == (name if values.dtype.kind == "U" else name.encode())] = index
+    return indices
+
+
+def _inventory(arrays: _Arrays, rows: int, task: Task) -> np.ndarray:
+    counts = np.zeros((rows, len(task.items)), np.int32)
+    if task.items and "observation_inventory" in arrays.members:
+        counts[:] = arrays.read(
+            "observation_inventory", counts.shape if len(task.items) > 1 else (rows,)
+        ).reshape(rows, -1)
+    else:
+        for column, item in enumerate(task.items):
+            counts[:, column] = arrays.read(f"observation_inventory_{item}", (rows,))
+    return counts
+
+
+def _compass(arrays: _Arrays, rows: int) -> np.ndarray:
+    angles = arrays.read("observation_compassAngle")
+    if angles.ndim not in (1, 2) or len(angles) != rows or angles.size == 0:
+        raise StreamError(
+            f"unequal lengths: the compass has shape {angles.shape}, and the rewards imply {rows} rows"
+        )
+    return angles.reshape(rows, -1)[:, 0].astype(np.float64)
+
+
+def as_task(
+    episode: Episode, source: Task, target: Task, inventory: Mapping[str, int], compass_angle: float
+) -> Episode:
+    """Another task's episode with `target`'s fields: recorded where `source` has them, else as stated."""
+    counts = np.zeros((len(episode.inventory), len(target.items)), np.int32)
+    for column, item in enumerate(target.items):
+        recorded = item in source.items
+        counts[:, column] = (
+            episode.inventory[:, source.items.index(item)] if recorded else inventory.get(item, 0)
+        )
+    compass = episode.compass if source.has_compass else np.full(len(counts), compass_angle)
+    return episode._replace(inventory=counts, compass=compass)

@@ -1,0 +1,144 @@
+"""Decoded frames and encoded rows, built once for each stream and then memory-mapped.
+
+An entry is a folder named for the stream's location. Its files are named for the fingerprint of the
+stream's files, and rows for the settings too, so nothing stale is ever opened. Builders hold the entry's
+lock and rename whole files into place; readers need no lock.
+"""
+
+import hashlib
+import json
+import shutil
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from filelock import FileLock
+
+from mlagents_wrapper.dataset.arrays import as_task, read_recording
+from mlagents_wrapper.dataset.stream import Stream
+from mlagents_wrapper.dataset.video import read_frames
+from mlagents_wrapper.encoder import NO_TOOL
+from mlagents_wrapper.errors import StreamError, UserError
+from mlagents_wrapper.files import atomic_write, cache_root
+from mlagents_wrapper.rows import EncodingCounts, encode_episode
+from mlagents_wrapper.settings import MixedTask, WrapperSettings
+from mlagents_wrapper.tasks import FRAME_SHAPE, TOOLS, get_task
+
+# Raise this whenever the same stream and settings would give other frames or rows.
+FORMAT_VERSION = 1
+
+
+class Encoding(NamedTuple):
+    """Everything besides the stream that its rows depend on."""
+
+    env_id: str
+    wrapper: WrapperSettings
+    drop_idle: bool
+    inventory: tuple[tuple[str, int], ...] = ()
+    held_item: str = "none"
+    compass_angle: float = 0.0
+
+    def filled_from(self, mixed: MixedTask) -> "Encoding":
+        inventory = tuple(sorted((mixed.inventory or {}).items()))
+        return self._replace(
+            inventory=inventory, held_item=mixed.held_item, compass_angle=mixed.compass_angle or 0.0
+        )
+
+
+class CachedStream(NamedTuple):
+    frames: np.ndarray
+    """One for each tick."""
+    rows: np.ndarray
+    counts: EncodingCounts
+
+
+class _Entry(NamedTuple):
+    frames: Path
+    rows: Path
+    counts: Path
+
+
+def cache_folder() -> Path:
+    return cache_root() / "frames"
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:20]
+
+
+def _entry(stream: Stream, encoding: Encoding) -> _Entry:
+    folder = cache_folder() / _digest(stream.location)
+    files = _digest(FORMAT_VERSION, stream.fingerprint(stream.video), stream.fingerprint(stream.arrays))
+    rows = f"{files}.{_digest(stream.env_id, encoding)}"
+    return _Entry(folder / f"{files}.frames.npy", folder / f"{rows}.rows.npy", folder / f"{rows}.json")
+
+
+def _map(path: Path) -> np.ndarray | None:
+    try:
+        return np.asarray(np.lib.format.open_memmap(path, "r"))
+    except (FileNotFoundError, ValueError, EOFError):
+        return None
+
+
+def open_cached(stream: Stream, encoding: Encoding) -> CachedStream | None:
+    """None if the entry is absent, stale or damaged."""
+    try:
+        entry = _entry(stream, encoding)
+        counts = EncodingCounts(*json.loads(entry.counts.read_bytes()))
+    except (FileNotFoundError, NotADirectoryError, ValueError, TypeError):
+        return None
+    frames, rows = _map(entry.frames), _map(entry.rows)
+    return None if frames is None or rows is None else CachedStream(frames, rows, counts)
+
+
+def build(stream: Stream, encoding: Encoding) -> str | None:
+    """Fill the stream's entry. Returns what is wrong with the stream, if anything."""
+    try:
+        entry = _entry(stream, encoding)
+        entry.frames.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(entry.frames.parent.with_suffix(".lock")):
+            if open_cached(stream, encoding) is None:
+                _write(stream, encoding, entry)
+    except StreamError as error:
+        return str(error)
+    except OSError as error:
+        raise UserError(
+            f"Cannot write the frame cache in {cache_folder()}: {error.strerror}. It needs 12 kB for each "
+            "step. Make room, or set MINERL_AGENT_CACHE to another folder."
+        ) from None
+    return None
+
+
+def _write(stream: Stream, encoding: Encoding, entry: _Entry) -> None:
+    current = entry.frames.name.partition(".")[0]
+    for path in entry.frames.parent.iterdir():
+        if not path.name.startswith(current):  # of older files, or left by a builder that was killed
+            path.unlink()
+    source, target = get_task(str(stream.env_id)), get_task(encoding.env_id)
+    episode = read_recording(stream, source).episode
+    if _map(entry.frames) is None:
+        steps = len(episode.rewards)
+        with atomic_write(entry.frames, durable=False) as file:
+            header = {"descr": "|u1", "fortran_order": False, "shape": (steps, *FRAME_SHAPE)}
+            np.lib.format.write_array_header_1_0(file, header)
+            for frames in read_frames(stream, steps):
+                file.write(frames.data)
+    episode = as_task(episode, source, target, dict(encoding.inventory), encoding.compass_angle)
+    tool = TOOLS.index(encoding.held_item) if encoding.held_item in TOOLS else NO_TOOL
+    rows, counts = encode_episode(episode, target, encoding.wrapper, encoding.drop_idle, tool)
+    with atomic_write(entry.rows, durable=False) as file:
+        np.lib.format.write_array_header_1_0(file, np.lib.format.header_data_from_array_1_0(rows))
+        file.write(rows.tobytes())
+    with atomic_write(entry.counts, durable=False) as file:
+        file.write(json.dumps(counts).encode())
+
+
+def clear_cache() -> int:
+    """Remove every entry, waiting for any that is being built. Returns the bytes freed."""
+    freed = 0
+    for lock in sorted(cache_folder().glob("*.lock")):
+        folder = lock.with_suffix("")
+        with FileLock(lock):
+            freed += sum(path.stat().st_size for path in folder.glob("*"))
+            shutil.rmtree(folder, ignore_errors=True)
+    return freed

@@ -1,0 +1,130 @@
+"""Decides, from the rewards and before any video is opened, which streams are worth cloning."""
+
+import logging
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from enum import Enum
+from typing import Any
+
+import numpy as np
+
+from mlagents_wrapper.dataset.arrays import read_recording, read_rewards
+from mlagents_wrapper.dataset.stream import Stream, bare_name
+from mlagents_wrapper.errors import StreamError, UserError
+from mlagents_wrapper.settings import Curation
+from mlagents_wrapper.tasks import TASKS, Task
+
+log = logging.getLogger("minerl_agent")
+BLACKLISTED_PLAYER = "tempting_capers_shapeshifter-14"
+_TREECHOP_LOGS = 64
+
+
+class Cause(Enum):
+    """Why a stream is dropped, and the remedy."""
+
+    BROKEN = "broken", "fetch or unpack them again"
+    UNSUPPORTED = "of an unsupported task", "use a plain MineRL task's data"
+    DUPLICATE = "duplicate", ""
+    UNLISTED = "not on the list", "change demonstrations.streams"
+    BLACKLISTED = "by the blacklisted player", "name them in demonstrations.streams"
+    FAILED = "unsuccessful", "set demonstrations.require_success=false"
+    LOW_REWARD = "too little reward", "lower demonstrations.min_reward"
+    TOO_LONG = "too long", "raise demonstrations.max_steps"
+    OVER_TOTAL = "over the total", "raise demonstrations.max_total_steps"
+
+
+@dataclass(frozen=True)
+class Verdict:
+    stream: Stream
+    steps: int = 0
+    total_reward: float = 0.0
+    success: bool = False
+    cause: Cause | None = None
+    reason: str = "kept"
+
+    @property
+    def kept(self) -> bool:
+        return self.cause is None
+
+    def to_json(self) -> dict[str, Any]:
+        fields = {key: getattr(self, key) for key in ("steps", "total_reward", "kept", "reason")}
+        return {"name": self.stream.name, "env": self.stream.env_id, **fields}
+
+    def dropped(self, cause: Cause, reason: str) -> "Verdict":
+        return replace(self, cause=cause, reason=reason)
+
+
+def curate(streams: Iterable[Stream], settings: Curation) -> list[Verdict]:
+    verdicts, total = [], 0
+    originals: dict[tuple[str | None, str], Stream] = {}
+    for stream in streams:
+        verdict = _judge(stream, settings)
+        if verdict.cause is not Cause.BROKEN:
+            original = originals.setdefault((stream.env_id, bare_name(stream.name)), stream)
+            if original is not stream:
+                verdict = verdict.dropped(Cause.DUPLICATE, f"a duplicate of {original.location}")
+        total += verdict.steps * verdict.kept
+        if verdict.kept and total > (settings.max_total_steps or np.inf):
+            verdict = verdict.dropped(
+                Cause.OVER_TOTAL, f"past the first {settings.max_total_steps:,} kept steps"
+            )
+        verdicts.append(verdict)
+    if absent := set(map(bare_name, settings.streams or ())) - {bare_name(v.stream.name) for v in verdicts}:
+        log.warning("%d listed streams were not found, such as %s.", len(absent), min(absent))
+    return verdicts
+
+
+def _judge(stream: Stream, settings: Curation) -> Verdict:
+    task = TASKS.get(stream.env_id or "")
+    try:
+        rewards = read_rewards(stream)
+        success = task is not None and reached_goal(
+            task, rewards, lambda: read_recording(stream, task).episode.inventory
+        )
+    except StreamError as error:
+        return Verdict(stream, cause=Cause.BROKEN, reason=f"broken: {error}")
+    verdict = Verdict(stream, len(rewards), float(rewards.sum(dtype=np.float64)), success)
+    if task is None:
+        kind = (
+            "the obfuscated (VectorObf) variant" if "VectorObf" in str(stream.env_id) else "not a known task"
+        )
+        return verdict.dropped(Cause.UNSUPPORTED, f"{stream.env_id} is {kind}")
+    if settings.streams is not None and bare_name(stream.name) not in map(bare_name, settings.streams):
+        return verdict.dropped(Cause.UNLISTED, "not on the list of streams")
+    if settings.streams is None and BLACKLISTED_PLAYER in stream.name:
+        return verdict.dropped(Cause.BLACKLISTED, "blacklisted player, whose moves were recorded as no-ops")
+    if settings.require_success and not success:
+        return verdict.dropped(Cause.FAILED, f"unsuccessful: no reward for the goal ({task.goal})")
+    if settings.min_reward is not None and verdict.total_reward < settings.min_reward:
+        return verdict.dropped(Cause.LOW_REWARD, f"total reward under {settings.min_reward:g}")
+    if verdict.steps > (settings.max_steps or np.inf):
+        return verdict.dropped(Cause.TOO_LONG, f"too long: over {settings.max_steps:,} steps")
+    return verdict
+
+
+def reached_goal(task: Task, rewards: np.ndarray, read_inventory: Callable[[], np.ndarray]) -> bool:
+    if task.has_compass:  # the dense form adds or takes a little for that tick's movement
+        return bool(rewards.max() > 0.9 * task.goal_reward)
+    if task.goal not in task.milestones:
+        return bool(rewards.sum() >= _TREECHOP_LOGS)
+    candidates = np.flatnonzero(rewards >= task.goal_reward)
+    paid_once_each = not task.dense and np.count_nonzero(rewards) <= len(task.milestones)
+    if paid_once_each or not len(candidates):
+        return bool(len(candidates))
+    # Dense pays for each unit: eight ingots taken from a furnace pay as much as the diamond.
+    values = [task.milestones.get(item, 0) * (item != task.goal) for item in task.items]
+    gains = np.diff(read_inventory(), axis=0).clip(0)
+    unexplained = rewards - gains @ values
+    return any(unexplained[max(tick - 2, 0) : tick + 3].sum() > task.goal_reward / 2 for tick in candidates)
+
+
+def require_some_kept(verdicts: Sequence[Verdict], env_id: str) -> None:
+    if any(verdict.kept for verdict in verdicts):
+        return
+    counts = Counter(verdict.cause.value for verdict in verdicts if verdict.cause)
+    parts = [f"{count} {label}" + f" ({fix})" * bool(fix) for (label, fix), count in counts.most_common()]
+    broken = [f" {v.stream.name} is {v.reason}." for v in verdicts if v.cause is Cause.BROKEN]
+    raise UserError(
+        f"None of the {len(verdicts)} {env_id} streams is kept: {'; '.join(parts)}.{''.join(broken[:1])}"
+    )

@@ -1,0 +1,130 @@
+"""Finds the streams under a data root, a task folder, one stream's folder or a zip archive."""
+
+import logging
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from mlagents_wrapper.dataset.arrays import guess_task
+from mlagents_wrapper.dataset.stream import METADATA, ZIP_ERRORS, Stream, open_archive
+from mlagents_wrapper.errors import UserError
+from mlagents_wrapper.tasks import Task
+
+log = logging.getLogger("minerl_agent")
+ENV_ID = re.compile(r"MineRL[A-Za-z]+-v\d+")
+MAX_DEPTH = 6
+MAX_FOLDERS = 50_000
+
+
+def default_data_root() -> Path:
+    return Path(os.environ.get("MINERL_DATA_ROOT") or "data").expanduser()
+
+
+def find_streams(path: Path, likely: Task | None = None) -> list[Stream]:
+    """Every stream, in a fixed order. One outside a task's folder counts as `likely` if its arrays fit."""
+    path = Path(os.path.abspath(path.expanduser()))  # noqa: PTH100  (a link's own name may name the task)
+    if not path.exists():
+        raise UserError(
+            f"{path} does not exist. Name the dataset's folder with --data-root or MINERL_DATA_ROOT."
+        )
+    if path.is_dir():
+        streams = list(_in_folder(path))
+    elif path.suffix.lower() == ".zip":
+        streams = list(_in_archive(path))
+    else:
+        raise UserError(f"{path} is neither a folder nor a zip archive of MineRL streams.")
+    streams = [
+        stream if stream.env_id else replace(stream, env_id=guess_task(stream, likely)) for stream in streams
+    ]
+    return sorted(
+        streams, key=lambda stream: (stream.env_id, stream.name, bool(stream.archive), stream.folder)
+    )
+
+
+def streams_of_task(streams: Sequence[Stream], task: Task) -> list[Stream]:
+    own = [stream for stream in streams if stream.env_id == task.env_id]
+    if own or not task.dense:
+        return own
+    sparse = [stream for stream in streams if stream.env_id == task.sparse_id]
+    if sparse:
+        log.warning("%s has no recordings of its own; using those of %s.", task.env_id, task.sparse_id)
+    return sparse
+
+
+def no_streams_error(path: Path, found: Sequence[Stream], env_id: str) -> UserError:
+    others = sorted({str(stream.env_id) for stream in found})
+    if not others:
+        return UserError(
+            f"{path} holds no streams (folders with recording.mp4 and rendered.npz). Name the dataset's "
+            "folder with --data-root or MINERL_DATA_ROOT."
+        )
+    obfuscated = all("VectorObf" in other for other in others)
+    remedy = (
+        "The obfuscated (VectorObf) variant cannot be trained on." if obfuscated else "Choose one with --env."
+    )
+    return UserError(f"{path} holds no {env_id} streams, only {', '.join(others)}. {remedy}")
+
+
+def _is_stray(name: str) -> bool:
+    return name.startswith(".") or name == "__MACOSX"
+
+
+def _as_stream(
+    parts: Sequence[str], folder: str, files: Iterable[str], archive: Path | None
+) -> Stream | None:
+    """A folder with half a stream counts, so that it is reported and not passed over."""
+    files = sorted(name for name in files if name == METADATA or name.lower().endswith((".mp4", ".npz")))
+    suffixes = {name[-4:].lower() for name in files}
+    if not ({".mp4", ".npz"} <= suffixes or {"recording.mp4", "rendered.npz"} & set(files)):
+        return None
+    named = [match[0] for part in parts[-3:] if (match := ENV_ID.search(part))]
+    return Stream(parts[-1], named[-1] if named else None, folder, tuple(files), archive)
+
+
+def _in_folder(root: Path) -> Iterator[Stream]:
+    waiting: list[tuple[Path, tuple[Path, ...]]] = [(root, ())]
+    for _ in range(MAX_FOLDERS):
+        if not waiting:
+            return
+        folder, ancestors = waiting.pop()
+        real = folder.resolve()
+        if real in ancestors or len(ancestors) > MAX_DEPTH:
+            continue
+        try:
+            entries = [entry for entry in folder.iterdir() if not _is_stray(entry.name)]
+            folders = {entry for entry in entries if entry.is_dir()}
+        except OSError as error:
+            log.warning("Skipping %s: %s.", folder, error.strerror)
+            continue
+        waiting += [(child, (*ancestors, real)) for child in folders]
+        files = [entry.name for entry in entries if entry not in folders]
+        if stream := _as_stream(folder.parts, str(folder), files, None):
+            yield stream
+        for name in files:
+            if name.lower().endswith(".zip") and ENV_ID.search(name):
+                try:
+                    yield from _in_archive(folder / name)
+                except UserError as error:
+                    log.warning("%s", error)
+    raise UserError(f"{root} has over {MAX_FOLDERS:,} folders. Name the dataset's own folder.")
+
+
+def _in_archive(archive: Path) -> Iterator[Stream]:
+    try:
+        members = open_archive(archive).namelist()
+    except ZIP_ERRORS as error:
+        raise UserError(f"{archive} is not a whole zip archive ({error}). Download it again.") from None
+    folders = defaultdict(list)
+    for member in members:
+        if not any(_is_stray(part) and part != "." for part in member.split("/")):
+            folder, _, name = member.rpartition("/")
+            folders[folder].append(name)
+    if len(folders) > MAX_FOLDERS:
+        raise UserError(f"{archive} has over {MAX_FOLDERS:,} folders, far more than any MineRL archive.")
+    for folder, files in folders.items():
+        parts = [archive.parent.name, archive.stem, *filter(None, folder.split("/"))]
+        if stream := _as_stream(parts, folder, files, archive):
+            yield stream

@@ -1,0 +1,119 @@
+"""From a path to the kept streams' cached frames and rows."""
+
+import logging
+import resource
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from mlagents_wrapper.dataset import cache
+from mlagents_wrapper.dataset.curation import Cause, Verdict, curate, require_some_kept
+from mlagents_wrapper.dataset.discovery import find_streams, no_streams_error, streams_of_task
+from mlagents_wrapper.dataset.stream import Stream
+from mlagents_wrapper.errors import UserError
+from mlagents_wrapper.processes import parallel_map
+from mlagents_wrapper.progress import progress_bar
+from mlagents_wrapper.rows import EncodingCounts
+from mlagents_wrapper.settings import Curation, DemoSettings, MixedTask, WrapperSettings
+from mlagents_wrapper.tasks import Task, get_task
+
+log = logging.getLogger("minerl_agent")
+# Starting worker processes takes about as long as decoding this many frames.
+_STEPS_WORTH_WORKERS = 10_000
+
+
+class Demonstrations(NamedTuple):
+    verdicts: list[Verdict]
+    streams: list[cache.CachedStream]
+    """One for each kept verdict, in the same order."""
+
+    @property
+    def steps(self) -> int:
+        return sum(verdict.steps for verdict in self.verdicts if verdict.kept)
+
+    @property
+    def counts(self) -> EncodingCounts:
+        return EncodingCounts(*map(sum, zip(*(stream.counts for stream in self.streams), strict=True)))
+
+
+def load_demonstrations(
+    path: Path, task: Task, wrapper: WrapperSettings, settings: DemoSettings
+) -> Demonstrations:
+    found = find_streams(path, task)
+    encoding = cache.Encoding(task.env_id, wrapper, settings.drop_idle)
+    sources: list[tuple[Task, Curation, cache.Encoding]] = [(task, settings, encoding)]
+    for mixed in settings.mix:
+        _require_stated_fields(mixed, task)
+        sources.append((get_task(mixed.env), mixed, encoding.filled_from(mixed)))
+    chosen = [_choose(found, path, source, curation) for source, curation, _ in sources]
+
+    loaded = Demonstrations([], [])
+    for (source, _, encoding), verdicts in zip(sources, chosen, strict=True):
+        part = _open_or_build(verdicts, encoding)
+        require_some_kept(part.verdicts, source.env_id)
+        loaded = Demonstrations(loaded.verdicts + part.verdicts, loaded.streams + part.streams)
+    _log_summary(loaded, wrapper)
+    return loaded
+
+
+def _choose(found: Sequence[Stream], path: Path, task: Task, curation: Curation) -> list[Verdict]:
+    if streams := streams_of_task(found, task):
+        return curate(streams, curation)
+    raise no_streams_error(path, found, task.env_id)
+
+
+def _require_stated_fields(mixed: MixedTask, task: Task) -> None:
+    source = get_task(mixed.env)
+    if set(task.items) - set(source.items) and mixed.inventory is None:
+        raise UserError(
+            f"{mixed.env} does not record the inventory that {task.env_id} observes. State it in "
+            "demonstrations.mix, as in `inventory: {iron_axe: 1}`; items left out count 0."
+        )
+    if task.has_compass and not source.has_compass and mixed.compass_angle is None:
+        raise UserError(f"{mixed.env} has no compass. State a compass_angle for it in demonstrations.mix.")
+
+
+def _open_or_build(verdicts: list[Verdict], encoding: cache.Encoding) -> Demonstrations:
+    verdicts = list(verdicts)
+    _allow_open_files(2 * len(verdicts))
+    opened = {i: cache.open_cached(v.stream, encoding) for i, v in enumerate(verdicts) if v.kept}
+    # Longest first, so that no core is left with a long one at the end.
+    missing = sorted((i for i, cached in opened.items() if cached is None), key=lambda i: -verdicts[i].steps)
+    if missing:
+        total, done = sum(verdicts[i].steps for i in missing), 0
+        jobs = [(verdicts[i].stream, encoding) for i in missing]
+        with progress_bar("Decoding", total) as show:
+            for job, fault in parallel_map(
+                f"{cache.__name__}:build", jobs, serial=total < _STEPS_WORTH_WORKERS
+            ):
+                i = missing[job]
+                opened[i] = cache.open_cached(*jobs[job])
+                if opened[i] is None:
+                    reason = fault or "its files or the cache changed while it was being read"
+                    verdicts[i] = verdicts[i].dropped(Cause.BROKEN, f"broken: {reason}")
+                done += verdicts[i].steps
+                show(done)
+    for verdict in verdicts:
+        if verdict.cause is Cause.BROKEN:
+            log.warning("Skipping %s, which is %s.", verdict.stream.name, verdict.reason)
+    return Demonstrations(verdicts, [cached for cached in opened.values() if cached is not None])
+
+
+def _allow_open_files(count: int) -> None:
+    """Each memory map holds a descriptor, and the usual soft limit is 256 or 1,024."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = count + 4096 if hard == resource.RLIM_INFINITY else min(count + 4096, hard)
+    if soft != resource.RLIM_INFINITY and soft < wanted:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
+
+
+def _log_summary(loaded: Demonstrations, wrapper: WrapperSettings) -> None:
+    dropped = Counter(verdict.cause.value[0] for verdict in loaded.verdicts if verdict.cause)
+    reasons = "".join(f"; {count} {label}" for label, count in dropped.most_common())
+    counts = loaded.counts
+    log.info(
+        f"Kept {len(loaded.streams)} of {len(loaded.verdicts)} streams ({loaded.steps:,} steps){reasons}. "
+        f"{counts.clipped_turns / counts.decisions:.1%} of decisions turn over {wrapper.camera_bins[-1]:g}° "
+        f"and are clipped; {counts.multi_item_ticks} ticks hold more than one item action."
+    )

@@ -1,0 +1,117 @@
+"""One recording, in a folder or inside a zip archive."""
+
+import io
+import json
+import re
+import zipfile
+import zlib
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path, PurePosixPath
+from typing import Any, BinaryIO
+
+from mlagents_wrapper.errors import StreamError
+
+METADATA = "metadata.json"
+SIMULATED_PLAYER = "simulated_teacher"
+ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError, OverflowError)
+MAX_FILE_BYTES = 1 << 30
+MAX_METADATA_BYTES = 1 << 20
+
+
+def bare_name(name: str) -> str:
+    """A stream's name without the prefix that changed with each release of the dataset."""
+    return re.sub(r"^(v\d+_|player_stream_|r2g1_?)", "", name)
+
+
+def open_archive(path: Path) -> zipfile.ZipFile:
+    """A shared handle, since reading a large archive's directory again for each member is slow."""
+    status = path.stat()
+    return _open_archive(path, status.st_size, status.st_ctime_ns)
+
+
+@lru_cache(maxsize=8)
+def _open_archive(path: Path, *_version: int) -> zipfile.ZipFile:
+    return zipfile.ZipFile(path)
+
+
+@dataclass(frozen=True)
+class Stream:
+    name: str
+    env_id: str | None
+    """The task that its folder is named for, if any."""
+    folder: str
+    """A path on disk or, with `archive`, inside it."""
+    files: tuple[str, ...]
+    archive: Path | None = None
+
+    @property
+    def location(self) -> str:
+        return f"{self.archive}/{self.folder}" if self.archive else self.folder
+
+    @property
+    def video(self) -> str:
+        return self._only("recording.mp4")
+
+    @property
+    def arrays(self) -> str:
+        return self._only("rendered.npz")
+
+    @property
+    def simulated(self) -> bool:
+        try:
+            return SIMULATED_PLAYER in self.name or self.metadata().get("simulated") is True
+        except StreamError:
+            return False
+
+    def _only(self, usual: str) -> str:
+        suffix = PurePosixPath(usual).suffix
+        found = [name for name in self.files if name.lower().endswith(suffix)]
+        if usual in found:
+            return usual
+        if len(found) != 1:
+            raise StreamError(
+                f"{usual} is missing" + (f", and it has {len(found)} other {suffix} files" * bool(found))
+            )
+        return found[0]
+
+    def fingerprint(self, name: str) -> tuple[int, ...]:
+        """Changes when the file does. The size comes first."""
+        try:
+            if self.archive:
+                member = open_archive(self.archive).getinfo(self._member(name))
+                return member.file_size, member.CRC
+            status = Path(self.folder, name).stat()
+            return status.st_size, status.st_mtime_ns, status.st_ctime_ns
+        except (*ZIP_ERRORS, KeyError) as error:
+            raise StreamError(f"{name} cannot be read ({error})") from None
+
+    def open(self, name: str, max_bytes: int = MAX_FILE_BYTES) -> BinaryIO:
+        size = self.fingerprint(name)[0]
+        if size > max_bytes:
+            raise StreamError(f"{name} has {size:,} bytes; the limit is {max_bytes:,}")
+        if size == 0:  # also keeps us from waiting on a pipe or a device
+            raise StreamError(f"{name} is empty")
+        try:
+            if self.archive:  # read whole: both formats seek, which a compressed member does badly
+                with open_archive(self.archive).open(self._member(name)) as member:
+                    return io.BytesIO(member.read(size))
+            return Path(self.folder, name).open("rb")
+        except ZIP_ERRORS as error:
+            raise StreamError(f"{name} cannot be read ({error})") from None
+
+    def _member(self, name: str) -> str:
+        return f"{self.folder}/{name}" if self.folder else name
+
+    def metadata(self) -> dict[str, Any]:
+        """Advisory only: the real files' flags are wrong, so nothing is decided from it."""
+        if METADATA not in self.files:
+            raise StreamError(f"{METADATA} is missing")
+        with self.open(METADATA, MAX_METADATA_BYTES) as file:
+            try:
+                fields = json.loads(file.read())
+            except (ValueError, RecursionError, OSError) as error:
+                raise StreamError(f"{METADATA} is not valid JSON ({error})") from None
+        if not isinstance(fields, dict):
+            raise StreamError(f"{METADATA} is not a JSON object")
+        return fields

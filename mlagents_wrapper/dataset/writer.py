@@ -1,0 +1,88 @@
+"""Writes an episode in MineRL's own format, as the 2020 release of the dataset has it."""
+
+import json
+import shutil
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import av
+import numpy as np
+
+from mlagents_wrapper.dataset.stream import METADATA
+from mlagents_wrapper.files import partial_path
+from mlagents_wrapper.tasks import BUTTONS, ITEM_ACTIONS, TICKS_PER_SECOND, Task
+from mlagents_wrapper.ticks import Episode
+
+FORMAT_VERSION = 1
+"""Of the fields that we add to metadata.json."""
+
+
+def write_video(path: Path, frames: Iterable[np.ndarray], quality: int = 16) -> int:
+    """H.264 at 20 frames a second; `quality` is x264's CRF. Returns the number of frames."""
+    count = 0
+    with av.open(str(path), "w", format="mp4") as container:
+        options = {"crf": str(quality), "preset": "veryfast"}
+        track = container.add_stream("libx264", TICKS_PER_SECOND, options=options)
+        track.pix_fmt, track.thread_count = "yuv420p", 1
+        for count, pixels in enumerate(frames, start=1):
+            if count == 1:
+                track.height, track.width = pixels.shape[:2]
+            container.mux(track.encode(av.VideoFrame.from_ndarray(pixels, "rgb24")))
+        container.mux(track.encode())
+    return count
+
+
+def episode_arrays(episode: Episode, task: Task, hands: Sequence[Mapping[str, Any]] = ()) -> dict[str, Any]:
+    """The contents of rendered.npz. `hands` has each observation's `mainhand` dict."""
+    actions = episode.actions
+    arrays = {
+        "reward": episode.rewards.astype(np.float32),
+        "action$camera": actions.camera.astype(np.float32),
+    }
+    for column, button in enumerate(BUTTONS):
+        arrays[f"action${button}"] = actions.buttons[:, column].astype(np.int64)
+    for column, (verb, names) in enumerate(ITEM_ACTIONS.items()):
+        if verb in task.item_actions:
+            arrays[f"action${verb}"] = np.array(names)[actions.items[:, column]]
+    for column, item in enumerate(task.items):
+        arrays[f"observation$inventory${item}"] = episode.inventory[:, column].astype(np.int64)
+    if task.has_compass:
+        arrays["observation$compassAngle"] = episode.compass
+    for key in hands[0] if hands else ():
+        # The recordings call an empty hand `none`, where the live game says `air`.
+        values = [hand[key] for hand in hands]
+        values = [value.replace("air", "none") for value in values] if key == "type" else values
+        arrays[f"observation$equipped_items.mainhand.{key}"] = np.array(values)
+    return arrays
+
+
+def write_arrays_and_metadata(
+    folder: Path, name: str, arrays: dict[str, Any], frames: int, **extra: Any
+) -> None:
+    np.savez_compressed(folder / "rendered.npz", **arrays)
+    steps = len(arrays["reward"])
+    metadata = {
+        "duration_ms": steps * 1000 // TICKS_PER_SECOND,
+        "duration_steps": steps,
+        "total_reward": float(arrays["reward"].sum()),
+        "stream_name": name,
+        "true_video_frame_count": frames,
+        "format_version": FORMAT_VERSION,
+        **extra,
+    }
+    (folder / METADATA).write_text(json.dumps(metadata))
+
+
+@contextmanager
+def new_stream_folder(folder: Path) -> Iterator[Path]:
+    """Yield a hidden folder that becomes `folder` once it is whole."""
+    partial = partial_path(folder)
+    partial.mkdir(parents=True)
+    try:
+        yield partial
+        if not folder.exists():  # another recorder may have written the same episode meanwhile
+            partial.rename(folder)
+    finally:
+        shutil.rmtree(partial, ignore_errors=True)

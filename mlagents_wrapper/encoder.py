@@ -1,0 +1,87 @@
+"""The observation encoder: the inventory and the agent's own past actions as one feature vector.
+
+The held tool is derived and never read: minerl 0.2.9 does not report it, no version reports its damage,
+and the recordings were labelled by other code than the live game's.
+"""
+
+from itertools import accumulate
+from typing import NamedTuple
+
+import numpy as np
+
+from mlagents_wrapper.settings import WrapperSettings
+from mlagents_wrapper.tasks import ITEM_ACTIONS, TOOLS, Task
+from mlagents_wrapper.ticks import TickActions
+
+_EQUIP = list(ITEM_ACTIONS).index("equip")
+_FIRST_TOOL = ITEM_ACTIONS["equip"].index(TOOLS[0])
+_PITCH_STEP = 15
+_PITCH_MARKS = np.arange(-90, 90, _PITCH_STEP)
+NO_TOOL = -1
+
+
+class Situation(NamedTuple):
+    """What is known at each of several observations. Every array leads with that axis."""
+
+    inventory: np.ndarray
+    ever_had: np.ndarray
+    tool: np.ndarray
+    """An index into TOOLS, or NO_TOOL."""
+    pitch: np.ndarray
+    compass: np.ndarray
+
+    def at(self, rows: np.ndarray | slice) -> "Situation":
+        return Situation(*(column[rows] for column in self))
+
+
+def first_situation(inventory: np.ndarray, compass: float, tool: int = NO_TOOL) -> Situation:
+    return Situation(inventory[None], inventory[None] > 0, np.array([tool]), np.zeros(1), np.array([compass]))
+
+
+def follow(
+    start: Situation, actions: TickActions, inventory: np.ndarray, compass: np.ndarray, task: Task
+) -> Situation:
+    """The T + 1 situations from `start` on, given T actions and the T observations after them."""
+    inventory = np.concatenate([start.inventory, inventory])
+    ever_had = np.logical_or.accumulate(inventory > 0) | start.ever_had
+    pitches = accumulate(
+        actions.camera[:, 0].tolist(),
+        lambda pitch, change: min(max(pitch + change, -90.0), 90.0),
+        initial=start.pitch[0],
+    )
+    tool = _held_tools(start.tool[0], actions.items[:, _EQUIP], inventory, task)
+    return Situation(
+        inventory, ever_had, tool, np.fromiter(pitches, float), np.append(start.compass, compass)
+    )
+
+
+def _held_tools(first: int, equips: np.ndarray, inventory: np.ndarray, task: Task) -> np.ndarray:
+    """A tool is held from an `equip` made while owning it, until another `equip` or until one is lost."""
+    held = np.full(len(inventory), first)
+    if "equip" not in task.item_actions:
+        return held
+    owned = inventory[:, [task.items.index(tool) for tool in TOOLS]]
+    lost = owned[1:] < owned[:-1]
+    for tick in np.flatnonzero((equips > 0) | lost.any(axis=1)):
+        tool, wanted = held[tick], equips[tick] - _FIRST_TOOL
+        if equips[tick] and (wanted == NO_TOOL or owned[tick, wanted]):  # `air` comes just before the tools
+            tool = wanted
+        held[tick + 1 :] = NO_TOOL if lost[tick, tool] else tool
+    return held
+
+
+def encode_situations(situation: Situation, task: Task, settings: WrapperSettings) -> np.ndarray:
+    """(rows, features) float32. Counts become thresholds, since recipes turn on exact amounts."""
+    enough = situation.inventory[:, :, None] >= np.array(settings.inventory_thresholds)
+    parts = [enough.reshape(len(enough), -1), situation.ever_had]
+    if "equip" in task.item_actions:
+        parts.append(situation.tool[:, None] == np.arange(NO_TOOL, len(TOOLS)))
+    parts.append(((situation.pitch[:, None] - _PITCH_MARKS) / _PITCH_STEP).clip(0, 1))
+    if task.has_compass:
+        angle = np.radians(situation.compass)
+        parts.append(np.column_stack([np.sin(angle), np.cos(angle), angle / np.pi]))
+    return np.concatenate(parts, axis=1, dtype=np.float32)
+
+
+def vector_size(task: Task, settings: WrapperSettings) -> int:
+    return encode_situations(first_situation(np.zeros(len(task.items), int), 0), task, settings).shape[1]

@@ -1,0 +1,249 @@
+"""A live MineRL environment, or one tick of a recording, as BrainInfo."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mlagents_wrapper.brain import BrainInfo, BrainParameters, CameraResolution
+from mlagents_wrapper.codec import branches, decode_actions, encode_actions
+from mlagents_wrapper.encoder import Situation, encode_situations, first_situation, follow, vector_size
+from mlagents_wrapper.errors import UserError
+from mlagents_wrapper.settings import WrapperSettings
+from mlagents_wrapper.tasks import DEFAULT_ENV, FRAME_SHAPE, TASKS, Task, get_task
+from mlagents_wrapper.ticks import (
+    TickActions,
+    actions_from_dicts,
+    actions_to_dicts,
+    read_compass,
+    read_inventory,
+)
+
+GivenSettings = WrapperSettings | Mapping[str, Any] | None
+
+
+class GameError(RuntimeError):
+    """The game crashed or timed out, and what it returned is made up."""
+
+
+@dataclass
+class EpisodeRecord:
+    seed: int | None
+    score: float = 0.0
+    steps: int = 0
+    last_rewarded_step: int = 0
+    items: set[str] = field(default_factory=set)
+    """The milestone items that were reached."""
+
+
+class RecordedTick(NamedTuple):
+    action: TickActions
+    situation: Situation
+
+
+class MineRLToMLAgentWrapper:
+    """One gym or gymnasium MineRL env as a brain with one agent.
+
+    The step that ends an episode returns its last observation with `local_done` set. As in ML-Agents, the
+    step after that ignores its action and returns the first observation of a new episode.
+    """
+
+    def __init__(
+        self, env: Any, settings: GivenSettings = None, *, env_id: str | None = None, agent_id: Hashable = 0
+    ) -> None:
+        self.env = env
+        self._task = get_task(env_id or _recognise(env))
+        self._settings = WrapperSettings.parse(settings)
+        self._agent_id = agent_id
+        self.brain_parameters = self.get_brain_params(self._task.env_id, self._settings)
+        self.episode = EpisodeRecord(None)
+        self._running = False
+        # The embedded world can skip drawing the frames that no decision looks at.
+        self._step_unseen = getattr(env, "step_unseen", env.step)
+
+    def reset(self, seed: int | None = None) -> BrainInfo:
+        if seed is None:
+            result = self.env.reset()
+        elif callable(getattr(self.env, "seed", None)):
+            self.env.seed(int(seed))
+            result = self.env.reset()
+        else:
+            result = self.env.reset(seed=int(seed))
+        observation = result[0] if isinstance(result, tuple) else result
+        self._situation = _observe(observation, self._task)
+        self.episode, self._running = EpisodeRecord(seed), True
+        return _brain_info(observation, self._situation, self._agent_id, self.brain_parameters)
+
+    def step(self, actions: ArrayLike) -> BrainInfo:
+        """Play one decision, given as an index for each branch."""
+        if not self._running:
+            return self.reset()
+        task, decision = self._task, self._checked(actions)
+        ticks = decode_actions(decision, task, self._settings)
+        inventories, angles, rewards = [], [], []
+        for index, action in enumerate(actions_to_dicts(ticks, task), start=1):
+            observation, reward, done, max_reached = self._tick(action, seen=index == len(ticks.camera))
+            inventories.append(read_inventory(observation, task))
+            angles.append(read_compass(observation, task))
+            rewards.append(reward)
+            if done:
+                break
+        played = TickActions(*(column[: len(rewards)] for column in ticks))
+        situations = follow(self._situation, played, np.array(inventories, int), np.array(angles), task)
+        self._situation = situations.at(slice(-1, None))
+        if any(rewards):
+            self._note_rewards(rewards)
+        self._running = not done
+        return _brain_info(
+            observation, self._situation, self._agent_id, self.brain_parameters,
+            sum(rewards), done, max_reached, decision,
+        )  # fmt: skip
+
+    def close(self) -> None:
+        self.env.close()
+
+    def _checked(self, actions: ArrayLike) -> np.ndarray:
+        brain, decision = self.brain_parameters, np.asarray(actions).reshape(1, -1)
+        sizes = brain.vector_action_space_size
+        if decision.size != len(sizes):
+            names = ", ".join(brain.vector_action_descriptions)
+            raise UserError(f"Expected {len(sizes)} branch indices ({names}), got {decision.size}.")
+        for name, size, index in zip(
+            brain.vector_action_descriptions, sizes, decision[0].tolist(), strict=True
+        ):
+            if index not in range(size):
+                raise UserError(f"The branch {name!r} takes an index from 0 to {size - 1}, got {index!r}.")
+        return decision.astype(np.int32)
+
+    def _tick(self, action: dict[str, Any], seen: bool) -> tuple[Any, float, bool, bool]:
+        observation, reward, *flags, info = (self.env.step if seen else self._step_unseen)(action)
+        self.episode.steps += 1
+        if info and "error" in info:
+            self._running = False
+            raise GameError(f"The game failed: {info['error']}")
+        if len(flags) == 2:
+            terminated, truncated = flags
+            return observation, float(reward), bool(terminated or truncated), truncated and not terminated
+        # Minecraft can end the mission on the very tick of gym's limit, and gym then sets no flag.
+        timed_out = (info or {}).get("TimeLimit.truncated") or (
+            self.episode.steps >= self._task.max_steps and reward < self._task.goal_reward
+        )
+        return observation, float(reward), bool(flags[0]), bool(flags[0] and timed_out)
+
+    def _note_rewards(self, rewards: list[float]) -> None:
+        task = self._task
+        self.episode.score += sum(rewards)
+        self.episode.last_rewarded_step = self.episode.steps
+        had = {item for item, owned in zip(task.items, self._situation.ever_had[0], strict=True) if owned}
+        # The diamond, and Treechop's logs, have no inventory slot; only the reward tells of them.
+        self.episode.items |= {
+            item
+            for item, value in task.milestones.items()
+            if (item in had if item in task.items else max(rewards) >= value)
+        }
+
+    @staticmethod
+    def get_brain_params(env_id: str, settings: GivenSettings = None) -> BrainParameters:
+        task, settings = get_task(env_id), WrapperSettings.parse(settings)
+        choices = branches(task, settings)
+        return BrainParameters(
+            brain_name=env_id,
+            vector_observation_space_size=vector_size(task, settings),
+            num_stacked_vector_observations=1,
+            camera_resolutions=[CameraResolution(*FRAME_SHAPE)],
+            vector_action_space_size=[len(names) for names in choices.values()],
+            vector_action_descriptions=list(choices),
+            vector_action_space_type="discrete",
+            wrapper_settings=settings,
+        )
+
+    @staticmethod
+    def create_brain_info(
+        ob: Mapping[str, Any],
+        agent_id: Hashable,
+        brain_params: BrainParameters,
+        reward: float | None = 0.0,
+        done: bool | None = False,
+        info: Mapping[str, Any] | None = None,
+        action: Mapping[str, Any] | None = None,
+        max_reached: bool | None = False,
+        settings: GivenSettings = None,
+        *,
+        previous: BrainInfo | None = None,
+    ) -> BrainInfo:
+        """One tick: `ob`, and the MineRL `action` and `reward` that led to it.
+
+        The held tool and the pitch follow from past actions, so pass the tick before as `previous` when a
+        policy is to act on the result. `make_demo_buffer` needs no such help: it has the whole episode.
+        """
+        task = get_task(brain_params.brain_name)
+        if settings is not None:
+            brain_params = MineRLToMLAgentWrapper.get_brain_params(task.env_id, settings)
+        ticks, situation = actions_from_dicts([action or {}]), _observe(ob, task)
+        if previous is not None and not previous.local_done[0]:
+            both = follow(previous._tick.situation, ticks, situation.inventory, situation.compass, task)
+            situation = both.at(slice(1, None))
+        max_reached = bool(max_reached or (info or {}).get("TimeLimit.truncated"))
+        result = _brain_info(
+            ob, situation, agent_id, brain_params, reward or 0.0, bool(done) or max_reached, max_reached
+        )
+        return replace(result, episode_start=np.array([action is None]), _tick=RecordedTick(ticks, situation))
+
+    @staticmethod
+    def process_brain_info_through_wrapped_envs(
+        env_id: str, brain_info: BrainInfo, settings: GivenSettings = None
+    ) -> BrainInfo:
+        """A copy of a `create_brain_info` result whose `previous_vector_actions` are branch indices."""
+        if brain_info._tick is None:
+            return brain_info
+        decisions = encode_actions(brain_info._tick.action, get_task(env_id), WrapperSettings.parse(settings))
+        return replace(brain_info, previous_vector_actions=decisions.actions)
+
+
+def _recognise(env: Any) -> str:
+    """The env's task by its id or, for a bare env such as the evaluator's, by the actions that it takes."""
+    name = getattr(getattr(env, "unwrapped", env), "env_id", None)
+    name = name or getattr(getattr(env, "spec", None), "id", None)
+    if name and (name in TASKS or name.startswith("MineRL")):
+        return name
+    verbs = getattr(getattr(env, "action_space", None), "spaces", ())
+    if "camera" not in verbs:
+        raise UserError(f"{env!r} does not have MineRL's action dict. If it is a MineRL env, pass env_id.")
+    return (
+        DEFAULT_ENV if "craft" in verbs else "MineRLNavigate-v0" if "place" in verbs else "MineRLTreechop-v0"
+    )
+
+
+def _observe(observation: Mapping[str, Any], task: Task) -> Situation:
+    return first_situation(np.array(read_inventory(observation, task), int), read_compass(observation, task))
+
+
+def _brain_info(
+    observation: Mapping[str, Any],
+    situation: Situation,
+    agent_id: Hashable,
+    brain: BrainParameters,
+    reward: float = 0.0,
+    done: bool = False,
+    max_reached: bool = False,
+    decision: np.ndarray | None = None,
+) -> BrainInfo:
+    frame = np.array(observation["pov"])
+    if frame.shape != FRAME_SHAPE or frame.dtype != np.uint8:
+        raise UserError(f"`pov` must be uint8 {FRAME_SHAPE}, got {frame.dtype} {frame.shape}.")
+    episode_start = np.array([decision is None])
+    if decision is None:
+        decision = np.zeros((1, len(brain.vector_action_space_size)), np.int32)
+    settings = brain.wrapper_settings or WrapperSettings()
+    return BrainInfo(
+        visual_observations=[frame[None]],
+        vector_observations=encode_situations(situation, get_task(brain.brain_name), settings),
+        rewards=np.array([reward], np.float32),
+        local_done=np.array([done]),
+        max_reached=np.array([max_reached]),
+        agents=[agent_id],
+        previous_vector_actions=decision,
+        episode_start=episode_start,
+    )
