@@ -1,0 +1,41 @@
+"""ML-Agents' trainers on TensorFlow 2. Names load on first use, since TensorFlow takes seconds to import."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from trainers.bc import BCTrainer
+    from trainers.buffer import Buffer, BufferException
+    from trainers.demo_loader import demo_to_buffer, load_demonstration, make_demo_buffer
+    from trainers.policy import Policy
+    from trainers.ppo import PPOTrainer
+    from trainers.settings import UnityTrainerException
+
+__all__ = [
+    "BCTrainer",
+    "Buffer",
+    "BufferException",
+    "PPOTrainer",
+    "Policy",
+    "UnityTrainerException",
+    "demo_to_buffer",
+    "load_demonstration",
+    "make_demo_buffer",
+]
+_MODULES = {
+    "BCTrainer": "bc",
+    "Buffer": "buffer",
+    "BufferException": "buffer",
+    "PPOTrainer": "ppo",
+    "Policy": "policy",
+    "UnityTrainerException": "settings",
+    "demo_to_buffer": "demo_loader",
+    "load_demonstration": "demo_loader",
+    "make_demo_buffer": "demo_loader",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)

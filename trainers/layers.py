@@ -1,0 +1,110 @@
+"""Building blocks for networks, with weight names that do not depend on Keras' own."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from mlagents_wrapper.brain import CameraResolution
+from mlagents_wrapper.errors import UserError
+from trainers.backend import keras, tf
+
+Forward = Callable[[tf.Tensor], tf.Tensor]
+# Filters, kernel size and stride of each convolution, and the smallest image that they fit.
+_CONVOLUTIONS = {
+    "simple": ([(16, 8, 4), (32, 4, 2)], 20),
+    "nature_cnn": ([(32, 8, 4), (64, 4, 2), (64, 3, 1)], 36),
+}
+_RESNET_FILTERS = (16, 32, 32)
+
+
+class Parts:
+    """Makes named, seeded layers, and lists their weights."""
+
+    def __init__(self, rng: np.random.Generator, precision: str = "float32") -> None:
+        self._rng = rng
+        self._image_dtype = "mixed_bfloat16" if precision == "bfloat16" else "float32"
+        self._layers: dict[str, Any] = {}
+        self._variables: dict[str, tf.Variable] = {}
+
+    def weights(self) -> dict[str, tf.Variable]:
+        """Complete once every layer has been called."""
+        of_layers = {
+            f"{name}/{w.name}": w.value for name, layer in self._layers.items() for w in layer.weights
+        }
+        return of_layers | self._variables
+
+    def variable(self, name: str, value: np.ndarray, trainable: bool = True) -> tf.Variable:
+        self._variables[name] = tf.Variable(value, trainable=trainable)
+        return self._variables[name]
+
+    def _add(self, name: str, kind: Any, *arguments: Any, gain: float = 2**0.5, **options: Any) -> Any:
+        self._layers[name] = kind(*arguments, kernel_initializer=self._initializer(gain), **options)
+        return self._layers[name]
+
+    def _initializer(self, gain: float) -> Any:
+        return keras.initializers.Orthogonal(gain, seed=int(self._rng.integers(2**31)))
+
+    def linear(self, name: str, units: int, gain: float = 1.0) -> Forward:
+        return self._add(name, keras.layers.Dense, units, gain=gain)
+
+    def mlp(self, name: str, units: int, depth: int) -> Forward:
+        return _chain(
+            [self._add(f"{name}{i}", keras.layers.Dense, units, activation="swish") for i in range(depth)]
+        )
+
+    def lstm(self, name: str, units: int) -> Any:
+        return self._add(
+            name, keras.layers.LSTM, units, gain=1.0, recurrent_initializer=self._initializer(1.0),
+            return_sequences=True, return_state=True, use_cudnn=False,  # cuDNN takes no padding in front
+        )  # fmt: skip
+
+    def visual_encoder(self, name: str, kind: str, camera: CameraResolution, units: int) -> Forward:
+        """From uint8 images to `units` float32 features. Only this part runs in reduced precision."""
+        convolve = self._resnet(name) if kind == "resnet" else self._plain(name, kind, camera)
+        dense = self._add(
+            f"{name}/dense", keras.layers.Dense, units, activation="relu", dtype=self._image_dtype
+        )
+
+        def encode(images: tf.Tensor) -> tf.Tensor:
+            maps = convolve(tf.cast(images, dense.compute_dtype) * (1 / 128) - 1)
+            return tf.cast(dense(tf.reshape(maps, (-1, int(np.prod(maps.shape[1:]))))), tf.float32)
+
+        return encode
+
+    def _conv(self, name: str, *shape: int, **options: Any) -> Forward:
+        return self._add(name, keras.layers.Conv2D, *shape, dtype=self._image_dtype, **options)
+
+    def _plain(self, name: str, kind: str, camera: CameraResolution) -> Forward:
+        shapes, smallest = _CONVOLUTIONS[kind]
+        if min(camera.height, camera.width) < smallest:
+            raise UserError(
+                f"vis_encode_type {kind} needs images of {smallest}x{smallest} or more, and these are "
+                f"{camera.width}x{camera.height}. Use resnet."
+            )
+        return _chain(
+            [self._conv(f"{name}/conv{i}", *shape, activation="relu") for i, shape in enumerate(shapes)]
+        )
+
+    def _resnet(self, name: str) -> Forward:
+        """IMPALA's (Espeholt et al., arXiv:1802.01561)."""
+        steps: list[Forward] = []
+        for stage, filters in enumerate(_RESNET_FILTERS):
+            steps.append(self._conv(f"{name}/stage{stage}", filters, 3, padding="same", gain=1.0))
+            steps.append(lambda maps: tf.nn.max_pool2d(maps, 3, 2, "SAME"))
+            steps += [self._residual(f"{name}/stage{stage}/block{block}", filters) for block in range(2)]
+        return _chain([*steps, tf.nn.relu])
+
+    def _residual(self, name: str, filters: int) -> Forward:
+        first = self._conv(f"{name}/conv0", filters, 3, padding="same", activation="relu")
+        second = self._conv(f"{name}/conv1", filters, 3, padding="same", gain=0.1)
+        return lambda maps: maps + second(first(tf.nn.relu(maps)))
+
+
+def _chain(steps: list[Forward]) -> Forward:
+    def forward(values: tf.Tensor) -> tf.Tensor:
+        for step in steps:
+            values = step(values)
+        return values
+
+    return forward

@@ -1,0 +1,38 @@
+"""The one loop that plays envs, with or without a trainer learning from them."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from mlagents_wrapper.brain import BrainInfo
+from mlagents_wrapper.env_pool import EnvPool, Turn
+
+if TYPE_CHECKING:
+    from trainers.policy import ActionInfo, Policy
+    from trainers.trainer import Trainer
+
+
+def play(
+    pool: EnvPool,
+    policy: "Policy",
+    trainer: "Trainer | None" = None,
+    max_ticks: float = np.inf,
+    rng: np.random.Generator | None = None,
+) -> Iterator[Turn]:
+    """Yield each turn of a started pool, until its episodes are over or it has played `max_ticks` in all."""
+    acted: dict[int, tuple[BrainInfo, ActionInfo]] = {}
+    if trainer is not None:
+        trainer.end_episode()
+    while pool.busy:
+        turn = pool.receive()
+        decided = policy.get_action(turn.info, rng)
+        pool.respond(turn, decided.action, max_ticks)  # first, so that the envs work while we do
+        if trainer is not None and turn.group in acted:
+            before, earlier = acted[turn.group]
+            trainer.add_experiences(before, turn.info, earlier.outputs)
+            trainer.process_experiences(before, turn.info)
+            if trainer.is_ready_update():
+                trainer.update_policy()
+        acted[turn.group] = turn.info, decided
+        yield turn

@@ -1,0 +1,58 @@
+"""Which Buffer fields a policy reads, and how a BrainInfo fills them."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mlagents_wrapper.brain import BrainInfo, BrainParameters
+from mlagents_wrapper.errors import UserError
+from trainers.settings import NetworkSettings
+
+
+class Column(NamedTuple):
+    shape: tuple[int, ...]
+    dtype: Any
+
+
+def is_discrete(brain: BrainParameters) -> bool:
+    return brain.vector_action_space_type == "discrete"
+
+
+def action_column(brain: BrainParameters) -> Column:
+    sizes = brain.vector_action_space_size
+    return Column((len(sizes),), np.int32) if is_discrete(brain) else Column((sizes[0],), np.float32)
+
+
+def observation_layout(brain: BrainParameters, settings: NetworkSettings) -> dict[str, Column]:
+    layout = {
+        f"visual_obs{i}": Column(tuple(camera), np.uint8) for i, camera in enumerate(brain.camera_resolutions)
+    }
+    vector_size = brain.vector_observation_space_size * brain.num_stacked_vector_observations
+    layout["vector_obs"] = Column((vector_size,), np.float32)
+    if settings.use_previous_action:
+        layout["prev_action"] = action_column(brain)
+    if settings.use_recurrent:
+        layout["memory"] = Column((settings.memory_size,), np.float32)
+    return layout
+
+
+def observe(info: BrainInfo, layout: Mapping[str, Column]) -> dict[str, np.ndarray]:
+    """Everything in `layout` but the memory, and the action mask if there is one."""
+    given = {f"visual_obs{i}": frames for i, frames in enumerate(info.visual_observations)}
+    given |= {"vector_obs": info.vector_observations, "prev_action": info.previous_vector_actions}
+    fields = {} if info.action_masks is None else {"action_mask": np.asarray(info.action_masks, bool)}
+    for key, column in layout.items():
+        if key != "memory":
+            values = np.asarray(given.get(key))
+            require_fit(key, values.shape[1:], values.dtype, column, "observation")
+            fields[key] = values.astype(column.dtype, copy=False)
+    return fields
+
+
+def require_fit(key: str, shape: tuple[int, ...], dtype: np.dtype, column: Column, source: str) -> None:
+    if shape != column.shape or (column.dtype == np.uint8 and dtype != np.uint8):
+        raise UserError(
+            f"The {source} does not fit the policy: {key} should be {np.dtype(column.dtype)} {column.shape}, "
+            f"and is {dtype} {shape}."
+        )

@@ -1,0 +1,121 @@
+"""A network that acts on BrainInfo, and its file."""
+
+from collections.abc import Hashable, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from mlagents_wrapper.brain import BrainInfo, BrainParameters
+from mlagents_wrapper.errors import UserError
+from trainers.backend import resolve_precision, tf
+from trainers.compiled import compiled
+from trainers.distributions import draw_noise
+from trainers.model_file import DamagedFile, Stored, model_file, read_stored, write_stored
+from trainers.networks import Batch, Critic, PolicyNetwork
+from trainers.observations import observe
+from trainers.settings import NetworkSettings
+
+
+class ActionInfo(NamedTuple):
+    action: np.ndarray
+    memory: np.ndarray | None
+    value: np.ndarray | None
+    outputs: dict[str, np.ndarray]
+    """For `add_experiences`."""
+
+
+class Policy:
+    """Samples its actions: a clone that always takes the likeliest one gets stuck."""
+
+    def __init__(
+        self, brain: BrainParameters, settings: NetworkSettings, seed: int = 0, precision: str = "auto"
+    ) -> None:
+        self.brain = brain
+        self.about: dict[str, Any] = {}
+        """Saved with the model: how it was trained."""
+        self._settings = settings
+        self._rng = np.random.default_rng(seed)
+        self._network = PolicyNetwork(brain, settings, self._rng, resolve_precision(precision))
+        self._critic: Critic | None = None
+        self._memories: dict[Hashable, np.ndarray] = {}
+        self._act = compiled(self._act_on)
+
+    def get_action(
+        self, brain_info: BrainInfo, rng: np.random.Generator | None = None, deterministic: bool = False
+    ) -> ActionInfo:
+        """Threads may share a policy if each has its own `rng` and agent ids."""
+        inputs = observe(brain_info, self._network.layout)
+        if self._settings.use_recurrent:
+            inputs["memory"] = self._recall(brain_info)
+        noise = draw_noise(self.brain, len(brain_info.agents), rng or self._rng) * (not deterministic)
+        outputs = self._act(inputs | {"noise": noise})
+        if self._settings.use_recurrent:
+            outputs["memory"] = inputs["memory"]
+            for agent, memory, done in zip(
+                brain_info.agents, outputs["next_memory"], brain_info.local_done, strict=True
+            ):
+                self._memories[agent] = memory * (not done)
+        return ActionInfo(outputs["actions"], outputs.get("next_memory"), outputs.get("values"), outputs)
+
+    def _act_on(self, batch: Batch) -> dict[str, tf.Tensor]:
+        distribution, features, memory = self._network(batch)
+        actions = distribution.sample(batch["noise"])
+        outputs = {"actions": actions}
+        if memory is not None:
+            outputs["next_memory"] = memory
+        if self._critic is not None:
+            outputs["log_prob"] = tf.reduce_sum(distribution.log_probs(actions), axis=-1)
+            outputs["values"] = self._critic(features)
+        return outputs
+
+    def _recall(self, info: BrainInfo) -> np.ndarray:
+        if info.memories is not None:
+            return np.asarray(info.memories, np.float32)
+        blank = np.zeros(self._settings.memory_size, np.float32)
+        memories = np.array([self._memories.get(agent, blank) for agent in info.agents])
+        return memories if info.episode_start is None else memories * ~info.episode_start[:, None]
+
+    def save(self, path: str | Path) -> None:
+        weights = {name: weight.numpy() for name, weight in self._network.weights.items()}
+        write_stored(model_file(path), self._header(), weights)
+
+    def _header(self) -> dict[str, Any]:
+        return {"brain": self.brain.to_json(), "network": self._settings.model_dump(), "about": self.about}
+
+    @classmethod
+    def load(cls, path: str | Path, seed: int = 0, precision: str = "auto") -> Self:
+        """From a model file, or from a folder that holds model.npz."""
+        stored = read_stored(path := model_file(path))
+        try:
+            brain = BrainParameters.from_json(stored.header["brain"])
+            policy = cls(brain, NetworkSettings.parse(stored.header["network"]), seed, precision)
+            policy.about = dict(stored.header["about"])
+        except (KeyError, TypeError, ValueError) as error:
+            raise DamagedFile(f"{path} has a damaged header ({error}).") from None
+        policy._take_weights(stored, path)
+        return policy
+
+    def _take_weights(self, stored: Stored, path: Path) -> None:
+        ours = self._header()
+        for part in ("brain", "network"):
+            for key, value in stored.header[part].items():
+                expected = _as_json(ours[part].get(key))
+                if value != expected and key != "brain_name":
+                    raise UserError(f"{path} was trained with {key} = {value}, and this run has {expected}.")
+        if missing := assign_weights(self._network.weights, stored.arrays):
+            raise DamagedFile(f"{path} lacks the weights {missing[0]}.")
+
+
+def _as_json(value: Any) -> Any:
+    return [_as_json(item) for item in value] if isinstance(value, list | tuple) else value
+
+
+def assign_weights(weights: Mapping[str, tf.Variable], arrays: Mapping[str, np.ndarray]) -> list[str]:
+    """Returns the names of the weights that have no array of their shape, and stay as they were."""
+    missing = [
+        name for name, weight in weights.items() if name not in arrays or arrays[name].shape != weight.shape
+    ]
+    for name in weights.keys() - missing:
+        weights[name].assign(arrays[name])
+    return missing

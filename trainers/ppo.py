@@ -1,0 +1,211 @@
+"""Proximal policy optimisation (Schulman et al., arXiv:1707.06347), from scratch or from a clone."""
+
+from collections.abc import Iterator, Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from mlagents_wrapper.brain import BrainInfo, BrainParameters
+from trainers.advantages import gae
+from trainers.backend import resolve_precision, tf
+from trainers.compiled import compiled
+from trainers.fields import PADDING, ArrayField
+from trainers.losses import clipped_policy_loss, masked_mean, value_loss
+from trainers.networks import Batch, Critic, PolicyNetwork
+from trainers.observations import observe
+from trainers.optimizer import Adam
+from trainers.policy import ActionInfo, assign_weights
+from trainers.reward_signals import make_signals
+from trainers.rollout import Rollout
+from trainers.settings import UnityTrainerException
+from trainers.trainer import Parameters, Trainer, transitions
+
+_VALUE_WEIGHT = 0.5
+_INFERENCE_BATCH = 512
+
+
+class PPOTrainer(Trainer):
+    """To start from a clone, name its model as `init_path`, or pass `load` with BC's `model_path`.
+
+    Three things then keep the clone's skill: the critic's gradient stays out of the policy, the critic
+    trains alone for `critic_warmup_steps`, and a KL penalty ties the policy to the frozen clone.
+    """
+
+    _KIND = "ppo"
+
+    def __init__(
+        self,
+        brain: BrainParameters,
+        reward_buff_cap: int,
+        trainer_parameters: Parameters,
+        training: bool = True,
+        load: bool = False,
+        seed: int = 0,
+        run_id: str = "run",
+    ) -> None:
+        super().__init__(brain, trainer_parameters, training, seed, run_id, reward_buff_cap)
+        settings = self._settings
+        self._rollout = Rollout()
+        self.training_buffer = self._rollout.buffer
+        self._signals = make_signals(settings)
+        self._critic = Critic(self._network.feature_size, list(self._signals), settings.network, self._rng)
+        self._critic_optimizer = Adam(self._critic.weights, settings.max_gradient_norm)
+        self.policy._critic = self._critic
+
+        self._clone: PolicyNetwork | None = None
+        if stored := self._starting_point(load):
+            resumes = self._resumes(stored, load)
+            if not resumes or any(name.startswith("clone:") for name in stored.arrays):
+                self._clone = PolicyNetwork(
+                    brain, settings.network, self._rng, resolve_precision(settings.precision)
+                )
+                assign_weights(self._clone.weights, stored.arrays)
+            if resumes:
+                self._resume(stored)
+
+        self._train = compiled(partial(self._train_on, critic_only=False))
+        self._train_critic = compiled(partial(self._train_on, critic_only=True))
+        self._values = compiled(lambda batch: {"values": self._critic(self._network(batch).features)})
+        self._ask_clone = compiled(self._clone_parameters)
+
+    def _state(self) -> dict[str, Mapping[str, tf.Variable]]:
+        return super()._state() | {
+            "critic": self._critic.weights,
+            "critic_optimizer": self._critic_optimizer.state,
+            "clone": self._clone.weights if self._clone else {},
+        }
+
+    def add_experiences(self, curr_info: BrainInfo, next_info: BrainInfo, take_action_outputs: Any) -> None:
+        super().add_experiences(curr_info, next_info, take_action_outputs)
+        if not self._training:
+            return
+        is_whole = isinstance(take_action_outputs, ActionInfo)
+        outputs = dict(take_action_outputs.outputs if is_whole else take_action_outputs)
+        memory = outputs.pop("next_memory", None)
+        step = observe(curr_info, self._network.layout) | outputs
+        following = observe(next_info, self._network.layout)
+        step["rewards"] = np.zeros(len(curr_info.agents), np.float32)
+        if memory is not None:
+            following["memory"] = np.zeros((len(next_info.agents), memory.shape[1]), np.float32)
+        for agent, row, next_row in transitions(curr_info, next_info):
+            step["rewards"][row] = next_info.rewards[next_row]
+            if memory is not None:
+                following["memory"][next_row] = memory[row]
+            self._rollout.add(agent, step, row, following, next_row)
+            self.training_buffer[agent].last_brain_info = next_info
+            self.step += 1
+
+    def process_experiences(self, current_info: BrainInfo, next_info: BrainInfo) -> None:
+        super().process_experiences(current_info, next_info)
+        for row, agent in enumerate(next_info.agents):
+            if next_info.local_done[row] or self._rollout.open_length(agent) >= self._settings.time_horizon:
+                self._rollout.close(
+                    agent, ending=bool(next_info.local_done[row] and not next_info.max_reached[row])
+                )
+
+    def end_episode(self) -> None:
+        super().end_episode()
+        self._rollout.close_all()
+
+    def is_ready_update(self) -> bool:
+        return self._rollout.steps >= self._settings.buffer_size
+
+    def update_policy(self) -> None:
+        if not self._rollout.steps:
+            raise UnityTrainerException("There is no experience to learn from; call add_experiences first.")
+        settings, rollout = self._settings, self._rollout
+        rollout.close_all()
+        fields, sequences = self.training_buffer.update_buffer, rollout.sequences(self._sequence_length)
+        observed = [key for key in (*self._network.layout, "action_mask") if key in fields]
+        self._estimate_advantages(observed)
+        warming_up = self.step <= settings.critic_warmup_steps
+        keys = [*observed, "actions", "log_prob", "advantages", "returns"]
+        if (
+            self._clone
+            and not warming_up
+            and (settings.clone_kl_strength or settings.clone_kl_final_strength)
+        ):
+            parts = [
+                self._ask_clone(rollout.batch(part, observed))["clone"]
+                for part in self._split(sequences, _INFERENCE_BATCH)
+            ]
+            fields["clone"] = ArrayField(np.concatenate(parts)[sequences.ravel() != PADDING])
+            keys.append("clone")
+
+        train, scalars = self._train_critic if warming_up else self._train, self._scalars()
+        for _ in range(settings.num_epoch):
+            for part in self._split(self._rng.permutation(sequences), settings.batch_size):
+                self._record(train(rollout.batch(part, keys) | scalars))
+        self._record({"Policy/Learning Rate": scalars["rate"]})
+        if self._clone is None:  # a clone's inputs keep the scale that it learned with
+            self._network.update_normalisation(fields["vector_obs"][:])
+        rollout.clear()
+        if self._summary_due:
+            self.write_summary()
+
+    def _split(self, sequences: np.ndarray, steps: int) -> Iterator[np.ndarray]:
+        """Near-equal parts, so that no gradient step rests on a few leftover rows."""
+        return iter(np.array_split(sequences, min(max(sequences.size // steps, 1), len(sequences))))
+
+    def _scalars(self) -> dict[str, np.float32]:
+        settings = self._settings
+        first, final = settings.clone_kl_strength, settings.clone_kl_final_strength
+        return {
+            "rate": self._scheduled(settings.learning_rate),
+            "critic_rate": self._scheduled(settings.critic_learning_rate or settings.learning_rate),
+            "clone_strength": np.float32(
+                first if final is None else first + (final - first) * self._progress
+            ),
+        }
+
+    def _estimate_advantages(self, observed: list[str]) -> None:
+        """Each signal has its own return. The policy follows the mean of their advantages."""
+        fields, ends = self.training_buffer.update_buffer, self._rollout.ends
+        values, last_rows = fields["values"][:], ends["stop"][:] - 1
+        parts = self._split(np.arange(len(last_rows)), _INFERENCE_BATCH)
+        final_values = np.concatenate([self._values(ends.take(part, observed))["values"] for part in parts])
+        next_values = np.roll(values, -1, axis=0)
+        next_values[last_rows] = np.where(ends["ending"][:][:, None], 0, final_values)
+        is_last = np.isin(np.arange(len(values)), last_rows)
+
+        advantages = np.empty_like(values)
+        for i, signal in enumerate(self._signals.values()):
+            rewards = signal.settings.strength * signal.rewards(self._rollout)
+            advantages[:, i] = gae(
+                rewards, values[:, i], next_values[:, i], is_last, signal.settings.gamma, self._settings.lambd
+            )
+        self._record({"Policy/Value Estimate": values.sum(axis=1).mean()})
+        combined = advantages.mean(axis=1)
+        fields["returns"] = ArrayField(advantages + values)
+        fields["advantages"] = ArrayField((combined - combined.mean()) / (combined.std() + 1e-8))
+
+    def _clone_parameters(self, batch: Batch) -> dict[str, tf.Tensor]:
+        assert self._clone is not None
+        return {"clone": self._clone(batch).distribution.parameters}
+
+    def _train_on(self, batch: Batch, critic_only: bool) -> dict[str, tf.Tensor]:
+        settings, mask = self._settings, batch["masks"]
+        with tf.GradientTape() as tape:
+            distribution, features, _ = self._network(batch)
+            values = self._critic(tf.stop_gradient(features) if self._clone else features)
+            log_prob = tf.reduce_sum(distribution.log_probs(batch["actions"]), axis=-1)
+            terms = {
+                "Losses/Value Loss": value_loss(values, batch["returns"], mask),
+                "Losses/Policy Loss": clipped_policy_loss(
+                    log_prob, batch["log_prob"], batch["advantages"], settings.epsilon, mask
+                ),
+                "Policy/Entropy": masked_mean(distribution.entropy(), mask),
+                "Policy/Step KL": masked_mean(batch["log_prob"] - log_prob, mask),
+            }
+            loss = terms["Losses/Policy Loss"] + _VALUE_WEIGHT * terms["Losses/Value Loss"]
+            loss -= settings.beta * terms["Policy/Entropy"]
+            if "clone" in batch:
+                terms["Losses/Clone KL"] = masked_mean(distribution.kl_from(batch["clone"]), mask)
+                loss += batch["clone_strength"] * terms["Losses/Clone KL"]
+        trained = [] if critic_only else self._optimizer.variables
+        critic_gradients, policy_gradients = tape.gradient(loss, (self._critic_optimizer.variables, trained))
+        self._critic_optimizer.apply(critic_gradients, batch["critic_rate"])
+        if not critic_only:
+            self._optimizer.apply(policy_gradients, batch["rate"])
+        return terms

@@ -1,0 +1,73 @@
+"""Gathers each agent's steps into trajectories for an on-policy update."""
+
+from collections.abc import Hashable, Iterable, Mapping
+from itertools import pairwise
+
+import numpy as np
+
+from trainers.buffer import AgentBuffer, Buffer
+from trainers.fields import PADDING, sequence_indices
+
+
+class Rollout:
+    """Closed trajectories lie end to end in the update buffer, one row a step.
+
+    `ends` has a row for each: the observation after its last step, and whether that was an `ending`.
+    """
+
+    def __init__(self) -> None:
+        self.buffer = Buffer()
+        self.ends = AgentBuffer()
+        self.steps = 0
+        self._following: dict[Hashable, tuple[Mapping[str, np.ndarray], int]] = {}
+
+    def add(
+        self,
+        agent: Hashable,
+        step: Mapping[str, np.ndarray],
+        row: int,
+        following: Mapping[str, np.ndarray],
+        next_row: int,
+    ) -> None:
+        fields = self.buffer[agent]
+        for key, values in step.items():
+            fields[key].extend(values[row : row + 1])
+        self._following[agent] = following, next_row
+        self.steps += 1
+
+    def open_length(self, agent: Hashable) -> int:
+        return len(self.buffer[agent]["actions"])
+
+    def close(self, agent: Hashable, ending: bool = False) -> None:
+        if agent not in self._following:
+            return
+        self.buffer.append_update_buffer(agent)
+        self.buffer[agent].reset_agent()
+        observation, row = self._following.pop(agent)
+        for key, values in observation.items():
+            self.ends[key].append(values[row])
+        self.ends["ending"].append(ending)
+        self.ends["stop"].append(len(self.buffer.update_buffer["actions"]))
+
+    def close_all(self) -> None:
+        for agent in list(self._following):
+            self.close(agent)
+
+    def clear(self) -> None:
+        self.buffer.reset_update_buffer()
+        self.ends.reset_agent()
+        self.steps = 0
+
+    def sequences(self, length: int) -> np.ndarray:
+        """(n, length) row indices. No sequence joins two trajectories."""
+        stops = [0, *self.ends["stop"][:].tolist()]
+        return np.concatenate(
+            [sequence_indices(*span, length) for span in pairwise(stops)]
+        )
+
+    def batch(self, sequences: np.ndarray, keys: Iterable[str]) -> dict[str, np.ndarray]:
+        """Each sequence starts from the memory that its agent had at its first real step."""
+        fields, rows = self.buffer.update_buffer, sequences.ravel()
+        first_rows = sequences[np.arange(len(sequences)), (sequences != PADDING).argmax(axis=1)]
+        batch = {key: fields[key].take(first_rows if key == "memory" else rows) for key in keys}
+        return batch | {"masks": (rows != PADDING).astype(np.float32)}

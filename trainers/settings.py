@@ -1,0 +1,99 @@
+"""The trainers' hyperparameters, under ML-Agents' names."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from mlagents_wrapper.errors import UserError
+from mlagents_wrapper.settings import DemoSettings
+from mlagents_wrapper.validation import Count, Positive, Settings, Share, Weight, Whole
+
+Schedule = Literal["linear", "constant"]
+Precision = Literal["auto", "float32", "bfloat16"]
+
+
+class UnityTrainerException(UserError):
+    """A hyperparameter is missing or bad."""
+
+
+class NetworkSettings(Settings):
+    """The policy's shape, which a model stores."""
+
+    hidden_units: Count = 128
+    num_layers: Count = 2
+    vis_encode_type: Literal["simple", "nature_cnn", "resnet"] = "simple"
+    normalize: bool = False
+    use_recurrent: bool = False
+    memory_size: Annotated[Count, Field(multiple_of=2)] = 256
+    use_previous_action: bool = False
+
+
+class SignalSettings(Settings):
+    strength: Weight = 1.0
+    gamma: Share = 0.99
+
+
+class ExtrinsicSettings(SignalSettings):
+    log_scale: bool = False
+
+
+class RewardSignals(Settings):
+    extrinsic: ExtrinsicSettings | None = None
+
+    @model_validator(mode="after")
+    def _has_a_signal(self) -> Self:
+        if not any(signal for _, signal in self):
+            raise ValueError("needs at least one signal, such as `extrinsic: {strength: 1, gamma: 0.99}`")
+        return self
+
+
+class TrainerSettings(NetworkSettings):
+    """One class for every trainer, since ML-Agents' `default` section serves them all."""
+
+    trainer: Literal["ppo", "offline_bc"] = "ppo"
+    batch_size: Count
+    learning_rate: Positive
+    learning_rate_schedule: Schedule = "linear"
+    max_steps: Whole
+    max_gradient_norm: Positive = 0.5
+    sequence_length: Count = 64
+    precision: Precision = "auto"
+    summary_freq: Count = 1000
+    summary_path: Path | None = None
+    model_path: Path | None = None
+    init_path: Path | None = None
+    keep_checkpoints: Count = 3
+    demonstrations: DemoSettings = Field(default_factory=DemoSettings)
+
+    # Behavioural cloning
+    demo_path: str | Path | None = None
+    batches_per_epoch: Count = 10
+    held_out_share: Annotated[Share, Field(lt=1)] = 0.1
+
+    # PPO
+    buffer_size: Count = 10240
+    time_horizon: Count = 64
+    num_epoch: Count = 3
+    beta: Weight = 5e-3
+    epsilon: Positive = 0.2
+    lambd: Share = 0.95
+    reward_signals: RewardSignals = Field(
+        default_factory=lambda: RewardSignals(extrinsic=ExtrinsicSettings())
+    )
+    critic_learning_rate: Positive | None = None
+    critic_warmup_steps: Whole = 0
+    clone_kl_strength: Weight = 0.1
+    clone_kl_final_strength: Weight | None = None
+
+    @property
+    def network(self) -> NetworkSettings:
+        return NetworkSettings(**{key: getattr(self, key) for key in NetworkSettings.model_fields})
+
+
+def parse_for_brain(parameters: TrainerSettings | Mapping[str, Any], brain_name: str) -> TrainerSettings:
+    try:
+        return TrainerSettings.parse(parameters)
+    except UserError as error:
+        raise UnityTrainerException(f"In the hyperparameters of the brain {brain_name}: {error}") from None
