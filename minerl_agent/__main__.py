@@ -1,0 +1,3 @@
+from minerl_agent.cli import main
+
+main()

@@ -1,0 +1,69 @@
+"""Fits the stages of training into the limits on ticks and minutes."""
+
+import time
+from typing import NamedTuple
+
+from minerl_agent.recording import HUMAN_CURATED_STEPS
+from minerl_agent.settings import RunSettings
+from mlagents_wrapper.tasks import get_task
+
+# However small the budget, cloning gets enough to be worth running.
+_FEWEST_CLONING_STEPS = 100
+_FEWEST_RECORDED_STEPS = 24_000
+
+
+class Plan(NamedTuple):
+    recorded_steps: int
+    cloning_steps: int
+    ppo_steps: int
+    warmup_steps: int
+    validation_episodes: int
+    validation_ticks: int
+    """The most that one validation can take."""
+
+
+def make_plan(settings: RunSettings, plays: bool) -> Plan:
+    """If the settings need more ticks than the budget has, every stage shrinks by the same share."""
+    ppo_steps = settings.max_steps if plays and settings.trainer == "ppo" else 0
+    episodes = settings.validation.episodes if ppo_steps else 0
+    episode_ticks = get_task(settings.env).max_steps + settings.wrapper.frame_skip
+    validations = settings.validation.rounds + settings.clones
+    needed = ppo_steps * settings.wrapper.frame_skip + validations * episodes * episode_ticks
+    share = min(1.0, settings.budget.max_ticks / needed) if needed else 1.0
+
+    def shrunk(amount: int, least: int = 0) -> int:
+        return max(int(amount * share), min(amount, least))
+
+    episodes = shrunk(episodes)
+    left = settings.budget.max_ticks - validations * episodes * episode_ticks
+    return Plan(
+        recorded_steps=shrunk(
+            settings.demonstrations.max_total_steps or HUMAN_CURATED_STEPS, _FEWEST_RECORDED_STEPS
+        ),
+        cloning_steps=shrunk((settings.cloning or settings).max_steps, _FEWEST_CLONING_STEPS),
+        ppo_steps=min(ppo_steps, left // settings.wrapper.frame_skip),
+        warmup_steps=shrunk(settings.critic_warmup_steps),
+        validation_episodes=episodes,
+        validation_ticks=episodes * episode_ticks,
+    )
+
+
+class Deadline:
+    def __init__(self, seconds: float) -> None:
+        self._start, self._seconds = time.monotonic(), seconds
+
+    @property
+    def elapsed(self) -> float:
+        return time.monotonic() - self._start
+
+    @property
+    def used(self) -> float:
+        """The share of the time that has gone."""
+        return self.elapsed / self._seconds if self._seconds > 0 else 1.0
+
+    def passed(self) -> bool:
+        return self.used >= 1
+
+    def part(self, share: float) -> "Deadline":
+        """A deadline for `share` of the time that is left."""
+        return Deadline(share * (self._seconds - self.elapsed))

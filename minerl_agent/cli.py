@@ -1,0 +1,105 @@
+"""The command line."""
+
+import inspect
+import logging
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from minerl_agent import commands
+from minerl_agent.flags import Flags
+from minerl_agent.output import show_notices
+
+log = logging.getLogger("minerl_agent")
+app = typer.Typer(
+    help="Clone MineRL demonstrations, improve the clone with PPO, and score it.",
+    no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None,
+)  # fmt: skip
+Episodes = Annotated[int | None, typer.Option(help="How many whole episodes to play.", metavar="N")]
+Resume = Annotated[bool, typer.Option("--resume", help="Continue the train folder's latest run.")]
+
+
+def _shared_flags(
+    config: Annotated[
+        str | None, typer.Option(help="A preset's name, or a YAML file.", metavar="NAME_OR_PATH")
+    ] = None,
+    assignments: Annotated[
+        list[str] | None,
+        typer.Option("--set", help="Change one setting; repeatable.", metavar="KEY.PATH=VALUE"),
+    ] = None,
+    env: Annotated[str | None, typer.Option(help="The task.", metavar="ID")] = None,
+    backend: Annotated[
+        str | None, typer.Option(help="Minecraft, or the embedded world.", metavar="auto|minerl|sim")
+    ] = None,
+    data_root: Annotated[Path | None, typer.Option(help="Where the recordings are.", metavar="DIR")] = None,
+    train_dir: Annotated[Path | None, typer.Option(help="Where the model is (train).", metavar="DIR")] = None,
+    seed: Annotated[
+        int | None, typer.Option(help="The run's seed, and the first test world.", metavar="N")
+    ] = None,
+    json: Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")] = False,
+) -> Flags:
+    return Flags(config, tuple(assignments or ()), env, backend, data_root, train_dir, seed, json=json)
+
+
+def command(function: Callable[..., None]) -> Callable[..., None]:
+    """Registers a command that takes the shared flags as its first argument, and then its own."""
+    shared = inspect.signature(_shared_flags).parameters
+    own = list(inspect.signature(function).parameters.values())[1:]
+
+    def call(**values: Any) -> None:
+        function(_shared_flags(**{name: values.pop(name) for name in shared}), **values)
+
+    call.__signature__ = inspect.Signature([*own, *shared.values()])  # type: ignore[attr-defined]
+    call.__annotations__ = {}
+    return app.command(function.__name__, help=function.__doc__)(call)
+
+
+@command
+def run(flags: Flags, episodes: Episodes = None, resume: Resume = False) -> None:
+    """Train, then test."""
+    commands.run(replace(flags, episodes=episodes), resume)
+
+
+@command
+def train(flags: Flags, resume: Resume = False) -> None:
+    """Clone the demonstrations, improve the clone with PPO, and save the model."""
+    commands.train(flags, resume)
+
+
+@command
+def test(flags: Flags, episodes: Episodes = None) -> None:
+    """Play whole episodes with the saved model, on worlds --seed, --seed + 1, ..."""
+    commands.test(replace(flags, episodes=episodes))
+
+
+@command
+def demos(
+    flags: Flags,
+    path: Annotated[Path | None, typer.Argument(help="A data root, task folder, stream or zip.")] = None,
+) -> None:
+    """List every stream, kept or not, and why."""
+    commands.demos(flags, path)
+
+
+@command
+def record(flags: Flags, episodes: Episodes = None) -> None:
+    """Record the scripted teacher in MineRL's format, into --data-root or else the cache."""
+    commands.record(replace(flags, episodes=episodes))
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    show_notices()
+    try:
+        app(arguments, prog_name="minerl-agent")
+    except Exception as error:
+        from mlagents_wrapper.errors import UserError  # its package loads numpy, which --help does not need
+
+        if not isinstance(error, UserError | OSError):
+            raise
+        named = isinstance(error, OSError) and error.filename
+        log.error("%s", f"{error.filename}: {error.strerror}." if named else error)  # type: ignore[union-attr]
+        sys.exit(1)

@@ -1,0 +1,72 @@
+"""What each command does. Imports wait until they are needed, which keeps `--help` and run.py fast."""
+
+import logging
+import os
+from pathlib import Path
+from typing import Any
+
+from minerl_agent.flags import Flags
+from minerl_agent.output import describe_streams, describe_test, describe_training, show_notices, show_result
+
+log = logging.getLogger("minerl_agent")
+
+
+def train(flags: Flags, resume: bool = False) -> None:
+    show_result(_train(flags, resume), flags.json, _describe_training)
+
+
+def _train(flags: Flags, resume: bool) -> dict[str, Any]:
+    from minerl_agent.training import train_model
+
+    show_notices()
+    if os.environ.get("EVALUATION_STAGE") == "testing":
+        return {"backend": None, "env": flags.env, "env_steps": 0, "demo_steps": 0, "seconds": 0.0}
+    return train_model(flags, resume)
+
+
+def _describe_training(result: Any) -> str:
+    return (
+        describe_training(result)
+        if result["backend"]
+        else "EVALUATION_STAGE is testing, so nothing is trained."
+    )
+
+
+def test(flags: Flags) -> None:
+    from minerl_agent.evaluation import evaluate_model
+
+    show_notices()
+    show_result(evaluate_model(flags), flags.json, describe_test)
+
+
+def run(flags: Flags, resume: bool = False) -> None:
+    from minerl_agent.evaluation import evaluate_model
+
+    trained = _train(flags, resume)
+    if trained["backend"] == "none":
+        show_result(trained, flags.json, describe_training)
+        return
+    log.info("%s", _describe_training(trained))
+    show_result(trained | evaluate_model(flags), flags.json, describe_test)
+
+
+def demos(flags: Flags, path: Path | None) -> None:
+    from minerl_agent.listing import list_streams
+
+    show_result(list_streams(flags, path), flags.json, describe_streams)
+
+
+def record(flags: Flags) -> None:
+    from minerl_agent.configuration import load_settings
+    from minerl_agent.recording import record_worlds, teacher_root
+    from mlagents_wrapper.errors import UserError
+
+    settings = load_settings(flags, "quick")
+    if settings.backend == "minerl":
+        raise UserError("The teacher plays only in the embedded world. Pass --backend sim.")
+    root = (settings.data_root or teacher_root()).expanduser()
+    verdicts = record_worlds(root, settings.env, settings.seed, settings.episodes, settings.demonstrations)
+    log.info("The teacher's scripted recordings are in %s.", root)
+    show_result(
+        {"folder": str(root), "streams": [v.to_json() for v in verdicts]}, flags.json, describe_streams
+    )

@@ -1,0 +1,86 @@
+"""Plays whole episodes and sums them up."""
+
+import logging
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from minerl_agent.backends import LABELS, open_pool, setup_for_testing
+from minerl_agent.configuration import load_settings
+from minerl_agent.flags import Flags
+from minerl_agent.settings import TEST_WORLDS
+from minerl_agent.train_folder import TrainFolder
+from mlagents_wrapper.brain import BrainParameters
+from mlagents_wrapper.env_pool import EnvPool
+from mlagents_wrapper.errors import UserError
+from mlagents_wrapper.progress import progress_bar
+from mlagents_wrapper.settings import WrapperSettings
+from mlagents_wrapper.tasks import get_task
+from mlagents_wrapper.wrapper import EpisodeRecord, MineRLToMLAgentWrapper
+from trainers.loop import play
+from trainers.model_file import read_stored
+
+if TYPE_CHECKING:
+    from trainers.policy import Policy
+
+log = logging.getLogger("minerl_agent")
+
+
+def play_episodes(
+    pool: EnvPool, policy: "Policy", seeds: range, title: str, stop: Callable[[], bool] = lambda: False
+) -> list[EpisodeRecord] | None:
+    """One episode on each world. None if `stop()` came first: the short episodes alone would mislead."""
+    episodes: list[EpisodeRecord] = []
+    pool.start(iter(seeds))
+    with progress_bar(title, len(seeds)) as show:
+        for turn in play(pool, policy, rng=np.random.default_rng(seeds.start)):
+            episodes += turn.finished
+            show(len(episodes))
+            if stop():
+                return None
+    return sorted(episodes, key=lambda episode: episode.seed or 0)
+
+
+def summarise(episodes: Sequence[EpisodeRecord], env_id: str) -> dict[str, Any]:
+    return {
+        "mean_score": float(np.mean([episode.score for episode in episodes])),
+        "item_rates": {
+            item: float(np.mean([item in episode.items for episode in episodes]))
+            for item in get_task(env_id).milestones
+        },
+        "episodes": [{"seed": e.seed, "score": e.score, "steps": e.steps} for e in episodes],
+    }
+
+
+def evaluate_model(flags: Flags) -> dict[str, Any]:
+    """Never touches the data: the model holds all that it needs."""
+    path = TrainFolder(load_settings(flags, "quick").train_dir).model
+    header = read_stored(path).header
+    brain = BrainParameters.from_json(header["brain"])
+    setup = setup_for_testing(flags, brain.brain_name)
+    settings, wrapper = setup.settings, brain.wrapper_settings or WrapperSettings()
+    if not brain.fits(MineRLToMLAgentWrapper.get_brain_params(settings.env, wrapper)):
+        raise UserError(
+            f"{path} was trained for {brain.brain_name}, whose spaces differ from {settings.env}'s."
+        )
+    _warn_of_other_backend(header["about"], setup.backend)
+
+    from trainers.policy import Policy  # TensorFlow is slow to import
+
+    policy = Policy.load(path, precision=settings.precision)
+    first = TEST_WORLDS + settings.seed
+    # The evaluator scores every instance that starts, and allows one.
+    envs = 1 if setup.backend == "minerl" else min(settings.episodes, 2 * settings.num_envs)
+    with open_pool(setup, wrapper, envs) as pool:
+        episodes = play_episodes(pool, policy, range(first, first + settings.episodes), "Testing")
+    return {"backend": setup.backend, "env": settings.env, **summarise(episodes or [], settings.env)}
+
+
+def _warn_of_other_backend(about: dict[str, Any], backend: str) -> None:
+    trained_on, origin = about.get("backend", backend), about.get("data_origin", "none")
+    if trained_on != backend and not (trained_on == "none" and backend == "minerl"):
+        log.warning(
+            f"This model was trained on backend {trained_on} with {origin} data, and is being tested on "
+            f"{LABELS[backend]}. Expect a poor score."
+        )

@@ -1,0 +1,72 @@
+"""Results go to standard output; notices and progress go to standard error."""
+
+import json
+import logging
+import sys
+from collections.abc import Callable, Mapping
+from typing import Any
+
+log = logging.getLogger("minerl_agent")
+
+
+def printable(text: str) -> str:
+    """Names come from users' files, and must not carry terminal escapes."""
+    return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
+
+
+class _Notices(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        prefix = {logging.WARNING: "Warning: ", logging.ERROR: "Error: "}.get(record.levelno, "")
+        # Looked up each time, since a progress bar replaces sys.stderr while it is drawn.
+        print(prefix + printable(record.getMessage()), file=sys.stderr, flush=True)
+
+
+def show_notices() -> None:
+    if not log.handlers:
+        log.addHandler(_Notices())
+        log.setLevel(logging.INFO)
+        log.propagate = False  # crowdai_api points the root logger at standard output
+
+
+def show_result(
+    result: Mapping[str, Any], as_json: bool, describe: Callable[[Mapping[str, Any]], str]
+) -> None:
+    print(json.dumps(result) if as_json else printable(describe(result)), flush=True)
+
+
+def describe_training(result: Mapping[str, Any]) -> str:
+    summary = (
+        f"Trained {result['env']} on backend {result['backend']} in {result['seconds']:.0f} s, from "
+        f"{result['demo_steps']:,} demonstration ticks and {result['env_steps']:,} played ticks."
+    )
+    accuracy = (result.get("held_out") or {}).get("accuracy", {})
+    return "\n".join(
+        [summary, *(f"  held-out accuracy, {name:<12}{share:7.1%}" for name, share in accuracy.items())]
+    )
+
+
+def describe_test(result: Mapping[str, Any]) -> str:
+    caveat = " (the embedded world; not a Minecraft score)" if result["backend"] == "sim" else ""
+    lines = [
+        f"Mean score {result['mean_score']:.2f} over {len(result['episodes'])} episodes of {result['env']}, "
+        f"backend {result['backend']}{caveat}."
+    ]
+    if result["item_rates"]:
+        lines.append("Share of episodes that reach each item:")
+    return "\n".join(lines + [f"  {item:<16}{share:5.0%}" for item, share in result["item_rates"].items()])
+
+
+def describe_streams(result: Mapping[str, Any]) -> str:
+    streams, lines, env = result["streams"], [], None
+    width = max(len(stream["name"]) for stream in streams)
+    for stream in streams:
+        if stream["env"] != env:
+            env = stream["env"]
+            lines.append(f"{env:<{width + 2}} {'steps':>7} {'reward':>8}  {'furthest item':<15} verdict")
+        lines.append(
+            f"  {stream['name']:<{width}} {stream['steps']:>7,} {stream['total_reward']:>8g}  "
+            f"{stream.get('furthest_item') or '-':<15} {stream['reason']}"
+        )
+        lines += [f"      warning: {warning}" for warning in stream.get("warnings", ())]
+    kept = [stream["steps"] for stream in streams if stream["kept"]]
+    return "\n".join([*lines, f"Kept {len(kept)} of {len(streams)} streams, {sum(kept):,} steps."])

@@ -1,0 +1,66 @@
+"""Everything that a config file can say."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from mlagents_wrapper.settings import WrapperSettings
+from mlagents_wrapper.tasks import DEFAULT_ENV
+from mlagents_wrapper.validation import Count, Positive, Settings, Whole
+from trainers.settings import Schedule, TrainerSettings
+
+# Each use of worlds has its own range of seeds, so a test world was never seen in training or tuning.
+TEST_WORLDS = 0
+RECORDING_WORLDS = 1_000_000_000
+VALIDATION_WORLDS = 2_000_000_000
+TRAINING_WORLDS = 3_000_000_000
+
+
+class Budget(Settings):
+    """The limits on training. The defaults are the 2019 competition's."""
+
+    max_ticks: Whole = 8_000_000
+    max_instances: Count = 5
+    timeout_minutes: Positive = 4 * 24 * 60
+
+
+class Cloning(Settings):
+    """The BC stage's own values for keys that PPO uses too."""
+
+    max_steps: Whole
+    batch_size: Count = 128
+    learning_rate: Positive = 5e-4
+    learning_rate_schedule: Schedule = "linear"
+    max_gradient_norm: Positive = 5.0
+    summary_freq: Count = 500
+
+
+class Validation(Settings):
+    """The clone, and PPO after each of `rounds` equal parts, play the same worlds. The best is saved."""
+
+    episodes: Whole = 0
+    rounds: Count = 1
+
+
+class RunSettings(TrainerSettings):
+    env: str = DEFAULT_ENV
+    backend: Literal["auto", "minerl", "sim"] = "auto"
+    data_root: Path | None = None
+    train_dir: Path = Path("train")
+    seed: Annotated[Whole, Field(lt=RECORDING_WORLDS // 2)] = 0
+    episodes: Count = 5
+    num_envs: Count = 16
+    num_workers: Count | None = None
+    stall_ticks: Count | None = None
+    wrapper: WrapperSettings = Field(default_factory=WrapperSettings)
+    cloning: Cloning | None = None
+    validation: Validation = Field(default_factory=Validation)
+    budget: Budget = Field(default_factory=Budget)
+
+    @property
+    def clones(self) -> bool:
+        return self.trainer == "offline_bc" or self.cloning is not None
+
+    def for_trainer(self, **changes: Any) -> TrainerSettings:
+        return TrainerSettings(**{key: getattr(self, key) for key in TrainerSettings.model_fields} | changes)

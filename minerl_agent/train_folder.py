@@ -1,0 +1,102 @@
+"""The train folder: the model, the run that is making the next one, and what they replaced.
+
+model.npz         all that testing needs
+run/              settings, progress, checkpoints and TensorBoard summaries of the latest run
+previous/<time>/  each replaced model and run
+"""
+
+import logging
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+from pydantic import BaseModel, ValidationError
+
+from mlagents_wrapper.errors import UserError
+from mlagents_wrapper.files import atomic_write
+from trainers.model_file import MODEL_NAME
+
+log = logging.getLogger("minerl_agent")
+FORMAT_VERSION = 1
+
+
+class RunState(BaseModel):
+    """run/state.json: what `--resume` and the report need to know."""
+
+    format_version: int = FORMAT_VERSION
+    backend: str
+    settings: dict[str, Any]
+    data_origin: str = "none"
+    demo_steps: int = 0
+    streams: list[dict[str, Any]] = []
+    held_out: dict[str, Any] | None = None
+    cloned: bool = False
+    ticks: int = 0
+    validations: list[dict[str, Any]] = []
+    shortened: bool = False
+    """The clock cut a stage short."""
+
+
+class TrainFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path.expanduser()
+        self.model = self.path / MODEL_NAME
+        self.run = self.path / "run"
+        self._aside: Path | None = None
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        self.path.mkdir(parents=True, exist_ok=True)
+        try:
+            lock = FileLock(self.path / ".lock").acquire(blocking=False)
+        except Timeout:
+            raise UserError(
+                f"Another run is training in {self.path}. Wait for it, or pass --train-dir."
+            ) from None
+        with lock:
+            yield
+
+    def begin_run(self, state: RunState) -> None:
+        if self.run.exists():
+            self.run.rename(self._aside_folder() / self.run.name)
+        self.write_state(state)
+
+    def read_state(self) -> RunState | None:
+        path = self.run / "state.json"
+        if not path.exists():
+            return None
+        try:
+            state = RunState.model_validate_json(path.read_bytes())
+        except ValidationError:
+            raise UserError(
+                f"{path} is damaged. Train without --resume; the old run is kept aside."
+            ) from None
+        if state.format_version > FORMAT_VERSION:
+            raise UserError(f"{path} was written by a later release. Upgrade this one.")
+        return state
+
+    def write_state(self, state: RunState) -> None:
+        with atomic_write(self.run / "state.json") as file:
+            file.write(state.model_dump_json(indent=1).encode())
+
+    def publish(self, model: Path) -> None:
+        """Make `model` the one that testing plays. The one that it replaces is kept."""
+        content = model.read_bytes()
+        if self.model.exists() and (old := self.model.read_bytes()) != content:
+            kept = self._aside_folder() / MODEL_NAME
+            with atomic_write(kept) as file:
+                file.write(old)
+            log.info("The earlier model is kept as %s.", kept)
+        with atomic_write(self.model) as file:
+            file.write(content)
+
+    def _aside_folder(self) -> Path:
+        if self._aside is None or (self._aside / MODEL_NAME).exists():
+            stamp = time.strftime("%Y-%m-%d_%H-%M-%S")
+            twins = len(list(self.path.glob(f"previous/{stamp}*")))
+            self._aside = self.path / "previous" / (f"{stamp}_{twins}" if twins else stamp)
+            self._aside.mkdir(parents=True)
+        return self._aside
