@@ -1,7 +1,6 @@
-# The whole pipeline in minutes on two cores, in the embedded world. docs/settings.md explains each key.
+# The competition entry: it fits the 2019 limits with the real game. docs/settings.md explains each key.
 default:
   trainer: ppo
-  episodes: 20
 
   wrapper:
     frame_skip: 4
@@ -15,11 +14,11 @@ default:
   use_previous_action: true
 
   cloning:
-    max_steps: 5000
+    max_steps: 12000
     batch_size: 128
     learning_rate: 1.0e-3
 
-  max_steps: 300000
+  max_steps: 1500000
   num_envs: 32
   stall_ticks: 3000
   buffer_size: 8192
@@ -28,7 +27,7 @@ default:
   time_horizon: 256
   learning_rate: 1.0e-4
   critic_learning_rate: 1.0e-3
-  critic_warmup_steps: 40000
+  critic_warmup_steps: 100000
   beta: 0
   clone_kl_strength: 0.05
   summary_freq: 8192
@@ -38,4 +37,5 @@ default:
       gamma: 0.995
       log_scale: true
   validation:
-    episodes: 32
+    episodes: 20
+    rounds: 4

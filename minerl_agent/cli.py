@@ -1,8 +1,6 @@
 """The command line."""
 
 import inspect
-import logging
-import sys
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -12,9 +10,8 @@ import typer
 
 from minerl_agent import commands
 from minerl_agent.flags import Flags
-from minerl_agent.output import show_notices
+from minerl_agent.output import mistakes_as_messages
 
-log = logging.getLogger("minerl_agent")
 app = typer.Typer(
     help="Clone MineRL demonstrations, improve the clone with PPO, and score it.",
     no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None,
@@ -92,14 +89,5 @@ def record(flags: Flags, episodes: Episodes = None) -> None:
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    show_notices()
-    try:
+    with mistakes_as_messages():
         app(arguments, prog_name="minerl-agent")
-    except Exception as error:
-        from mlagents_wrapper.errors import UserError  # its package loads numpy, which --help does not need
-
-        if not isinstance(error, UserError | OSError):
-            raise
-        named = isinstance(error, OSError) and error.filename
-        log.error("%s", f"{error.filename}: {error.strerror}." if named else error)  # type: ignore[union-attr]
-        sys.exit(1)

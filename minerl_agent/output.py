@@ -3,7 +3,8 @@
 import json
 import logging
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 log = logging.getLogger("minerl_agent")
@@ -26,6 +27,22 @@ def show_notices() -> None:
         log.addHandler(_Notices())
         log.setLevel(logging.INFO)
         log.propagate = False  # crowdai_api points the root logger at standard output
+
+
+@contextmanager
+def mistakes_as_messages() -> Iterator[None]:
+    """A user's mistake ends the program with one message and no traceback."""
+    show_notices()
+    try:
+        yield
+    except Exception as error:
+        from mlagents_wrapper.errors import UserError  # its package loads numpy, which --help does not need
+
+        if not isinstance(error, UserError | OSError):
+            raise
+        path = isinstance(error, OSError) and error.filename and f"{error.filename}: {error.strerror}."
+        log.error("%s", path or error)
+        sys.exit(1)
 
 
 def show_result(

@@ -62,13 +62,15 @@ class Parts:
     def visual_encoder(self, name: str, kind: str, camera: CameraResolution, units: int) -> Forward:
         """From uint8 images to `units` float32 features. Only this part runs in reduced precision."""
         convolve = self._resnet(name) if kind == "resnet" else self._plain(name, kind, camera)
-        dense = self._add(
-            f"{name}/dense", keras.layers.Dense, units, activation="relu", dtype=self._image_dtype
-        )
+        dense = self._add(f"{name}/dense", keras.layers.Dense, units, dtype=self._image_dtype)
 
         def encode(images: tf.Tensor) -> tf.Tensor:
             maps = convolve(tf.cast(images, dense.compute_dtype) * (1 / 128) - 1)
-            return tf.cast(dense(tf.reshape(maps, (-1, int(np.prod(maps.shape[1:]))))), tf.float32)
+            features = tf.cast(dense(tf.reshape(maps, (-1, int(np.prod(maps.shape[1:]))))), tf.float32)
+            # Left unscaled, these grow a hundredfold in training and drown out the vector observation.
+            return tf.nn.relu(
+                features * tf.math.rsqrt(tf.reduce_mean(tf.square(features), 1, keepdims=True) + 1e-3)
+            )
 
         return encode
 

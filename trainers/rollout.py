@@ -61,9 +61,7 @@ class Rollout:
     def sequences(self, length: int) -> np.ndarray:
         """(n, length) row indices. No sequence joins two trajectories."""
         stops = [0, *self.ends["stop"][:].tolist()]
-        return np.concatenate(
-            [sequence_indices(*span, length) for span in pairwise(stops)]
-        )
+        return np.concatenate([sequence_indices(*span, length) for span in pairwise(stops)])
 
     def batch(self, sequences: np.ndarray, keys: Iterable[str]) -> dict[str, np.ndarray]:
         """Each sequence starts from the memory that its agent had at its first real step."""

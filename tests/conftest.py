@@ -1,0 +1,44 @@
+import logging
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from mlagents_wrapper.files import cache_root
+
+settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
+settings.load_profile("quick")
+SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
+
+
+@pytest.fixture(scope="session", autouse=True)
+def isolated_environment(tmp_path_factory):
+    """Keeps the user's variables and caches out, except for compiled code, which takes a minute to make."""
+    compiled = cache_root() / "compiled"
+    compiled.mkdir(parents=True, exist_ok=True)
+    cache = tmp_path_factory.mktemp("cache")
+    (cache / "compiled").symlink_to(compiled)
+    with pytest.MonkeyPatch.context() as patch:
+        for name in list(os.environ):
+            if name.startswith(("MINERL_", "EVALUATION_", "CROWDAI_")):
+                patch.delenv(name)
+        patch.setenv("MINERL_AGENT_CACHE", str(cache))
+        yield
+
+
+@pytest.fixture(autouse=True)
+def quiet_logger():
+    """The command line takes the logger over; give it back to caplog."""
+    yield
+    log = logging.getLogger("minerl_agent")
+    log.handlers.clear()
+    log.setLevel(logging.NOTSET)
+    log.propagate = True
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    if not SHARED_DATA.is_dir():
+        pytest.skip("needs the real files in ../shared/data")
+    return SHARED_DATA

@@ -1,0 +1,62 @@
+"""Trains and scores through the real env workers and loop."""
+
+from itertools import count
+
+import numpy as np
+
+from mlagents_wrapper import MineRLToMLAgentWrapper
+from mlagents_wrapper.env_pool import EnvPool, EnvRecipe
+from mlagents_wrapper.settings import WrapperSettings
+from mlagents_wrapper.tasks import DEFAULT_ENV
+from mlagents_wrapper.ticks import Episode, actions_from_dicts, read_inventory
+from tests import toys
+from tests.streams import DIAMOND, write_stream
+from trainers import BCTrainer
+from trainers.loop import play
+
+BRAIN = MineRLToMLAgentWrapper.get_brain_params(DEFAULT_ENV)
+SMALL = {"hidden_units": 32, "num_layers": 1, "batch_size": 64, "learning_rate": 2e-3}
+PPO = SMALL | {
+    "buffer_size": 256,
+    "max_steps": 5000,
+    "beta": 0,
+    "reward_signals": {"extrinsic": {"gamma": 0.1}},
+}
+
+
+def toy_pool(name):
+    return EnvPool(EnvRecipe(f"tests.toys:{name}", DEFAULT_ENV, WrapperSettings()), envs=16, workers=1)
+
+
+def mean_score(pool, policy, episodes=48):
+    pool.start(iter(range(10**6, 10**6 + episodes)))
+    return np.mean([episode.score for turn in play(pool, policy) for episode in turn.finished])
+
+
+def learn(pool, trainer, steps):
+    pool.start(count())
+    for _ in play(pool, trainer.policy, trainer):
+        if trainer.step >= steps:
+            break
+
+
+def record_expert(root, name, episodes=12):
+    env = getattr(toys, name)()
+    for seed in range(episodes):
+        seen, actions = [env.reset(seed=seed)[0]], []
+        for _ in range(env.STEPS):
+            actions.append(env.expert_action())
+            seen.append(env.step(actions[-1])[0])
+        inventory = np.array([read_inventory(ob, DIAMOND) for ob in seen])
+        episode = Episode(actions_from_dicts(actions), np.ones(env.STEPS), inventory, np.zeros(len(seen)))
+        write_stream(root, f"v3_expert-{seed}", episode, frames=[ob["pov"] for ob in seen])
+
+
+def cloned(root, steps=250, load=False, **changes):
+    parameters = SMALL | {
+        "demo_path": root, "demonstrations": {"require_success": False}, "max_steps": steps,
+        "batches_per_epoch": steps, "learning_rate": 5e-3,
+    }  # fmt: skip
+    trainer = BCTrainer(BRAIN, parameters | changes, True, load, 0, "toy")
+    trainer.update_policy()
+    return trainer
