@@ -77,9 +77,28 @@ def test(flags: Flags, episodes: Episodes = None) -> None:
 def demos(
     flags: Flags,
     path: Annotated[Path | None, typer.Argument(help="A data root, task folder, stream or zip.")] = None,
+    preview: Annotated[
+        str | None, typer.Option(help="Write a video of this stream and its actions.", metavar="STREAM")
+    ] = None,
+    output: Annotated[Path | None, typer.Option(help="The preview's file (STREAM.mp4).")] = None,
+    clear_cache: Annotated[bool, typer.Option("--clear-cache", help="Remove all decoded frames.")] = False,
 ) -> None:
     """List every stream, kept or not, and why."""
-    commands.demos(flags, path)
+    if clear_cache:
+        commands.clear_cache(flags)
+    else:
+        commands.demos(flags, path, preview, output)
+
+
+@command
+def download(
+    flags: Flags,
+    url: Annotated[
+        str | None, typer.Option(help="A mirror of the Zenodo record's files.", envvar="MINERL_DOWNLOAD_URL")
+    ] = None,
+) -> None:
+    """Fetch a task's human recordings into the data root."""
+    commands.download(flags, url)
 
 
 @command

@@ -50,10 +50,31 @@ def run(flags: Flags, resume: bool = False) -> None:
     show_result(trained | evaluate_model(flags), flags.json, describe_test)
 
 
-def demos(flags: Flags, path: Path | None) -> None:
-    from minerl_agent.listing import list_streams
+def demos(flags: Flags, path: Path | None, preview: str | None, output: Path | None) -> None:
+    from minerl_agent.listing import list_streams, preview_stream
 
-    show_result(list_streams(flags, path), flags.json, describe_streams)
+    if preview is None:
+        show_result(list_streams(flags, path), flags.json, describe_streams)
+    else:
+        show_result(preview_stream(flags, path, preview, output), flags.json, "Wrote {preview}.".format_map)
+
+
+def clear_cache(flags: Flags) -> None:
+    from mlagents_wrapper.dataset import cache
+
+    result = {"folder": str(cache.cache_folder()), "freed_bytes": cache.clear_cache()}
+    show_result(result, flags.json, "Freed {freed_bytes:,} bytes in {folder}.".format_map)
+
+
+def download(flags: Flags, url: str | None) -> None:
+    from minerl_agent.configuration import load_settings
+    from mlagents_wrapper.dataset.discovery import default_data_root
+    from mlagents_wrapper.dataset.download import ZENODO, download
+
+    settings = load_settings(flags, "diamond")
+    folder = download(settings.env, (settings.data_root or default_data_root()).expanduser(), url or ZENODO)
+    done = "The recordings are in {folder}. Training does not need the zip beside it."
+    show_result({"folder": str(folder)}, flags.json, done.format_map)
 
 
 def record(flags: Flags) -> None:

@@ -1,4 +1,4 @@
-"""Every stream under a path, with the verdict that training would give it."""
+"""The `demos` command: every stream under a path, with the verdict that training would give it."""
 
 from itertools import groupby
 from pathlib import Path
@@ -6,6 +6,7 @@ from typing import Any
 
 from minerl_agent.configuration import load_settings
 from minerl_agent.flags import Flags
+from minerl_agent.preview import choose_stream, write_preview
 from minerl_agent.recording import teacher_root
 from mlagents_wrapper.dataset.curation import curate
 from mlagents_wrapper.dataset.discovery import (
@@ -14,24 +15,46 @@ from mlagents_wrapper.dataset.discovery import (
     no_streams_error,
     streams_of_task,
 )
+from mlagents_wrapper.dataset.stream import Stream
+from mlagents_wrapper.processes import parallel_map
+from mlagents_wrapper.progress import progress_bar
 from mlagents_wrapper.tasks import TASKS
+
+_STEPS_WORTH_WORKERS = 200_000
 
 
 def list_streams(flags: Flags, path: Path | None) -> dict[str, Any]:
+    mixed = {mixed.env: mixed for mixed in load_settings(flags, "diamond").demonstrations.mix}
+    verdicts = []
+    for env_id, group in groupby(_streams(flags, path), lambda stream: str(stream.env_id)):
+        verdicts += curate(group, mixed.get(env_id) or load_settings(flags, "diamond", env_id).demonstrations)
+    rows, few = {}, sum(verdict.steps for verdict in verdicts) < _STEPS_WORTH_WORKERS
+    with progress_bar("Checking", len(verdicts)) as show:
+        for index, row in parallel_map("mlagents_wrapper.dataset.audit:audit", [(v,) for v in verdicts], few):
+            rows[index] = row
+            show(len(rows))
+    return {"streams": [rows[index] for index in sorted(rows)]}
+
+
+def preview_stream(flags: Flags, path: Path | None, name: str, output: Path | None) -> dict[str, Any]:
+    """`name` is a stream's name, or its folder."""
+    is_folder = path is None and Path(name).is_dir()
+    stream = choose_stream(_streams(flags, Path(name) if is_folder else path), Path(name).absolute().name)
+    output = output or Path(f"{stream.name}.mp4")
+    write_preview(stream, load_settings(flags, "diamond", stream.env_id).wrapper, output)
+    return {"preview": str(output)}
+
+
+def _streams(flags: Flags, path: Path | None) -> list[Stream]:
     settings = load_settings(flags, "diamond")
     path = path or settings.data_root or _unnamed_root(settings.backend)
     task = TASKS.get(settings.env)
-    streams = find_streams(path, task)
+    streams = found = find_streams(path, task)
     if flags.env:
-        streams = streams_of_task(streams, task) if task else [s for s in streams if s.env_id == flags.env]
+        streams = streams_of_task(found, task) if task else [s for s in found if s.env_id == flags.env]
     if not streams:
-        raise no_streams_error(path, find_streams(path), settings.env)
-    mixed = {mixed.env: mixed for mixed in settings.demonstrations.mix}
-    verdicts = []
-    for env_id, group in groupby(streams, lambda stream: str(stream.env_id)):
-        own = load_settings(flags, "diamond", env_id).demonstrations
-        verdicts += curate(group, mixed.get(env_id, own))
-    return {"streams": [verdict.to_json() for verdict in verdicts]}
+        raise no_streams_error(path, found, settings.env)
+    return streams
 
 
 def _unnamed_root(backend: str) -> Path:

@@ -7,16 +7,14 @@ previous/<time>/  each replaced model and run
 
 import logging
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
 from pydantic import BaseModel, ValidationError
 
 from mlagents_wrapper.errors import UserError
-from mlagents_wrapper.files import atomic_write
+from mlagents_wrapper.files import atomic_write, exclusively
 from trainers.model_file import MODEL_NAME
 
 log = logging.getLogger("minerl_agent")
@@ -47,17 +45,9 @@ class TrainFolder:
         self.run = self.path / "run"
         self._aside: Path | None = None
 
-    @contextmanager
-    def locked(self) -> Iterator[None]:
-        self.path.mkdir(parents=True, exist_ok=True)
-        try:
-            lock = FileLock(self.path / ".lock").acquire(blocking=False)
-        except Timeout:
-            raise UserError(
-                f"Another run is training in {self.path}. Wait for it, or pass --train-dir."
-            ) from None
-        with lock:
-            yield
+    def locked(self) -> AbstractContextManager[None]:
+        refusal = f"Another run is training in {self.path}. Wait for it, or pass --train-dir."
+        return exclusively(self.path / ".lock", refusal)
 
     def begin_run(self, state: RunState) -> None:
         if self.run.exists():

@@ -1,4 +1,4 @@
-"""Atomic writes, and the place where rebuildable files live."""
+"""Atomic writes, locks, and the place where rebuildable files live."""
 
 import os
 import uuid
@@ -8,6 +8,9 @@ from pathlib import Path
 from typing import BinaryIO
 
 import platformdirs
+from filelock import FileLock, Timeout
+
+from mlagents_wrapper.errors import UserError
 
 
 def cache_root() -> Path:
@@ -34,3 +37,15 @@ def atomic_write(path: Path, durable: bool = True) -> Iterator[BinaryIO]:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def exclusively(lock_path: Path, refusal: str) -> Iterator[None]:
+    """Hold a lock that ends with this process, however it dies."""
+    lock_path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        held = FileLock(lock_path).acquire(blocking=False)
+    except Timeout:
+        raise UserError(refusal) from None
+    with held:
+        yield

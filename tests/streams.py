@@ -5,7 +5,7 @@ import shutil
 import numpy as np
 
 from mlagents_wrapper.dataset.writer import episode_arrays, write_arrays_and_metadata, write_video
-from mlagents_wrapper.tasks import BUTTONS, DEFAULT_ENV, ITEM_ACTIONS, MILESTONES, get_task
+from mlagents_wrapper.tasks import BUTTONS, DEFAULT_ENV, HELD_ITEMS, ITEM_ACTIONS, MILESTONES, get_task
 from mlagents_wrapper.ticks import Episode, TickActions
 
 DIAMOND = get_task(DEFAULT_ENV)
@@ -88,3 +88,30 @@ def real_treechop_stream(root, shared_data):
 
 
 ALL_REWARDS = list(MILESTONES.values())
+
+
+def to_2019_layout(arrays, task=DIAMOND):
+    """The same arrays as the July 2019 release has them, in its file order."""
+
+    def numbered(names, order):
+        return np.array([order.index(name) if name in order else len(order) - 1 for name in names])
+
+    old, hand = {}, "observation$equipped_items.mainhand."
+    if hand + "type" in arrays:
+        old = {f"observation_{key}": arrays[hand + key] for key in ("damage", "maxDamage")}
+        old["observation_type"] = numbered(arrays[hand + "type"], HELD_ITEMS)
+    if task.has_compass:
+        old["observation_compassAngle"] = arrays["observation$compassAngle"][:, None]
+    if task.items:
+        old["observation_inventory"] = np.column_stack(
+            [arrays[f"observation$inventory${item}"] for item in task.items]
+        )
+    old["reward"] = arrays["reward"]
+    for key in sorted([*BUTTONS, "camera", *task.item_actions]):
+        values = arrays[f"action${key}"]
+        old[f"action_{key}"] = numbered(values, ITEM_ACTIONS[key]) if key in ITEM_ACTIONS else values
+    return old
+
+
+def hands_holding(*names):
+    return [{"damage": 0, "maxDamage": 0, "type": name} for name in names]

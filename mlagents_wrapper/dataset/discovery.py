@@ -39,6 +39,8 @@ def find_streams(path: Path, likely: Task | None = None) -> list[Stream]:
     streams = [
         stream if stream.env_id else replace(stream, env_id=guess_task(stream, likely)) for stream in streams
     ]
+    unpacked = {(stream.env_id, stream.name, stream.files) for stream in streams if not stream.archive}
+    streams = [s for s in streams if not (s.archive and (s.env_id, s.name, s.files) in unpacked)]
     return sorted(
         streams, key=lambda stream: (stream.env_id, stream.name, bool(stream.archive), stream.folder)
     )
@@ -59,7 +61,7 @@ def no_streams_error(path: Path, found: Sequence[Stream], env_id: str) -> UserEr
     if not others:
         return UserError(
             f"{path} holds no streams (folders with recording.mp4 and rendered.npz). Name the dataset's "
-            "folder with --data-root or MINERL_DATA_ROOT."
+            "folder with --data-root or MINERL_DATA_ROOT, or fetch it with `minerl-agent download`."
         )
     obfuscated = all("VectorObf" in other for other in others)
     remedy = (

@@ -27,6 +27,8 @@ def _open(stream: Stream) -> Iterator[Any]:
                     raise StreamError(f"{stream.video} has no video track")
                 track = container.streams.video[0]
                 track.thread_count = 1
+                if track.format is None:
+                    raise StreamError(f"{stream.video} is damaged: its pixel format cannot be read")
                 _check_size(track.width, track.height)
                 yield track
         except av.FFmpegError as error:

@@ -11,7 +11,7 @@ import av
 import numpy as np
 
 from mlagents_wrapper.dataset.stream import METADATA
-from mlagents_wrapper.files import partial_path
+from mlagents_wrapper.files import atomic_write, partial_path
 from mlagents_wrapper.tasks import BUTTONS, ITEM_ACTIONS, TICKS_PER_SECOND, Task
 from mlagents_wrapper.ticks import Episode
 
@@ -22,7 +22,7 @@ FORMAT_VERSION = 1
 def write_video(path: Path, frames: Iterable[np.ndarray], quality: int = 16) -> int:
     """H.264 at 20 frames a second; `quality` is x264's CRF. Returns the number of frames."""
     count = 0
-    with av.open(str(path), "w", format="mp4") as container:
+    with atomic_write(path, durable=False) as file, av.open(file, "w", format="mp4") as container:
         options = {"crf": str(quality), "preset": "veryfast"}
         track = container.add_stream("libx264", TICKS_PER_SECOND, options=options)
         track.pix_fmt, track.thread_count = "yuv420p", 1

@@ -1,0 +1,92 @@
+"""Loading speed and memory, against minerl's own reader, on streams made from real MineRL videos."""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from itertools import cycle
+from pathlib import Path
+
+import numpy as np
+
+from mlagents_wrapper.dataset.stream import Stream
+from mlagents_wrapper.dataset.video import count_frames
+from mlagents_wrapper.tasks import DEFAULT_ENV
+from tests.streams import busy_episode, hands_holding, write_stream
+from trainers import demo_to_buffer
+
+SURPLUS_FRAMES = 38
+
+
+def make_streams(root: Path, videos: list[Path], total: int) -> None:
+    for number, video in enumerate(cycle(videos)):
+        frames = count_frames(Stream("", None, str(video.parent), (video.name,)), 0)
+        steps = min(frames - 1 - SURPLUS_FRAMES, max(total, 20))
+        hands = hands_holding("none") * (steps + 1)
+        folder = write_stream(root, f"v3_clip-{number}", busy_episode(steps, number), frames=(), hands=hands)
+        (folder / "recording.mp4").unlink()
+        (folder / "recording.mp4").symlink_to(video.resolve())
+        (folder / "metadata.json").write_text(json.dumps({"true_video_frame_count": frames}))
+        total -= steps
+        if total <= 0:
+            return
+
+
+def anonymous_megabytes() -> float:
+    line = next(line for line in Path("/proc/self/status").read_text().splitlines() if "RssAnon" in line)
+    return int(line.split()[1]) / 1000
+
+
+def ours(root: Path) -> dict[str, float]:
+    before, start = anonymous_megabytes(), time.perf_counter()
+    rows = demo_to_buffer(root, 1)[1].update_buffer
+    seconds, peak, rng = time.perf_counter() - start, 0.0, np.random.default_rng(0)
+    rows.shuffle(rng=rng)
+    for _ in range(200):
+        rows.sample_mini_batch(256, rng)
+        peak = max(peak, anonymous_megabytes() - before)
+    return {"steps": len(rows["done"]), "seconds": seconds, "megabytes": peak}
+
+
+def official(root: Path) -> dict[str, float]:
+    from minerl.data.data_pipeline import DataPipeline
+
+    pipeline = DataPipeline(str(root / DEFAULT_ENV), DEFAULT_ENV, 1, 4, 4)
+    start = time.perf_counter()
+    steps = sum(1 for folder in (root / DEFAULT_ENV).iterdir() for _ in pipeline.load_data(folder.name))
+    seconds = time.perf_counter() - start
+    pipeline.processing_pool.terminate()
+    return {"steps": steps, "seconds": seconds}
+
+
+def in_a_new_process(reader: str, root: Path) -> dict[str, float]:
+    script = f"import json, benchmarks.loading as b; print(json.dumps(b.{reader}(b.Path({str(root)!r}))))"
+    environment = os.environ | {"MINERL_AGENT_CACHE": str(root / ".cache"), "TQDM_DISABLE": "1"}
+    result = json.loads(
+        subprocess.check_output([sys.executable, "-W", "ignore", "-c", script], env=environment)
+    )
+    return result | {"rate": result["steps"] / result["seconds"]}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("videos", type=Path, nargs="+", help="64x64 MineRL videos, used in turn")
+    parser.add_argument("--steps", type=int, default=272_000, help="the cache needs 13 kB of disk for each")
+    parser.add_argument("--skip-official", action="store_true")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        make_streams(root := Path(folder), options.videos, options.steps)
+        cold, warm = in_a_new_process("ours", root), in_a_new_process("ours", root)
+        print(f"{cold['steps']:,} steps")
+        for name, result in (("cold", cold), ("warm", warm)):
+            print(f"{name}: " + "{seconds:.2f} s, {rate:,.0f} steps/s, +{megabytes:.0f} MB".format(**result))
+        if not options.skip_official:
+            rate = in_a_new_process("official", root)["rate"]
+            print(f"minerl's load_data: {rate:,.0f} steps/s; our cold load is {cold['rate'] / rate:.1f}x")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,101 @@
+"""Looks in a stream for what is known to be wrong in the human dataset."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from mlagents_wrapper.dataset.arrays import read_recording
+from mlagents_wrapper.dataset.curation import BLACKLISTED_PLAYER, Cause, Verdict
+from mlagents_wrapper.dataset.video import count_frames
+from mlagents_wrapper.errors import StreamError
+from mlagents_wrapper.tasks import ITEM_ACTIONS, TASKS, TICKS_PER_SECOND, TOOLS, Task
+from mlagents_wrapper.ticks import Episode
+
+# The items that cannot be picked up again after being placed, and so come only from their recipe.
+_MADE_BY = {"planks": "craft", "stick": "craft", "iron_ingot": "nearbySmelt"} | dict.fromkeys(
+    TOOLS, "nearbyCraft"
+)
+# A player's crafted item waits under the mouse pointer before it reaches the inventory.
+_CRAFT_LAG_TICKS = 5 * TICKS_PER_SECOND
+_LONG_IDLE_TICKS = 20 * TICKS_PER_SECOND
+
+
+def audit(verdict: Verdict) -> dict[str, Any]:
+    """The verdict, with `furthest_item` and `warnings`. A kept stream's video is checked, but not decoded."""
+    stream, task = verdict.stream, TASKS.get(verdict.stream.env_id or "")
+    furthest, warnings, frames = None, [], None
+    if BLACKLISTED_PLAYER in stream.name:
+        warnings.append("this player is on minerl's blacklist: their moves were recorded as no-ops")
+    if task is not None and verdict.cause is not Cause.BROKEN:
+        try:
+            episode, _, unknown_actions = read_recording(stream, task)
+            furthest = _furthest_item(episode, task, verdict.success)
+            warnings += _episode_warnings(episode, task, unknown_actions)
+            frames = count_frames(stream, verdict.steps) if verdict.kept else None
+        except StreamError as error:
+            verdict = verdict.dropped(Cause.BROKEN, f"broken: {error}")
+        warnings += _metadata_warnings(verdict, frames)
+    return verdict.to_json() | {"furthest_item": furthest, "warnings": warnings}
+
+
+def _furthest_item(episode: Episode, task: Task, success: bool) -> str | None:
+    owned = {item for item, had in zip(task.items, episode.inventory.max(axis=0), strict=True) if had}
+    paid, furthest = [] if task.dense else episode.rewards[episode.rewards > 0].tolist(), None
+    for item, reward in task.milestones.items():
+        if item in owned or reward in paid or (success and item == task.goal):
+            furthest = item
+        if reward in paid:  # 4 and 32 each stand for two items
+            paid.remove(reward)
+    return furthest
+
+
+def _episode_warnings(episode: Episode, task: Task, unknown_actions: int) -> Iterator[str]:
+    actions, uncrafted = episode.actions, {}
+    for item, verb in _MADE_BY.items():
+        if verb in task.item_actions:
+            gains = np.flatnonzero(np.diff(episode.inventory[:, task.items.index(item)]) > 0)
+            crafts = np.flatnonzero(
+                actions.items[:, list(ITEM_ACTIONS).index(verb)] == ITEM_ACTIONS[verb].index(item)
+            )
+            near = np.searchsorted(crafts, gains + _CRAFT_LAG_TICKS) - np.searchsorted(
+                crafts, gains - _CRAFT_LAG_TICKS
+            )
+            if count := np.count_nonzero(near == 0):
+                uncrafted[item] = count
+    if uncrafted:
+        yield "items gained with no craft action: " + ", ".join(
+            f"{item} {n}x" for item, n in uncrafted.items()
+        )
+    active = np.flatnonzero(actions.buttons.any(axis=1) | actions.items.any(axis=1))
+    gaps = np.diff([-1, *active, len(episode.rewards)]) - 1
+    if gaps.max() >= _LONG_IDLE_TICKS:
+        yield f"no keys for {gaps.max():,} steps in a row, from step {[-1, *active][gaps.argmax()] + 1:,}"
+    if unknown_actions:
+        yield f"{unknown_actions} item actions name something outside the task's lists, and are read as none"
+
+
+def _metadata_warnings(verdict: Verdict, frames: int | None) -> Iterator[str]:
+    try:
+        metadata = verdict.stream.metadata()
+    except StreamError as error:
+        yield f"{error}; it is not needed"
+        return
+    flag = str(metadata.get("success", verdict.success)).strip().lower() in ("true", "1", "1.0")
+    if flag != verdict.success:
+        yield f"the success flag says {flag}, and the rewards say {verdict.success}"
+    measured = {
+        "duration_steps": verdict.steps,
+        "total_reward": verdict.total_reward,
+        "true_video_frame_count": frames,
+    }
+    for key, value in measured.items():
+        if value is not None and key in metadata and not _agrees(metadata[key], value):
+            yield f"metadata.json gives {key} as {str(metadata[key])[:40]}, and the files as {value:g}"
+
+
+def _agrees(stated: Any, measured: float) -> bool:
+    try:
+        return abs(float(stated) - measured) < 0.01
+    except (TypeError, ValueError, OverflowError):
+        return False
