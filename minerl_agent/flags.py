@@ -1,5 +1,6 @@
 """What the user asked for on the command line. The evaluator's entry points ask for nothing."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,3 +18,5 @@ class Flags:
     json: bool = False
     evaluator: bool = False
     """Called through run.py, where `auto` never means the embedded world."""
+    on_progress: Callable[[float], None] | None = None
+    """Told now and then how far training is, from 0 to 1."""
