@@ -1,5 +1,6 @@
-# Create it with READTHEDOCS=1 set, or installing minerl starts a Gradle build:
+# Create it with READTHEDOCS=1 set, or installing minerl starts a Gradle build that fails:
 #   READTHEDOCS=1 micromamba create -f environment.yml
+# Then utility/build_minecraft.sh builds the game. apt.txt lists the system packages.
 name: minerl
 channels:
   - conda-forge
@@ -10,4 +11,4 @@ dependencies:
   - pip
   - pip:
       - --constraint constraints.txt
-      - --editable .[minerl]
+      - --editable .[minerl,aicrowd]
