@@ -107,6 +107,27 @@ def record(flags: Flags, episodes: Episodes = None) -> None:
     commands.record(replace(flags, episodes=episodes))
 
 
+@app.command()
+def serve(
+    port: Annotated[int, typer.Option(help="0 picks a free one.", min=0, max=65535, metavar="N")] = 9000,
+    performance_dir: Annotated[
+        Path | None, typer.Option(help="Where to write the game's score files.", metavar="DIR")
+    ] = None,
+    seeds: Annotated[
+        list[int] | None,
+        typer.Option("--seed", help="The next episode's world, whatever is asked; repeatable.", metavar="N"),
+    ] = None,
+    episode_ticks: Annotated[
+        int | None,
+        typer.Option(
+            help="End episodes this early.", min=1, metavar="N", envvar="MINERL_AGENT_EPISODE_TICKS"
+        ),
+    ] = None,
+) -> None:
+    """Serve the embedded world to the real minerl package, on 127.0.0.1."""
+    commands.serve(port, performance_dir, seeds or [], episode_ticks)
+
+
 def main(arguments: Sequence[str] | None = None) -> None:
     with mistakes_as_messages():
         app(arguments, prog_name="minerl-agent")

@@ -59,6 +59,12 @@ def demos(flags: Flags, path: Path | None, preview: str | None, output: Path | N
         show_result(preview_stream(flags, path, preview, output), flags.json, "Wrote {preview}.".format_map)
 
 
+def serve(port: int, performance_dir: Path | None, seeds: list[int], episode_ticks: int | None) -> None:
+    from minerl_sim.malmo import server
+
+    server.serve(port, performance_dir, seeds, episode_ticks)
+
+
 def clear_cache(flags: Flags) -> None:
     from mlagents_wrapper.dataset import cache
 

@@ -1,0 +1,54 @@
+"""Games that are already running on this machine, which MINERL_AGENT_PORTS names."""
+
+import os
+import socket
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+
+from mlagents_wrapper.errors import UserError
+from mlagents_wrapper.files import cache_root, exclusively
+
+_SECONDS_TO_ANSWER = 5
+
+
+def attached_ports() -> list[int]:
+    text = os.environ.get("MINERL_AGENT_PORTS", "")
+    words = text.replace(",", " ").split()
+    if not all(word.isdecimal() and 0 < int(word) < 2**16 for word in words):
+        raise UserError(f"MINERL_AGENT_PORTS is {text!r}; expected port numbers, such as 9000,9001.")
+    return list(dict.fromkeys(map(int, words)))
+
+
+def attached_to_simulator() -> bool:
+    """Whether any of the games is `minerl-agent serve`. Minecraft's status is `{}`."""
+    for port in attached_ports():
+        with suppress(OSError), _greet(port, b"<Status/>") as game, game.makefile("rb") as replies:
+            if b'"simulated": true' in replies.read(min(int.from_bytes(replies.read(4)), 1000)):
+                return True
+    return False
+
+
+@contextmanager
+def claimed_port() -> Iterator[int]:
+    """The first port where a game listens and no other env plays. The claim ends with this process."""
+    problems = []
+    for port in attached_ports():
+        with ExitStack() as claim:
+            try:
+                claim.enter_context(exclusively(cache_root() / "ports" / f"{port}.lock", "in use"))
+                _greet(port).close()
+            except (UserError, ConnectionError, TimeoutError) as error:
+                problems.append(f"{port} is {error if isinstance(error, UserError) else 'not listening'}")
+                continue
+            yield port
+            return
+    raise UserError(
+        f"No game in MINERL_AGENT_PORTS is free: {', '.join(problems)}. Start one, such as with "
+        "`minerl-agent serve --port N`."
+    )
+
+
+def _greet(port: int, *messages: bytes) -> socket.socket:
+    game = socket.create_connection(("127.0.0.1", port), _SECONDS_TO_ANSWER)
+    game.sendall(b"".join(len(text).to_bytes(4) + text for text in (b"<MalmoEnv0.37.0/>", *messages)))
+    return game
