@@ -1,4 +1,4 @@
-"""A fast voxel stand-in for MineRL's ObtainDiamond. Its scores are not Minecraft scores."""
+"""A fast voxel stand-in for MineRL's tasks. Its scores are not Minecraft scores."""
 
 from typing import TYPE_CHECKING
 

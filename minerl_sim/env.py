@@ -10,22 +10,21 @@ import numpy as np
 from minerl_sim import spaces
 from minerl_sim.drops import drops_to_draw
 from minerl_sim.geometry import eye_of
+from minerl_sim.inventory import give
+from minerl_sim.missions import MISSIONS
+from minerl_sim.navigation import Navigation
 from minerl_sim.render import render
 from minerl_sim.rules import CLOCK, DURABILITY, EMPTY, ITEM_IDS, ITEM_NAMES, NO_COMMAND
 from minerl_sim.state import HAND, Game, boxed, new_game
 from minerl_sim.terrain import Terrain, find_spawn, generate
 from minerl_sim.tick import tick
 from mlagents_wrapper.errors import UserError
-from mlagents_wrapper.tasks import BUTTONS, DEFAULT_ENV, FRAME_SHAPE, ITEM_ACTIONS, TICKS_PER_SECOND, get_task
+from mlagents_wrapper.tasks import BUTTONS, FRAME_SHAPE, ITEM_ACTIONS, TICKS_PER_SECOND, get_task
 
 Observation = dict[str, Any]
 Step = tuple[Observation, float, bool, bool, dict[str, Any]]
 
 _BUTTON_BITS = tuple((button, 1 << bit) for bit, button in enumerate(BUTTONS))
-_COMMANDS = tuple(
-    (verb, {value: ITEM_IDS.get(value, NO_COMMAND) for value in values})
-    for verb, values in ITEM_ACTIONS.items()
-)
 
 
 def _read_camera(action: Mapping[str, Any]) -> tuple[float, float]:
@@ -39,30 +38,36 @@ def _read_camera(action: Mapping[str, Any]) -> tuple[float, float]:
     raise UserError(f"camera must be two finite numbers, pitch then yaw in degrees, not {camera!r}.")
 
 
-def _read_commands(action: Mapping[str, Any]) -> list[int]:
-    commands = []
-    for verb, items in _COMMANDS:
+def _read_commands(action: Mapping[str, Any], verbs: Mapping[str, Mapping[str, int]]) -> list[int]:
+    """As in minerl, a verb that the task lacks is dropped."""
+    commands = dict.fromkeys(ITEM_ACTIONS, NO_COMMAND)
+    for verb, items in verbs.items():
         value = action.get(verb, "none")
         try:
-            commands.append(items[value])
+            commands[verb] = items[value]
         except (KeyError, TypeError):
             raise UserError(f"{verb} cannot be {value!r}. Use one of: {', '.join(items)}.") from None
-    return commands
+    return list(commands.values())
 
 
 class WorldEnv(gymnasium.Env[Observation, Mapping[str, Any]]):
     action_space: spaces.ActionSpace
     terrain: Terrain
+    navigation: Navigation | None
     _belongings: Observation | None
 
     def __init__(self, env_id: str) -> None:
         self.task = get_task(env_id)
-        if env_id != DEFAULT_ENV:
-            raise UserError(f"The simulator has no {env_id}. It plays {DEFAULT_ENV}.")
+        self.mission = MISSIONS[self.task.sparse_id]
         self.env_id = env_id
         self.metadata = {"render_modes": [], "render_fps": TICKS_PER_SECOND}
         self.action_space = spaces.action_space(self.task)
         self.observation_space = spaces.observation_space(self.task)
+        self._verbs = {
+            verb: {value: ITEM_IDS.get(value, NO_COMMAND) for value in values}
+            for verb, values in self.task.item_actions.items()
+        }
+        self._units_paid = math.inf if self.task.dense or self.mission.pays_every_unit else 1
         self._ticks_left = 0
 
     @property
@@ -74,7 +79,7 @@ class WorldEnv(gymnasium.Env[Observation, Mapping[str, Any]]):
     ) -> tuple[Observation, dict[str, Any]]:
         super().reset(seed=None if seed is None else int(seed))
         world = int(self.np_random.integers(2**31) if seed is None else seed)
-        terrain, dice = generate(world), np.random.default_rng(world)
+        terrain, dice = generate(world, self.mission.biome, self.mission.caves), np.random.default_rng(world)
         game = new_game(find_spawn(terrain), dice.uniform(0, 360), int(dice.integers(2**63)))
         return self.start(terrain, game), {}
 
@@ -83,7 +88,10 @@ class WorldEnv(gymnasium.Env[Observation, Mapping[str, Any]]):
         self.terrain, self._boxed_game = terrain, boxed(game)
         self._buttons = 0
         self._ticks_left = self.task.max_steps
-        self._unpaid = dict(self.task.milestones)
+        self._paid = 0.0
+        if self.mission.start_item:
+            give(game, ITEM_IDS[self.mission.start_item])
+        self.navigation = Navigation(terrain, game) if self.task.has_compass else None
         return self._observe()
 
     def step(self, action: Mapping[str, Any]) -> Step:
@@ -95,46 +103,67 @@ class WorldEnv(gymnasium.Env[Observation, Mapping[str, Any]]):
         reward, terminated, truncated = self._advance(action)
         if terminated or truncated:
             return self._observe(), reward, terminated, truncated, {}
-        if self._belongings is None:
-            self._belongings = self._read_belongings()
-        return {"pov": self._pov, **self._belongings}, reward, False, False, {}
+        return self._observation(), reward, False, False, {}
 
     def _advance(self, action: Mapping[str, Any]) -> tuple[float, bool, bool]:
         if not self._ticks_left:
             raise RuntimeError("No episode is running. Call reset() first.")
-        camera, commands = _read_camera(action), _read_commands(action)
+        camera, commands = _read_camera(action), _read_commands(action, self._verbs)
         buttons = self._buttons
         for button, bit in _BUTTON_BITS:
             if button in action:
                 buttons = buttons | bit if action[button] else buttons & ~bit
         self._buttons = buttons
         inventory_changed, terminated = tick(self._boxed_game, self.terrain, buttons, *camera, *commands)
-        reward = 0.0
+        reward, succeeded = 0.0, False
         if inventory_changed:
             self._belongings = None
-            gained = self.game["gained"].tolist()
-            reached = [item for item in self._unpaid if gained[ITEM_IDS[item]]]
-            reward += sum(self._unpaid.pop(item) for item in reached)
-            terminated |= self.task.goal in reached
+        if self.navigation:
+            progress, succeeded = self.navigation.update()
+            reward = progress * self.task.dense + self.task.goal_reward * succeeded
+        elif inventory_changed:
+            reward, succeeded = self._pay_for_items()
+        terminated |= succeeded
         self._ticks_left = 0 if terminated else self._ticks_left - 1
         return reward, terminated, not terminated and not self._ticks_left
 
+    def _pay_for_items(self) -> tuple[float, bool]:
+        """The reward for units above the most ever held, and whether they meet the goal."""
+        most, goal = dict(zip(ITEM_NAMES, self.game["most_held"].tolist(), strict=True)), self.mission.goal
+        earned = sum(pay * min(most[item], self._units_paid) for item, pay in self.task.milestones.items())
+        reward, self._paid = earned - self._paid, float(earned)
+        return reward, goal is not None and most[goal[0]] >= goal[1]
+
     def _read_belongings(self) -> Observation:
         totals, held = self.game["totals"].tolist(), self.game["slot_item"][HAND]
-        durability = DURABILITY[held]
-        hand = {
-            "damage": np.array(0, np.int64),  # minerl never reports wear
-            "maxDamage": np.array(durability or (0 if held == EMPTY else -1), np.int64),
-            "type": ITEM_NAMES[held] if durability or held == EMPTY else "other",
-        }
-        inventory = {item: np.array(totals[ITEM_IDS[item]], np.int64) for item in self.task.items}
-        return {"inventory": inventory, "equipped_items": {"mainhand": hand}}
+        belongings: Observation = {}
+        if items := self.task.items:
+            belongings["inventory"] = {item: np.array(totals[ITEM_IDS[item]], np.int64) for item in items}
+        if "equip" in self._verbs:
+            durability = DURABILITY[held]
+            hand = {
+                "damage": np.array(0, np.int64),  # minerl never reports wear
+                "maxDamage": np.array(durability or (0 if held == EMPTY else -1), np.int64),
+                "type": ITEM_NAMES[held] if durability or held == EMPTY else "other",
+            }
+            belongings["equipped_items"] = {"mainhand": hand}
+        return belongings
+
+    def _observation(self) -> Observation:
+        if self._belongings is None:
+            self._belongings = self._read_belongings()
+        if self.navigation:
+            return {
+                "pov": self._pov,
+                "compass": {"angle": np.array(self.navigation.angle)},
+                **self._belongings,
+            }
+        return {"pov": self._pov, **self._belongings}
 
     def _observe(self) -> Observation:
         game = self.game
-        self._pov = np.empty(FRAME_SHAPE, np.uint8)
-        time_of_day = (CLOCK.start + game["ticks"]) % CLOCK.day
+        self._pov, self._belongings = np.empty(FRAME_SHAPE, np.uint8), None
+        time_of_day = (self.mission.start_time + game["ticks"] * self.mission.time_passes) % CLOCK.day
         view = (*eye_of(game), game["yaw"], game["pitch"])
         render(self.terrain, *view, time_of_day, game["crack"], drops_to_draw(game), self._pov)
-        self._belongings = self._read_belongings()
-        return {"pov": self._pov, **self._belongings}
+        return self._observation()

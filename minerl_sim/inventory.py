@@ -39,6 +39,7 @@ def give(game: Game, item: int) -> bool:
     game.slot_count[slot] += 1
     game.totals[item] += 1
     game.gained[item] += 1
+    game.most_held[item] = max(game.most_held[item], game.totals[item])
     game.inventory_changed = True
     return True
 

@@ -1,5 +1,7 @@
 """The surface: hills, lakes and rivers, their soil, and what grows on it."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -24,7 +26,9 @@ from minerl_sim.noise import below, smooth_noise, uniform
 
 FOREST_TREES_PER_CHUNK = 9.0
 PLAINS_TREES_PER_CHUNK = 0.15
+HILLS_TREES_PER_CHUNK = 0.5
 BIRCH_SHARE = 0.2
+_HIGHEST_GROUND = HEIGHT - 10  # leaves room for a tree
 
 
 class Landscape(NamedTuple):
@@ -32,15 +36,17 @@ class Landscape(NamedTuple):
 
     ground: np.ndarray
     """The height of the top block."""
-    sandy: np.ndarray
+    soil: np.ndarray
     tree_chance: np.ndarray
     grass_chance: np.ndarray
 
 
-def default_landscape(state: np.ndarray) -> Landscape:
-    def noise(wavelength: float) -> np.ndarray:
-        return smooth_noise(state, wavelength)
+Biome = Callable[[np.ndarray], Landscape]
+"""Makes a landscape from a random state."""
 
+
+def default_landscape(state: np.ndarray) -> Landscape:
+    noise = partial(smooth_noise, state)
     hilliness = np.clip(2 * noise(120) - 0.2, 0, 1)
     hills = hilliness * (13 + 12 * noise(37) + 5 * noise(15))
     height = SEA_LEVEL + 4.5 + 6 * noise(70) + 3 * noise(23) + 1.2 * noise(9) + 0.4 * noise(4) + hills
@@ -49,9 +55,35 @@ def default_landscape(state: np.ndarray) -> Landscape:
     forest = noise(110) + 0.15 * noise(20) > -0.15
     return Landscape(
         ground=height.astype(np.int64),
-        sandy=height < SEA_LEVEL - 0.3 + 1.8 * noise(19),
+        soil=np.where(height < SEA_LEVEL - 0.3 + 1.8 * noise(19), SAND, DIRT),
         tree_chance=np.where(forest, FOREST_TREES_PER_CHUNK, PLAINS_TREES_PER_CHUNK) / CHUNK**2,
         grass_chance=np.where(forest, 0.04, 0.14) * (1 + 1.5 * noise(7)),
+    )
+
+
+def forest_landscape(state: np.ndarray) -> Landscape:
+    """Rolling woods, all above the sea."""
+    noise = partial(smooth_noise, state)
+    height = SEA_LEVEL + 11 + 6 * noise(70) + 3 * noise(23) + 1.2 * noise(9) + 0.4 * noise(4)
+    return Landscape(
+        ground=height.astype(np.int64),
+        soil=np.full(height.shape, DIRT),
+        tree_chance=np.full(height.shape, FOREST_TREES_PER_CHUNK / CHUNK**2),
+        grass_chance=0.04 * (1 + 1.5 * noise(7)),
+    )
+
+
+def hills_landscape(state: np.ndarray) -> Landscape:
+    """Extreme hills: peaks and cliffs, bare where they are steep and in patches."""
+    noise = partial(smooth_noise, state)
+    cliffs = 7 * np.tanh(9 * noise(45))
+    height = SEA_LEVEL + 22 + 16 * noise(60) + 11 * noise(24) + 3.5 * noise(10) + 0.8 * noise(4) + cliffs
+    bare = (np.hypot(*np.gradient(height)) > 1.6) | (noise(16) + 0.3 * noise(5) > 0.3)
+    return Landscape(
+        ground=np.minimum(height, _HIGHEST_GROUND).astype(np.int64),
+        soil=np.where(bare, STONE, DIRT),
+        tree_chance=np.full(height.shape, HILLS_TREES_PER_CHUNK / CHUNK**2),
+        grass_chance=0.03 * (1 + 1.5 * noise(7)),
     )
 
 
@@ -64,7 +96,7 @@ def lay_ground(blocks: np.ndarray, land: Landscape, state: np.ndarray) -> None:
                 blocks[x, y, z] = STONE if y <= land.ground[x, z] else above_ground
         for z in range(WIDTH):
             top = land.ground[x, z]
-            soil = GRAVEL if top < SEA_LEVEL - 6 else SAND if land.sandy[x, z] else DIRT
+            soil = GRAVEL if top < SEA_LEVEL - 6 else land.soil[x, z]
             for y in range(top - 2 - below(state, 2), top + 1):
                 blocks[x, y, z] = soil
             if soil == DIRT and top >= SEA_LEVEL - 1:

@@ -28,7 +28,7 @@ CLOCK = _constants("clock")
 
 _LUCKY = [_RULES["lucky_drops"].get(block.name, {"item": "air", "chance": 0.0}) for block in BLOCKS]
 _DROPPED = [block.drop or "air" for block in BLOCKS]
-ITEM_NAMES = tuple(dict.fromkeys(["air", *ITEMS, *_DROPPED, *(drop["item"] for drop in _LUCKY)]))
+ITEM_NAMES = tuple(dict.fromkeys(["air", *ITEMS, *_DROPPED, *(drop["item"] for drop in _LUCKY), "compass"]))
 ITEM_IDS = {name: index for index, name in enumerate(ITEM_NAMES)}
 ITEM_KINDS = len(ITEM_NAMES)
 EMPTY = ITEM_IDS["air"]

@@ -35,6 +35,18 @@ class Enum(spaces.Space[str]):
         return f"Enum({', '.join(self.values)})"
 
 
+class Scalar(spaces.Box):
+    """A number of any width, since minerl declares 32 bits and returns 64."""
+
+    def contains(self, x: Any) -> bool:
+        x = np.asarray(x)
+        return (
+            x.shape == ()
+            and np.can_cast(x.dtype, self.dtype, "same_kind")
+            and bool(self.low <= x <= self.high)
+        )
+
+
 class ActionSpace(spaces.Dict):
     def noop(self) -> dict[str, Any]:
         action: dict[str, Any] = {key: "none" if isinstance(self[key], Enum) else 0 for key in self.spaces}
@@ -49,14 +61,12 @@ def action_space(task: Task) -> ActionSpace:
 
 
 def observation_space(task: Task) -> spaces.Dict:
-    def integer(low: int, high: int) -> spaces.Box:
-        return spaces.Box(low, high, (), np.int64)
-
-    hand = spaces.Dict(
-        damage=integer(-1, _MOST_DAMAGE), maxDamage=integer(-1, _MOST_DAMAGE), type=Enum(HELD_ITEMS)
-    )
-    return spaces.Dict(
-        equipped_items=spaces.Dict(mainhand=hand),
-        inventory=spaces.Dict({item: integer(0, _MOST_ITEMS) for item in task.items}),
-        pov=spaces.Box(0, 255, FRAME_SHAPE, np.uint8),
-    )
+    parts: dict[str, spaces.Space] = {"pov": spaces.Box(0, 255, FRAME_SHAPE, np.uint8)}
+    if task.has_compass:
+        parts["compass"] = spaces.Dict(angle=Scalar(-180, 180, (), np.float32))
+    if task.items:
+        parts["inventory"] = spaces.Dict({item: Scalar(0, _MOST_ITEMS, (), np.int32) for item in task.items})
+    if "equip" in task.item_actions:
+        wear = {key: Scalar(-1, _MOST_DAMAGE, (), np.int64) for key in ("damage", "maxDamage")}
+        parts["equipped_items"] = spaces.Dict(mainhand=spaces.Dict({**wear, "type": Enum(HELD_ITEMS)}))
+    return spaces.Dict(dict(sorted(parts.items())))

@@ -8,7 +8,7 @@ from minerl_sim.blocks import AIR, BEDROCK, GRASS, ORES, SAND, TALL_GRASS
 from minerl_sim.clearance import measure_clearance, update_clearance
 from minerl_sim.grid import HEIGHT, SEA_LEVEL, WIDTH, inside
 from minerl_sim.jit import jit
-from minerl_sim.landscape import default_landscape, grow_plants, lay_ground
+from minerl_sim.landscape import Biome, default_landscape, grow_plants, lay_ground
 from minerl_sim.light import light_world, relight_around
 from minerl_sim.noise import random_state
 from minerl_sim.underground import carve_caves, cave_roof, scatter_veins
@@ -31,12 +31,13 @@ def from_blocks(blocks: np.ndarray) -> Terrain:
     return Terrain(blocks, light_world(blocks), measure_clearance(blocks), ceiling)
 
 
-def generate(seed: int) -> Terrain:
+def generate(seed: int, biome: Biome = default_landscape, caves: bool = True) -> Terrain:
     state = random_state(seed)
-    land = default_landscape(state)
+    land = biome(state)
     blocks = np.empty((WIDTH, HEIGHT, WIDTH), np.uint8)
     lay_ground(blocks, land, state)
-    carve_caves(blocks, cave_roof(land.ground), state)
+    if caves:
+        carve_caves(blocks, cave_roof(land.ground), state)
     for ore in ORES:
         scatter_veins(blocks, land.ground, ore, state)
     grow_plants(blocks, land, state)

@@ -8,6 +8,7 @@ from minerl_sim.grid import HEIGHT, WIDTH
 from minerl_sim.rules import ITEM_IDS
 from minerl_sim.state import new_game
 from minerl_sim.terrain import Terrain, block_at, from_blocks, set_block
+from mlagents_wrapper.tasks import DEFAULT_ENV
 
 ORIGIN = np.array([50, 40, 50])
 _ground = np.zeros((WIDTH, HEIGHT, WIDTH), np.uint8)
@@ -18,8 +19,8 @@ _FLAT = from_blocks(_ground)
 class Sandbox:
     """Coordinates are relative to the cell of the player's feet. The player starts facing +z."""
 
-    def __init__(self, **items):
-        self.env = minerl_sim.make()
+    def __init__(self, env_id=DEFAULT_ENV, **items):
+        self.env = minerl_sim.make(env_id)
         self.game = new_game(tuple(ORIGIN + np.array([0.5, 0, 0.5])), 0.0, 1)
         self.env.start(Terrain(*(array.copy() for array in _FLAT)), self.game)
         self.score, self.ended = 0.0, False

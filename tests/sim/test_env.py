@@ -19,7 +19,9 @@ def env():
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
-def test_gymnasiums_checker_accepts_it(env):
+@pytest.mark.parametrize("env_id", ["MineRLObtainDiamond-v0", "MineRLNavigateDense-v0"])
+def test_gymnasiums_checker_accepts_it(env_id):
+    env = minerl_sim.make(env_id)
     check_env(env, skip_render_check=True)
     assert env.action_space.contains(env.action_space.noop())
 
@@ -30,10 +32,9 @@ def test_importing_the_package_does_not_load_numba():
     )
 
 
-@pytest.mark.parametrize("env_id", ["MineRLTreechop-v0", "Pong-v0"])
-def test_other_tasks_are_refused_by_name(env_id):
-    with pytest.raises(UserError, match=env_id):
-        minerl_sim.make(env_id)
+def test_an_unknown_task_is_refused_by_name():
+    with pytest.raises(UserError, match="Pong-v0"):
+        minerl_sim.make("Pong-v0")
 
 
 def test_a_seed_fixes_the_episode_whether_or_not_it_is_drawn(env):
