@@ -5,6 +5,7 @@ import logging
 import os
 import socket
 import sys
+import time
 from contextlib import ExitStack, suppress
 from importlib import metadata
 from importlib.util import find_spec
@@ -22,6 +23,7 @@ __all__ = ["attached_ports", "attached_to_simulator", "make", "run_instance_mana
 log = logging.getLogger("minerl_agent")
 _REMOTE = "MINERL_INSTANCE_MANAGER_REMOTE"
 _SECONDS_TO_CONNECT = 5
+_SECONDS_TO_FIND_PYRO = 30
 
 
 def why_unavailable() -> str | None:
@@ -65,8 +67,8 @@ def _why_unlaunchable() -> str | None:
     return None
 
 
-def _import_malmo() -> Any:
-    """Prepares the process for minerl, imports it, and returns its module of game instances."""
+def _import_malmo(pyro_name: str | None) -> Any:
+    """Prepares the process, waits for the Pyro object that it needs, and imports minerl."""
     if _is_before_0_4():
         vars(np).update(int=int, float=float)
         vars(collections).update(Mapping=collections.abc.Mapping)
@@ -78,11 +80,31 @@ def _import_malmo() -> Any:
     if sys.platform == "linux" and not os.environ.get("DISPLAY"):
         os.environ.setdefault("MINERL_HEADLESS", "1")  # minerl's switch for xvfb
     try:
+        if pyro_name:
+            _wait_for_pyro(pyro_name)
         from minerl.env import comms, malmo
     except ImportError as error:
         raise UserError(f"minerl cannot be imported: {error}. Run `minerl-agent doctor`.") from None
     comms.retry_count = 1  # else a reset tries a dead game for 200 seconds
     return malmo
+
+
+def _wait_for_pyro(name: str) -> None:
+    """The evaluator starts the name server, the manager and the agent at about the same time."""
+    import Pyro4
+
+    deadline = time.monotonic() + _SECONDS_TO_FIND_PYRO
+    while True:
+        try:
+            Pyro4.resolve(f"PYRONAME:{name}")
+            return
+        except Pyro4.errors.PyroError as error:
+            if time.monotonic() > deadline:
+                raise UserError(
+                    f"Pyro cannot find {name}: {error}. Start `pyro4-ns -n 127.0.0.1 -x` (for minerl 0.4, "
+                    "with PYRO_SERIALIZERS_ACCEPTED=pickle), then run.py with EVALUATION_STAGE=manager."
+                ) from None
+            time.sleep(0.2)
 
 
 def make(env_id: str) -> "MinecraftEnv":
@@ -91,7 +113,7 @@ def make(env_id: str) -> "MinecraftEnv":
         raise UserError(f"The minerl backend cannot start: {obstacle}. Use --backend sim to rehearse.")
     if attached_ports() and os.environ.get(_REMOTE):
         raise UserError(f"MINERL_AGENT_PORTS and {_REMOTE} both say where the game is. Unset one.")
-    malmo = _import_malmo()
+    malmo = _import_malmo("minerl.instance_manager" if os.environ.get(_REMOTE) else None)
     import gym
 
     with ExitStack() as claim:
@@ -112,7 +134,7 @@ def run_instance_manager(launcher: Path | None = None) -> None:
             "embedded world."
         )
     os.environ.pop(_REMOTE, None)  # or minerl would take this process for a client
-    malmo = _import_malmo()
+    malmo = _import_malmo("Pyro.NameServer")
     if launcher:
         malmo.InstanceManager.MINECRAFT_DIR = malmo.InstanceManager.SCHEMAS_DIR = str(launcher)
     malmo.launch_instance_manager()
@@ -135,6 +157,7 @@ class MinecraftEnv:
         """Known after the first reset: the game is `minerl-agent serve`, so no score is Minecraft's."""
         self._failed, self._old = False, _is_before_0_4()
         self._launched = self._old  # 0.4 waits for the first reset
+        self._instance: Any = None
         core = self._core
         self._launch, core._get_new_instance = core._get_new_instance, self._launch_once
         self._read, core._process_observation = core._process_observation, self._read_first_observation
@@ -166,10 +189,13 @@ class MinecraftEnv:
             self._env.close()
 
     def _launch_once(self, *arguments: Any, **options: Any) -> Any:
-        if self._launched:
+        """minerl asks again if a reset was broken off while the game was starting."""
+        if not self._launched:
+            self._launched = True
+            self._instance = self._launch(*arguments, **options)
+        if self._instance is None:
             raise ConnectionError("This env's game did not start, and it may not start another.")
-        self._launched = True
-        return self._launch(*arguments, **options)
+        return self._instance
 
     def _read_first_observation(self, *arguments: Any) -> Any:
         self._core._process_observation = self._read
