@@ -3,8 +3,10 @@ BIN := .venv/bin
 INSTALL := READTHEDOCS=1 $(BIN)/python -m pip install --quiet
 RUNS := .venv/.runs
 TESTS := .venv/.tests
+TINY_JOB := env MINERL_TRAINING_MAX_STEPS=2000 minerl-agent run --config quick --backend sim --episodes 1
+IMPORTS := python -c "import tensorflow, minerl"
 
-.PHONY: run test lint setup constraints
+.PHONY: run test lint lint-scripts setup constraints check-environment check-image
 
 run: $(RUNS)
 	$(BIN)/minerl-agent run --config quick --backend sim
@@ -17,6 +19,11 @@ lint: $(TESTS)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Apart from `lint`, since neither tool's makers publish it on PyPI.
+lint-scripts:
+	shellcheck --external-sources --source-path=SCRIPTDIR utility/*.sh minerl_agent/launcher/*.sh .ci/run
+	hadolint Dockerfile
 
 setup: $(TESTS)
 
@@ -37,3 +44,16 @@ $(TESTS): $(RUNS) .venv/minerl-0.2.9/minerl .venv/minerl-0.3.7/minerl
 # Pins whatever .venv now holds.
 constraints:
 	$(BIN)/python -m pip list --format=freeze --exclude-editable --exclude pip > constraints.txt
+
+# Builds environment.yml in a temporary folder, and runs a tiny job in it.
+check-environment:
+	set -e; folder=$$(mktemp -d); trap 'rm -rf "$$folder"' EXIT; \
+	READTHEDOCS=1 micromamba create --yes --prefix "$$folder/env" --file environment.yml; \
+	PATH="$$folder/env/bin:$$PATH"; cd "$$folder"; javac -version; $(IMPORTS); $(TINY_JOB)
+
+# The same for the image, without Minecraft or a Docker engine. BUILD_FLAGS go to buildah.
+check-image:
+	buildah bud --isolation chroot --build-arg BUILD_MINECRAFT=0 $(BUILD_FLAGS) --tag minerl-mlagents-check .
+	set -e; container=$$(buildah from minerl-mlagents-check); trap 'buildah rm "$$container"' EXIT; \
+	buildah run --isolation chroot "$$container" -- sh -ec \
+		'test "$$(id -u)" = 1001; xvfb-run -a xrandr; javac -version; $(IMPORTS); $(TINY_JOB)'

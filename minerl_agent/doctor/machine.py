@@ -20,11 +20,8 @@ from mlagents_wrapper.tasks import get_task
 
 _ENVIRONMENT = "READTHEDOCS=1 micromamba create -f environment.yml, then activate it."
 _COUNT_GPUS = "import tensorflow as tf; print(tf.__version__, len(tf.config.list_physical_devices('GPU')))"
-# The old releases need the adapter's aliases. With that variable, importing would call the instance manager.
-_IMPORT_MINERL = (
-    "import os; os.environ.pop('MINERL_INSTANCE_MANAGER_REMOTE', None);"
-    "from mlagents_wrapper.minerl_adapter import _import_malmo; _import_malmo()"
-)
+# With that variable set, the import would call the instance manager.
+_IMPORT_MINERL = "import os; os.environ.pop('MINERL_INSTANCE_MANAGER_REMOTE', None); import minerl"
 # The frame cache of the curated runs takes 3.3 GB.
 _WANTED_GIGABYTES = {"train folder": 1, "cache": 4}
 
@@ -58,8 +55,9 @@ def check_minerl(needed: Status) -> Finding:
     fix = "READTHEDOCS=1 pip install minerl==0.4.4 gym==0.17.3"
     if not versions["minerl"].startswith("0."):
         return Finding("minerl", needed, f"{found}: minerl 1.0 has other tasks", fix)
-    if (answer := ask(sys.executable, "-c", _IMPORT_MINERL)).returncode:
-        reason = last_line(answer.stderr).removesuffix(" Run `minerl-agent doctor`.")
+    # Earlier releases import only through the adapter, which restores the names that they use.
+    if versions["minerl"] >= "0.4" and (answer := ask(sys.executable, "-c", _IMPORT_MINERL)).returncode:
+        reason = last_line(answer.stderr)
         fix = "Install apt.txt's packages." if "shared object" in reason else fix
         return Finding("minerl", needed, f"{found}: {reason}", fix)
     return Finding("minerl", "ok", found)
