@@ -8,7 +8,7 @@ from collections import Counter
 import minerl_sim
 from minerl_sim.env import WorldEnv
 from minerl_sim.teacher import Teacher
-from mlagents_wrapper.tasks import BUTTONS
+from mlagents_wrapper.tasks import BUTTONS, DEFAULT_ENV, TASKS
 
 DEADLINE = 12_000
 
@@ -38,27 +38,27 @@ def teacher_run(env: WorldEnv, world: int, tally: Counter[str]) -> tuple[float, 
         tally.update({button: action[button] for button in BUTTONS}, still=int(not action["camera"].any()))
         score += reward
         if terminated:
-            return score, ticks, "diamond" if reward >= env.task.milestones["diamond"] else "died"
+            return score, ticks, "goal" if env.succeeded else "died"
     return score, env.task.max_steps, "out of time"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--env", choices=TASKS, default=DEFAULT_ENV, metavar="ID")
     parser.add_argument("--worlds", type=int, default=60)
     parser.add_argument("--first-world", type=int, default=1000)
     options = parser.parse_args()
     worlds = range(options.first_world, options.first_world + options.worlds)
-    env = minerl_sim.make()
+    env = minerl_sim.make(options.env)
+    deadline = min(DEADLINE, env.task.max_steps)
     teacher_run(env, worlds[0], Counter())  # compiles, so that the timings are of play alone
 
     tally: Counter[str] = Counter()
     runs = [teacher_run(env, world, tally) for world in worlds]
-    lengths = [ticks for _, ticks, ending in runs if ending == "diamond"]
+    lengths = [ticks for _, ticks, ending in runs if ending == "goal"]
     per_tick = {key: total / tally["ticks"] for key, total in tally.items()}
-    print(f"Simulator, worlds {worlds[0]} to {worlds[-1]}")
-    print(
-        f"teacher  diamond within {DEADLINE:,} ticks: {sum(n <= DEADLINE for n in lengths) / len(runs):.0%}"
-    )
+    print(f"Simulator, {options.env}, worlds {worlds[0]} to {worlds[-1]}")
+    print(f"teacher  goal within {deadline:,} ticks: {sum(n <= deadline for n in lengths) / len(runs):.0%}")
     print(f"         endings: {dict(Counter(ending for *_, ending in runs).most_common())}")
     print(f"         mean score: {statistics.mean(score for score, *_ in runs):.0f}")
     print(f"         median successful length: {statistics.median(lengths) if lengths else 'none'}")

@@ -89,6 +89,8 @@ class WorldEnv(gymnasium.Env[Observation, Mapping[str, Any]]):
         self._buttons = 0
         self._ticks_left = self.task.max_steps
         self._paid = 0.0
+        self.succeeded = False
+        """Whether the episode has ended at its goal."""
         if self.mission.start_item:
             give(game, ITEM_IDS[self.mission.start_item])
         self.navigation = Navigation(terrain, game) if self.task.has_compass else None
@@ -115,15 +117,15 @@ class WorldEnv(gymnasium.Env[Observation, Mapping[str, Any]]):
                 buttons = buttons | bit if action[button] else buttons & ~bit
         self._buttons = buttons
         inventory_changed, terminated = tick(self._boxed_game, self.terrain, buttons, *camera, *commands)
-        reward, succeeded = 0.0, False
+        reward = 0.0
         if inventory_changed:
             self._belongings = None
         if self.navigation:
-            progress, succeeded = self.navigation.update()
-            reward = progress * self.task.dense + self.task.goal_reward * succeeded
+            progress, self.succeeded = self.navigation.update()
+            reward = progress * self.task.dense + self.task.goal_reward * self.succeeded
         elif inventory_changed:
-            reward, succeeded = self._pay_for_items()
-        terminated |= succeeded
+            reward, self.succeeded = self._pay_for_items()
+        terminated |= self.succeeded
         self._ticks_left = 0 if terminated else self._ticks_left - 1
         return reward, terminated, not terminated and not self._ticks_left
 
@@ -155,7 +157,7 @@ class WorldEnv(gymnasium.Env[Observation, Mapping[str, Any]]):
         if self.navigation:
             return {
                 "pov": self._pov,
-                "compass": {"angle": np.array(self.navigation.angle)},
+                "compass": {"angle": np.array(self.navigation.needle.angle)},
                 **self._belongings,
             }
         return {"pov": self._pov, **self._belongings}

@@ -76,9 +76,9 @@ def forest_landscape(state: np.ndarray) -> Landscape:
 def hills_landscape(state: np.ndarray) -> Landscape:
     """Extreme hills: peaks and cliffs, bare where they are steep and in patches."""
     noise = partial(smooth_noise, state)
-    cliffs = 7 * np.tanh(9 * noise(45))
-    height = SEA_LEVEL + 22 + 16 * noise(60) + 11 * noise(24) + 3.5 * noise(10) + 0.8 * noise(4) + cliffs
-    bare = (np.hypot(*np.gradient(height)) > 1.6) | (noise(16) + 0.3 * noise(5) > 0.3)
+    cliffs = 8 * np.tanh(25 * noise(40))
+    height = SEA_LEVEL + 22 + 14 * noise(55) + 12 * noise(20) + 6 * noise(9) + 1.5 * noise(4) + cliffs
+    bare = (np.hypot(*np.gradient(height)) > 2) | (noise(16) + 0.3 * noise(5) > 0.3)
     return Landscape(
         ground=np.minimum(height, _HIGHEST_GROUND).astype(np.int64),
         soil=np.where(bare, STONE, DIRT),

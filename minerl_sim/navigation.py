@@ -44,6 +44,17 @@ def _compass_target(goal: Cell, dice: np.random.Generator) -> Cell:
     return math.floor(goal[0] + 0.5 + dx), goal[1], math.floor(goal[2] + 0.5 + dz)
 
 
+class Needle:
+    """An angle that swings toward where it is pulled, and overshoots."""
+
+    def __init__(self) -> None:
+        self.angle = self._swing = 0.0
+
+    def pull(self, toward: float) -> None:
+        self._swing = (self._swing + _NEEDLE_PULL * wrap(toward - self.angle)) * _NEEDLE_DAMPING
+        self.angle = wrap(self.angle + self._swing)
+
+
 class Navigation:
     def __init__(self, terrain: Terrain, game: Game) -> None:
         self._blocks, self._game = terrain.blocks, game
@@ -51,16 +62,14 @@ class Navigation:
         self.goal = _plant_goal(terrain, start, dice)
         self.target = _compass_target(self.goal, dice)
         self.distance = math.dist(start, self.target)
-        self.angle = self._swing = 0.0
-        """The needle, in degrees to the right of straight ahead."""
+        self.needle = Needle()
+        """In degrees to the right of straight ahead."""
 
     def update(self) -> tuple[float, bool]:
         """Swing the needle. Returns this tick's progress to its target, and whether the goal is touched."""
         x, _, z = position = self._game["position"].tolist()
         bearing = math.degrees(math.atan2(x - self.target[0], self.target[2] - z))
-        pull = _NEEDLE_PULL * wrap(bearing - float(self._game["yaw"]) - self.angle)
-        self._swing = (self._swing + pull) * _NEEDLE_DAMPING
-        self.angle = wrap(self.angle + self._swing)
+        self.needle.pull(bearing - float(self._game["yaw"]))
         before, self.distance = self.distance, math.dist(position, self.target)
         return before - self.distance, self._touches_goal(*position)
 

@@ -1,8 +1,9 @@
 """The way to diamonds: a shaft straight down, then a level tunnel."""
 
 from minerl_sim.blocks import AIR, BEDROCK, DIAMOND_ORE, TORCH, WATER
+from minerl_sim.navigation import wrap
 from minerl_sim.teacher.memory import cell_of, centre_of, kinds
-from minerl_sim.teacher.moves import Moves, Script, wrap
+from minerl_sim.teacher.moves import Moves, Script
 from minerl_sim.teacher.senses import GLANCE_PERIOD, Senses
 
 DIAMOND_LEVELS = range(10, 13)

@@ -119,6 +119,3 @@ class Errands:
 
     def water_near(self) -> bool:
         return self.memory.nearest(kinds(WATER), self.me.eye, 2, 3, 0) is not None
-
-    def head_under_water(self) -> bool:
-        return self.memory[cell_of(self.me.eye)] == WATER

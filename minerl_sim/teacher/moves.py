@@ -1,12 +1,13 @@
 """The teacher's motor skills. Each is a generator of the keys to press, one dict a tick."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from random import Random
 from typing import Any
 
 from minerl_sim.blocks import AIR, BEDROCK
 from minerl_sim.geometry import Cell, Vector
+from minerl_sim.navigation import wrap
 from minerl_sim.rules import BODY, HANDS
 from minerl_sim.teacher.memory import UNKNOWN, cell_of, centre_of
 from minerl_sim.teacher.mouse import Mouse
@@ -19,10 +20,7 @@ _MINING_PATIENCE = 200
 _WALK_WITHIN = 40  # degrees off course
 _STALLED = 0.035  # blocks a tick
 _PLACING_PITCH = 42
-
-
-def wrap(degrees: float) -> float:
-    return (degrees + 180) % 360 - 180
+_PAUSE_CHANCE = 0.006
 
 
 def heading(yaw: float) -> tuple[float, float]:
@@ -51,6 +49,17 @@ class Moves:
     def pause(self, least: int, most: int) -> Script:
         for _ in range(self.random.randint(least, most)):
             yield {}
+
+    def one_by_one(self, next_task: Callable[[], Script | None]) -> Script:
+        """Do task after task, with a pause now and then, until there is none."""
+        yield from self.pause(3, 12)
+        while (task := next_task()) is not None:
+            started = self.me.now
+            yield from task
+            if self.me.now == started:
+                yield {}
+            elif self.random.random() < _PAUSE_CHANCE:
+                yield from self.pause(4, 16)
 
     def look(self, pitch: float, yaw: float, tolerance: float = 10) -> Script:
         yield self.aim(pitch, yaw, tolerance)

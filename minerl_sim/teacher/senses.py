@@ -1,4 +1,4 @@
-"""The teacher's only window on the world: its body, its inventory, and rays cast within its view."""
+"""The teacher's only window on the world: its body, inventory and compass, and rays cast within its view."""
 
 import math
 from typing import NamedTuple
@@ -115,7 +115,7 @@ def _feel(game: Game, terrain: Terrain, known: np.ndarray, seen_at: np.ndarray) 
 
 class Senses:
     def __init__(self, env: WorldEnv) -> None:
-        self._game, self._terrain = env.game, env.terrain
+        self._game, self._terrain, self._navigation = env.game, env.terrain, env.navigation
         self.memory = Memory()
         self.drops: dict[int, Drop] = {}
         """Dropped items seen lately, by the tick on which they appeared."""
@@ -133,6 +133,7 @@ class Senses:
         broke_through = self.target != AIR and self.memory[self.target_cell] == AIR
         self.target, self.target_cell, self.cell_before_target, self.can_place = aim
         self.cell: Cell = cell_of((self.feet[0], self.feet[1] + 0.01, self.feet[2]))
+        self.compass = self._navigation.needle.angle if self._navigation else 0.0
         if inventory_changed:
             self.last_gain = self.now
             self._check_inventory()
