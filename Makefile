@@ -6,7 +6,7 @@ TESTS := .venv/.tests
 TINY_JOB := env MINERL_TRAINING_MAX_STEPS=2000 minerl-agent run --config quick --backend sim --episodes 1
 IMPORTS := python -c "import tensorflow, minerl"
 
-.PHONY: run test lint lint-scripts setup constraints check-environment check-image
+.PHONY: run test lint lint-scripts setup constraints check-kills check-environment check-image
 
 run: $(RUNS)
 	$(BIN)/minerl-agent run --config quick --backend sim
@@ -44,6 +44,9 @@ $(TESTS): $(RUNS) .venv/minerl-0.2.9/minerl .venv/minerl-0.3.7/minerl
 # Pins whatever .venv now holds.
 constraints:
 	$(BIN)/python -m pip list --format=freeze --exclude-editable --exclude pip > constraints.txt
+
+check-kills: $(TESTS)
+	$(BIN)/pytest -m kills -s
 
 # Builds environment.yml in a temporary folder, and runs a tiny job in it.
 check-environment:

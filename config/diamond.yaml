@@ -6,7 +6,6 @@ default:
     frame_skip: 4
   demonstrations:
     drop_idle: true
-    max_total_steps: 272000
 
   vis_encode_type: nature_cnn
   hidden_units: 256

@@ -6,20 +6,28 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from minerl_agent.configuration import load_settings
+from minerl_agent.display import ensure_display
 from minerl_agent.flags import Flags
 from minerl_agent.settings import RunSettings
 from mlagents_wrapper.dataset.discovery import default_data_root, find_streams
-from mlagents_wrapper.env_pool import EnvPool, EnvRecipe
+from mlagents_wrapper.env_group import EnvRecipe
+from mlagents_wrapper.env_pool import Accounts, EnvPool
 from mlagents_wrapper.errors import UserError
 from mlagents_wrapper.minerl_adapter import why_unavailable
 from mlagents_wrapper.processes import cpu_count
 from mlagents_wrapper.settings import WrapperSettings
+from mlagents_wrapper.validation import expanded
 
 log = logging.getLogger("minerl_agent")
 Backend = Literal["minerl", "sim", "none"]
 """`none` clones human data on a machine without Minecraft, and plays nothing."""
-LABELS = {"minerl": "minerl (Minecraft)", "sim": "sim (the embedded world, not Minecraft)", "none": "none"}
+LABELS = {
+    "minerl": "minerl (the real minerl package)",
+    "sim": "sim (the embedded world, not Minecraft)",
+    "none": "none",
+}
 _FACTORIES = {"minerl": "mlagents_wrapper.minerl_adapter:make", "sim": "minerl_sim:make"}
+_SIMULATOR_PATIENCE_SECONDS = 30
 _EVALUATOR_VARIABLES = ("CROWDAI_IS_GRADING", "MINERL_INSTANCE_MANAGER_REMOTE")
 
 
@@ -28,13 +36,15 @@ class Setup(NamedTuple):
     backend: Backend
     data_root: Path | None = None
     """None where the teacher's recordings serve, or no data is needed."""
+    counts_instances: bool = False
+    """The evaluator counts every instance ever started, where otherwise only those running matter."""
 
 
 def setup_for_training(flags: Flags) -> Setup:
     settings = load_settings(flags, "quick")
     backend, data_root = _backend(settings, flags), settings.data_root
-    if data_root is None and settings.demo_path and Path(settings.demo_path).exists():
-        data_root = Path(settings.demo_path)
+    if settings.demo_path and settings.demo_path != settings.env:
+        data_root = expanded(settings.demo_path)
     if data_root is None and settings.backend != "sim":
         usual = default_data_root()
         data_root = usual if backend == "minerl" or _holds_human_data(usual) else None
@@ -48,14 +58,20 @@ def setup_for_training(flags: Flags) -> Setup:
         )
         return Setup(settings, "none", data_root)
     _announce(settings, backend)
-    return Setup(settings, backend, data_root)
+    return Setup(settings, backend, data_root, backend == "minerl" and _under_evaluator(flags))
 
 
 def setup_for_testing(flags: Flags, env_id: str) -> Setup:
     settings = load_settings(flags, "quick", env_id)
     backend = _backend(settings, flags)
     _announce(settings, backend)
-    return Setup(load_settings(flags, "diamond", env_id) if backend == "minerl" else settings, backend)
+    if backend == "minerl":
+        return Setup(load_settings(flags, "diamond", env_id), backend, None, _under_evaluator(flags))
+    return Setup(settings, backend)
+
+
+def _under_evaluator(flags: Flags) -> bool:
+    return flags.evaluator or any(map(os.environ.get, _EVALUATOR_VARIABLES))
 
 
 def _backend(settings: RunSettings, flags: Flags) -> Backend:
@@ -64,7 +80,7 @@ def _backend(settings: RunSettings, flags: Flags) -> Backend:
     obstacle = why_unavailable()
     if obstacle is None:
         return "minerl"
-    if settings.backend == "minerl" or flags.evaluator or any(map(os.environ.get, _EVALUATOR_VARIABLES)):
+    if settings.backend == "minerl" or _under_evaluator(flags):
         raise UserError(
             f"This run needs the real game, but {obstacle}. To rehearse in the embedded world, pass "
             "--backend sim or set MINERL_BACKEND=sim."
@@ -81,11 +97,14 @@ def _holds_human_data(path: Path) -> bool:
     return path.exists() and not all(stream.simulated for stream in find_streams(path))
 
 
-def open_pool(setup: Setup, wrapper: WrapperSettings, envs: int) -> EnvPool:
+def open_pool(setup: Setup, wrapper: WrapperSettings, envs: int, accounts: Accounts) -> EnvPool:
     """Each Minecraft instance gets its own worker, which spends its time waiting on the game."""
     settings = setup.settings
     if setup.backend == "minerl":
+        ensure_display()
         envs = workers = min(envs, settings.budget.max_instances)
     else:
         workers = settings.num_workers or min(cpu_count(), 4)
-    return EnvPool(EnvRecipe(_FACTORIES[setup.backend], settings.env, wrapper), envs, workers)
+    recipe = EnvRecipe(_FACTORIES[setup.backend], settings.env, wrapper)
+    patience = _SIMULATOR_PATIENCE_SECONDS * (setup.backend == "sim")
+    return EnvPool(recipe, envs, workers, settings.recovery, accounts, patience)

@@ -1,14 +1,16 @@
 """Fits the stages of training into the limits on ticks and minutes."""
 
 import time
+from collections.abc import Callable
 from typing import NamedTuple
 
 from minerl_agent.recording import HUMAN_CURATED_STEPS
 from minerl_agent.settings import RunSettings
 from mlagents_wrapper.tasks import get_task
 
-# However small the budget, cloning gets enough to be worth running.
+# However small the budget, each stage gets enough to be worth running.
 _FEWEST_CLONING_STEPS = 100
+_FEWEST_UPDATES = 4
 _FEWEST_RECORDED_STEPS = 24_000
 
 
@@ -17,6 +19,7 @@ class Plan(NamedTuple):
     cloning_steps: int
     ppo_steps: int
     warmup_steps: int
+    buffer_size: int
     validation_episodes: int
     validation_ticks: int
     """The most that one validation can take."""
@@ -43,14 +46,19 @@ def make_plan(settings: RunSettings, plays: bool) -> Plan:
         cloning_steps=shrunk((settings.cloning or settings).max_steps, _FEWEST_CLONING_STEPS),
         ppo_steps=min(ppo_steps, left // settings.wrapper.frame_skip),
         warmup_steps=shrunk(settings.critic_warmup_steps),
+        buffer_size=min(settings.buffer_size, max(shrunk(ppo_steps) // _FEWEST_UPDATES, 1))
+        if share < 1
+        else settings.buffer_size,
         validation_episodes=episodes,
         validation_ticks=episodes * episode_ticks,
     )
 
 
 class Deadline:
-    def __init__(self, seconds: float) -> None:
-        self._start, self._seconds = time.monotonic(), seconds
+    """It also passes as soon as `interrupted()`."""
+
+    def __init__(self, seconds: float, interrupted: Callable[[], bool] = lambda: False) -> None:
+        self._start, self._seconds, self.interrupted = time.monotonic(), seconds, interrupted
 
     @property
     def elapsed(self) -> float:
@@ -62,8 +70,8 @@ class Deadline:
         return self.elapsed / self._seconds if self._seconds > 0 else 1.0
 
     def passed(self) -> bool:
-        return self.used >= 1
+        return self.used >= 1 or self.interrupted()
 
-    def part(self, share: float) -> "Deadline":
+    def part(self, share: float, less_seconds: float = 0) -> "Deadline":
         """A deadline for `share` of the time that is left."""
-        return Deadline(share * (self._seconds - self.elapsed))
+        return Deadline(share * (self._seconds - self.elapsed) - less_seconds, self.interrupted)

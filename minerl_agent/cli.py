@@ -107,6 +107,17 @@ def record(flags: Flags, episodes: Episodes = None) -> None:
     commands.record(replace(flags, episodes=episodes))
 
 
+@command
+def doctor(
+    flags: Flags,
+    submission: Annotated[
+        bool, typer.Option("--submission", help="Also check that this repository is fit to submit.")
+    ] = False,
+) -> None:
+    """Check the set-up, and give the fix for each fault."""
+    commands.doctor(flags, submission)
+
+
 @app.command()
 def serve(
     port: Annotated[int, typer.Option(help="0 picks a free one.", min=0, max=65535, metavar="N")] = 9000,

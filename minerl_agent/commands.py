@@ -59,6 +59,15 @@ def demos(flags: Flags, path: Path | None, preview: str | None, output: Path | N
         show_result(preview_stream(flags, path, preview, output), flags.json, "Wrote {preview}.".format_map)
 
 
+def doctor(flags: Flags, submission: bool) -> None:
+    from minerl_agent.doctor import describe, examine
+
+    result = examine(flags, submission)
+    show_result(result, flags.json, describe)
+    if not result["ok"]:
+        raise SystemExit(1)
+
+
 def serve(port: int, performance_dir: Path | None, seeds: list[int], episode_ticks: int | None) -> None:
     from minerl_sim.malmo import server
 
@@ -78,7 +87,7 @@ def download(flags: Flags, url: str | None) -> None:
     from mlagents_wrapper.dataset.download import ZENODO, download
 
     settings = load_settings(flags, "diamond")
-    folder = download(settings.env, (settings.data_root or default_data_root()).expanduser(), url or ZENODO)
+    folder = download(settings.env, settings.data_root or default_data_root(), url or ZENODO)
     done = "The recordings are in {folder}. Training does not need the zip beside it."
     show_result({"folder": str(folder)}, flags.json, done.format_map)
 
@@ -91,7 +100,7 @@ def record(flags: Flags) -> None:
     settings = load_settings(flags, "quick")
     if settings.backend == "minerl":
         raise UserError("The teacher plays only in the embedded world. Pass --backend sim.")
-    root = (settings.data_root or teacher_root()).expanduser()
+    root = settings.data_root or teacher_root()
     verdicts = record_worlds(root, settings.env, settings.seed, settings.episodes, settings.demonstrations)
     log.info("The teacher's scripted recordings are in %s.", root)
     show_result(

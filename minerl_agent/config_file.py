@@ -1,15 +1,18 @@
 """Reads a YAML config in ML-Agents' layout: a `default` section, overlaid by the one named for the env."""
 
+import json
 import re
 from collections.abc import Hashable
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, ClassVar
 
 import yaml
 
 from minerl_agent.settings import RunSettings
-from mlagents_wrapper.errors import UserError, nearest
+from mlagents_wrapper.errors import UserError
 from mlagents_wrapper.tasks import DEFAULT_ENV, TASKS
+from mlagents_wrapper.validation import expanded
 
 MAX_CONFIG_BYTES = 1 << 20
 _PACKAGE = Path(__file__).parent
@@ -38,7 +41,8 @@ class _Loader(yaml.SafeLoader):
 
 def parse_yaml(text: str | bytes, source: str) -> Any:
     try:
-        return yaml.load(text, _Loader)
+        text = text if isinstance(text, str) else text.decode(json.detect_encoding(text))
+        return yaml.load(text.replace("\N{NO-BREAK SPACE}", " "), _Loader)  # pasted from a web page
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         hint = " Indent with spaces, not tabs." * ("'\\t'" in str(error.problem))
@@ -49,7 +53,7 @@ def parse_yaml(text: str | bytes, source: str) -> Any:
 
 def find_config(name: str) -> Path:
     presets = {path.stem: path for path in _PRESETS.glob("*.yaml")}
-    path = presets.get(name, Path(name).expanduser())
+    path = presets.get(name, expanded(name))
     if not path.is_file():
         raise UserError(f"There is no config file {name!r}. The presets are {', '.join(sorted(presets))}.")
     if path.stat().st_size > MAX_CONFIG_BYTES:
@@ -74,7 +78,18 @@ def read_config(path: Path, env_id: str | None) -> dict[str, Any]:
             raise UserError(f"{path}: {name!r} stands beside the sections. Indent it under `default`.")
         if not isinstance(section, dict | None):
             raise UserError(f"{path}: the section {name!r} should hold `key: value` lines.")
-        if re.match(r"(?i)minerl|defau", str(name)) and name not in (known := ("default", *TASKS)):
-            raise UserError(f"{path}: unknown section {name!r}; the nearest is {nearest(name, known)!r}.")
+        _refuse_if_mistyped(str(name), path)
     default = document.get("default") or {}
     return default | (document.get(env_id or str(default.get("env", DEFAULT_ENV))) or {})
+
+
+def _refuse_if_mistyped(section: str, path: Path) -> None:
+    """ML-Agents' files have sections for other brains, with capitalised names. Those are passed over."""
+    known = ("default", *TASKS)
+    if section in known or (re.search(r"-v\d+$", section) and not re.match("(?i)minerl", section)):
+        return
+    if meant := get_close_matches(section, known, 1, 0.65) or [task for task in TASKS if section in task]:
+        raise UserError(f"{path}: unknown section {section!r}; the nearest is {meant[0]!r}.")
+    if not section[:1].isupper():
+        meant_key = RunSettings.nearest_path(section)
+        raise UserError(f"{path}: unknown section {section!r}. Did you mean {meant_key!r}, under `default`?")

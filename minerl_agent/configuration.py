@@ -17,7 +17,8 @@ _VARIABLES = {
     "MINERL_TRAINING_MAX_INSTANCES": "budget.max_instances",
     "MINERL_TRAINING_TIMEOUT_MINUTES": "budget.timeout_minutes",
 }
-_FLAG_KEYS = ("env", "backend", "data_root", "train_dir", "seed", "episodes")
+_PLACE_KEYS = ("env", "backend", "data_root", "train_dir")
+_FLAG_KEYS = (*_PLACE_KEYS, "seed", "episodes")
 
 
 def load_settings(flags: Flags, preset: str, env_id: str | None = None) -> RunSettings:
@@ -28,8 +29,11 @@ def load_settings(flags: Flags, preset: str, env_id: str | None = None) -> RunSe
     overrides += [_assignment(text) for text in flags.assignments]
     overrides += [(key, getattr(flags, key)) for key in _FLAG_KEYS if getattr(flags, key) is not None]
 
-    named_env = dict(overrides).get("env")
-    values = read_config(find_config(flags.config or preset), None if named_env is None else str(named_env))
+    named_env = str(dict(overrides).get("env") or "") or None
+    # With no config named, the file that a competitor edits says what to run and where, for any preset.
+    entry = {} if flags.config else read_config(find_config("diamond"), named_env)
+    places = {key: entry[key] for key in _PLACE_KEYS if key in entry}
+    values = read_config(find_config(flags.config or preset), named_env or places.get("env")) | places
     for key, value in overrides:
         values = _with_value(values, key.split("."), value)
     try:

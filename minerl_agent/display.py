@@ -5,7 +5,7 @@ import shutil
 import sys
 
 from mlagents_wrapper.errors import UserError
-from mlagents_wrapper.minerl_adapter import attached_ports
+from mlagents_wrapper.ports import attached_ports
 
 XVFB_REMEDY = "Install xvfb (sudo apt install xvfb xauth), or set DISPLAY."
 

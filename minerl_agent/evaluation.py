@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from minerl_agent.accounts import InstanceLimit
 from minerl_agent.backends import LABELS, open_pool, setup_for_testing
 from minerl_agent.configuration import load_settings
 from minerl_agent.flags import Flags
@@ -28,18 +29,23 @@ log = logging.getLogger("minerl_agent")
 
 
 def play_episodes(
-    pool: EnvPool, policy: "Policy", seeds: range, title: str, stop: Callable[[], bool] = lambda: False
+    pool: EnvPool,
+    policy: "Policy",
+    seeds: range,
+    title: str,
+    stop: Callable[[], bool] = lambda: False,
+    max_ticks: float = np.inf,
 ) -> list[EpisodeRecord] | None:
     """One episode on each world. None if `stop()` came first: the short episodes alone would mislead."""
     episodes: list[EpisodeRecord] = []
     pool.start(iter(seeds))
     with progress_bar(title, len(seeds)) as show:
-        for turn in play(pool, policy, rng=np.random.default_rng(seeds.start)):
+        for turn in play(
+            pool, policy, max_ticks=max_ticks, rng=np.random.default_rng(seeds.start), stop=stop
+        ):
             episodes += turn.finished
             show(len(episodes))
-            if stop():
-                return None
-    return sorted(episodes, key=lambda episode: episode.seed or 0)
+    return sorted(episodes, key=lambda episode: episode.seed or 0) if len(episodes) == len(seeds) else None
 
 
 def summarise(episodes: Sequence[EpisodeRecord], env_id: str) -> dict[str, Any]:
@@ -72,9 +78,10 @@ def evaluate_model(flags: Flags) -> dict[str, Any]:
     first = TEST_WORLDS + settings.seed
     # The evaluator scores every instance that starts, and allows one.
     envs = 1 if setup.backend == "minerl" else min(settings.episodes, 2 * settings.num_envs)
-    with open_pool(setup, wrapper, envs) as pool:
+    with open_pool(setup, wrapper, envs, InstanceLimit(1 if setup.counts_instances else None)) as pool:
         episodes = play_episodes(pool, policy, range(first, first + settings.episodes), "Testing")
-    return {"backend": setup.backend, "env": settings.env, **summarise(episodes or [], settings.env)}
+    played_on = {"backend": setup.backend, "env": settings.env} | ({"served": True} if pool.served else {})
+    return played_on | summarise(episodes or [], settings.env)
 
 
 def _warn_of_other_backend(about: dict[str, Any], backend: str) -> None:

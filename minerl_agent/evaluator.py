@@ -40,13 +40,17 @@ def main() -> None:
         sys.exit(1)
 
 
+def _config() -> str | None:
+    return os.environ.get("MINERL_AGENT_CONFIG") or None
+
+
 def _train(events: "Events") -> None:
-    commands.train(Flags(evaluator=True, on_progress=events.send_progress))
+    commands.train(Flags(_config(), evaluator=True, on_progress=events.send_progress))
     events.send_progress(1.0)
 
 
 def _test(_: "Events") -> None:
-    commands.test(Flags(evaluator=True))
+    commands.test(Flags(_config(), evaluator=True))
 
 
 def _run_phase(name: str, work: Callable[["Events"], None], events: "Events") -> bool:

@@ -40,7 +40,8 @@ def preview_stream(flags: Flags, path: Path | None, name: str, output: Path | No
     """`name` is a stream's name, or its folder."""
     is_folder = path is None and Path(name).is_dir()
     stream = choose_stream(_streams(flags, Path(name) if is_folder else path), Path(name).absolute().name)
-    output = output or Path(f"{stream.name}.mp4")
+    output = output or Path()
+    output = output / f"{stream.name}.mp4" if output.is_dir() else output
     write_preview(stream, load_settings(flags, "diamond", stream.env_id).wrapper, output)
     return {"preview": str(output)}
 

@@ -63,7 +63,8 @@ def describe_training(result: Mapping[str, Any]) -> str:
 
 
 def describe_test(result: Mapping[str, Any]) -> str:
-    caveat = " (the embedded world; not a Minecraft score)" if result["backend"] == "sim" else ""
+    embedded = result["backend"] == "sim" or result.get("served")
+    caveat = " (the embedded world; not a Minecraft score)" if embedded else ""
     lines = [
         f"Mean score {result['mean_score']:.2f} over {len(result['episodes'])} episodes of {result['env']}, "
         f"backend {result['backend']}{caveat}."

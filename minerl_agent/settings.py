@@ -5,9 +5,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from mlagents_wrapper.settings import WrapperSettings
+from mlagents_wrapper.settings import Recovery, WrapperSettings
 from mlagents_wrapper.tasks import DEFAULT_ENV
-from mlagents_wrapper.validation import Count, Positive, Settings, Whole
+from mlagents_wrapper.validation import Count, Positive, Settings, UserPath, Whole
 from trainers.settings import Schedule, TrainerSettings
 
 # Each use of worlds has its own range of seeds, so a test world was never seen in training or tuning.
@@ -46,16 +46,18 @@ class Validation(Settings):
 class RunSettings(TrainerSettings):
     env: str = DEFAULT_ENV
     backend: Literal["auto", "minerl", "sim"] = "auto"
-    data_root: Path | None = None
-    train_dir: Path = Path("train")
+    data_root: UserPath | None = None
+    train_dir: UserPath = Path("train")
     seed: Annotated[Whole, Field(lt=RECORDING_WORLDS // 2)] = 0
     episodes: Count = 5
     num_envs: Count = 16
     num_workers: Count | None = None
+    checkpoint_seconds: Positive = 60
     stall_ticks: Count | None = None
     wrapper: WrapperSettings = Field(default_factory=WrapperSettings)
     cloning: Cloning | None = None
     validation: Validation = Field(default_factory=Validation)
+    recovery: Recovery = Field(default_factory=Recovery)
     budget: Budget = Field(default_factory=Budget)
 
     @property

@@ -1,81 +1,67 @@
-"""The two learning stages of a run."""
+"""The stages of a run that learn or play."""
 
 import logging
-from dataclasses import dataclass
 from itertools import count
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 import trainers
-from minerl_agent.budget import Deadline, Plan
+from minerl_agent.budget import Deadline
 from minerl_agent.evaluation import play_episodes, summarise
-from minerl_agent.settings import TRAINING_WORLDS, VALIDATION_WORLDS, RunSettings
-from minerl_agent.train_folder import RunState, TrainFolder
-from mlagents_wrapper.brain import BrainParameters
+from minerl_agent.run import Run
+from minerl_agent.settings import TRAINING_WORLDS, VALIDATION_WORLDS
 from mlagents_wrapper.dataset.loading import Demonstrations
 from mlagents_wrapper.env_pool import EnvPool
 from mlagents_wrapper.progress import progress_bar
 from trainers.demo_loader import cached_buffer
 from trainers.loop import play
-from trainers.model_file import MODEL_NAME
 
 if TYPE_CHECKING:
     from trainers.trainer import Trainer
 
 log = logging.getLogger("minerl_agent")
-_SECONDS_BETWEEN_CHECKPOINTS = 60
 _RECENT_EPISODES = 50
+_GREETING_TICKS = 8
+_FIRST_VALIDATION_TIME = 0.2
+_VALIDATION_MARGIN = 1.5
 
 
-@dataclass
-class Run:
-    settings: RunSettings
-    brain: BrainParameters
-    plan: Plan
-    folder: TrainFolder
-    state: RunState
+def greet_the_evaluator(run: Run, pool: EnvPool, deadline: Deadline) -> None:
+    """It gives up unless an instance shows within 180 s, which decoding and cloning would outlast.
 
-    @property
-    def clone_path(self) -> Path:
-        return self.folder.run / "bc" / MODEL_NAME
-
-    def parameters(self, stage: str, **changes: Any) -> tuple[Any, bool]:
-        """A trainer's parameters, and whether it has something to resume from."""
-        folder = self.folder.run / stage
-        return self.settings.for_trainer(model_path=folder, summary_path=folder, **changes), (
-            folder / MODEL_NAME
-        ).exists()
-
-    def label(self, trainer: "Trainer") -> None:
-        state = self.state
-        trainer.policy.about |= {"backend": state.backend, "data_origin": state.data_origin}
-
-    def save(self, trainer: "Trainer") -> None:
-        self.label(trainer)
-        self.folder.write_state(self.state)
-        trainer.save_model()
+    The game writes its status file when an episode ends, so a few idle ticks are followed by a reset.
+    """
+    idle = np.zeros((1, len(run.brain.vector_action_space_size)), np.int32)
+    ticks = max(_GREETING_TICKS, run.settings.wrapper.frame_skip)
+    max_ticks = min(pool.accounts.ticks + ticks, run.settings.budget.max_ticks)
+    for _ in range(2):
+        pool.start(iter([TRAINING_WORLDS]))
+        while turn := pool.receive(deadline.passed):
+            pool.respond(turn, idle, max_ticks)
 
 
 def clone(run: Run, demonstrations: Demonstrations, deadline: Deadline) -> None:
     settings, steps = run.settings, run.plan.cloning_steps
-    parameters, load = run.parameters("bc", **dict(settings.cloning or {}) | {"max_steps": steps})
-    buffer = cached_buffer(demonstrations, settings.sequence_length if settings.use_recurrent else 1)
-    trainer = trainers.BCTrainer(run.brain, parameters, load=load, seed=settings.seed, demonstrations=buffer)
-    next_save = Deadline(_SECONDS_BETWEEN_CHECKPOINTS)
+    trainer = trainers.BCTrainer(
+        run.brain,
+        run.parameters("bc", **dict(settings.cloning or {}) | {"max_steps": steps}),
+        load=run.can_resume("bc"),
+        seed=settings.seed,
+        demonstrations=cached_buffer(
+            demonstrations, settings.sequence_length if settings.use_recurrent else 1
+        ),
+    )
     with progress_bar("Cloning", steps) as show:
-        while trainer.step < steps and not deadline.passed():
-            trainer.time_used = deadline.used
+        while trainer.step < steps and not (trainer.step and deadline.passed()):
             trainer.update_policy()
+            run.after_step("bc", trainer, deadline)
             if losses := trainer.stats["Losses/Cloning Loss"][-100:]:
                 show(min(trainer.step, steps), f"loss {np.mean(losses):.3f}")
-            if next_save.passed():
-                run.save(trainer)
-                next_save = Deadline(_SECONDS_BETWEEN_CHECKPOINTS)
-    trainer.write_summary()
-    run.state.shortened |= trainer.step < steps
     run.save(trainer)
+    if deadline.interrupted():
+        return
+    trainer.write_summary()
     if held_out := trainer.evaluate():
         run.state.held_out = held_out._asdict()
         accuracy = ", ".join(f"{branch} {share:.1%}" for branch, share in held_out.accuracy.items())
@@ -83,88 +69,89 @@ def clone(run: Run, demonstrations: Demonstrations, deadline: Deadline) -> None:
     else:
         log.info("No stream was held out, so there is no held-out loss.")
     run.state.cloned = True
+    run.state.shortened |= trainer.step < steps
     run.folder.write_state(run.state)
 
 
-def improve(run: Run, pool: EnvPool, deadline: Deadline) -> Path:
-    """Run PPO. Returns the model that did best on validation, or the last one if there was none."""
-    settings, plan, state = run.settings, run.plan, run.state
-    start = {"init_path": run.clone_path} if settings.clones else {}
-    parameters, load = run.parameters(
-        "ppo", max_steps=plan.ppo_steps, critic_warmup_steps=plan.warmup_steps, **start
+def improve(run: Run, pool: EnvPool, deadline: Deadline) -> bool:
+    """Run PPO in rounds, each followed by a validation. Returns whether the clock allowed all of it."""
+    settings, plan = run.settings, run.plan
+    start = {"init_path": run.model_of("bc")} if settings.clones else {}
+    parameters = run.parameters(
+        "ppo",
+        max_steps=plan.ppo_steps,
+        critic_warmup_steps=plan.warmup_steps,
+        buffer_size=plan.buffer_size,
+        **start,
     )
-    trainer = trainers.PPOTrainer(run.brain, _RECENT_EPISODES, parameters, load=load, seed=settings.seed)
-    pool.ticks = state.ticks
-    run.label(trainer)
-    if settings.clones and not trainer.step:
-        _validate(run, pool, trainer, deadline)
-    rounds = settings.validation.rounds if plan.validation_episodes else 1
-    for number in range(1, rounds + 1):
-        until = plan.ppo_steps * number // rounds
-        if trainer.step < until and not deadline.passed():
-            reserved = plan.validation_ticks * (rounds - number + 1)
-            _learn(run, pool, trainer, until, settings.budget.max_ticks - reserved, deadline)
-        if trainer.step and (number == rounds or trainer.step < plan.ppo_steps * (number + 1) // rounds):
-            _validate(run, pool, trainer, deadline)
-    state.ticks = pool.ticks
-    state.shortened |= deadline.passed()
-    trainer.write_summary()
-    run.save(trainer)
-    if not state.validations:
-        return parameters.model_path / MODEL_NAME
-    best = max(reversed(state.validations), key=lambda validation: validation["mean_score"])
-    log.info("The best on validation is %s.", _name(best["step"]))
-    return _validated_path(run, best["step"])
+    trainer = trainers.PPOTrainer(
+        run.brain, _RECENT_EPISODES, parameters, load=run.can_resume("ppo"), seed=settings.seed
+    )
+    rounds, in_time = settings.validation.rounds if plan.validation_episodes else 1, True
+    validates, validation_seconds = plan.validation_episodes > 0, 0.0
+    try:
+        if validates and settings.clones and not trainer.step:
+            timer = deadline.part(_FIRST_VALIDATION_TIME)
+            _validate(run, pool, trainer, timer)
+            validates = not timer.passed()  # with so little time, it is better spent on learning
+            validation_seconds = _VALIDATION_MARGIN * timer.elapsed * validates
+        for number in range(1, rounds + 1):
+            rounds_left, until = rounds - number + 1, plan.ppo_steps * number // rounds
+            if trainer.step >= plan.ppo_steps * (number + 1) // rounds and rounds_left > 1:
+                continue  # a resumed run is past this round
+            timer = deadline.part(1 / rounds_left, validation_seconds)
+            max_ticks = settings.budget.max_ticks - plan.validation_ticks * rounds_left
+            _learn(run, pool, trainer, until, max_ticks, timer, deadline)
+            in_time = trainer.step >= until or not timer.passed()
+            if validates and trainer.step:
+                _validate(run, pool, trainer, deadline)
+    finally:
+        trainer.write_summary()
+        run.save(trainer)
+    if best := run.best_validation():
+        log.info("The best on validation is %s.", _name(best["step"]))
+    return in_time and not deadline.passed()
 
 
 def _learn(
-    run: Run, pool: EnvPool, trainer: "Trainer", until: int, max_ticks: int, deadline: Deadline
+    run: Run,
+    pool: EnvPool,
+    trainer: "Trainer",
+    until: int,
+    max_ticks: int,
+    timer: Deadline,
+    deadline: Deadline,
 ) -> None:
+    def stop() -> bool:
+        return trainer.step >= until or timer.passed()
+
+    if stop() or pool.accounts.ticks >= max_ticks:
+        return
     # Counting from the ticks spent gives each round, and each resumed run, new worlds.
-    pool.start(
-        count(TRAINING_WORLDS + (run.settings.seed << 32) + pool.ticks), run.settings.stall_ticks or np.inf
-    )
-    next_save = Deadline(_SECONDS_BETWEEN_CHECKPOINTS)
+    first_world = TRAINING_WORLDS + (run.settings.seed << 32) + pool.accounts.ticks
+    pool.start(count(first_world), run.settings.stall_ticks or np.inf)
     with progress_bar("PPO", run.plan.ppo_steps) as show:
-        for _ in play(pool, trainer.policy, trainer, max_ticks):
-            trainer.time_used = deadline.used
+        for _ in play(pool, trainer.policy, trainer, max_ticks, stop=stop):
+            run.state.served |= pool.served
+            run.after_step("ppo", trainer, deadline)
             recent = trainer.reward_buffer
             show(trainer.step, f"{run.state.backend} score {sum(recent) / len(recent):.1f}" if recent else "")
-            if trainer.step >= until or deadline.passed():
-                break
-            if next_save.passed():
-                run.state.ticks = pool.ticks
-                run.save(trainer)
-                next_save = Deadline(_SECONDS_BETWEEN_CHECKPOINTS)
-    run.state.ticks = pool.ticks
     run.save(trainer)
 
 
 def _validate(run: Run, pool: EnvPool, trainer: "Trainer", deadline: Deadline) -> None:
-    plan, state = run.plan, run.state
-    affordable = pool.ticks + plan.validation_ticks <= run.settings.budget.max_ticks
+    plan, state, max_ticks = run.plan, run.state, run.settings.budget.max_ticks
     done_before = any(validation["step"] == trainer.step for validation in state.validations)
-    if not plan.validation_episodes or not affordable or done_before or deadline.passed():
+    if done_before or pool.accounts.ticks + plan.validation_ticks > max_ticks or deadline.passed():
         return
     worlds = range(VALIDATION_WORLDS, VALIDATION_WORLDS + plan.validation_episodes)
-    episodes = play_episodes(pool, trainer.policy, worlds, "Validating", deadline.passed)
-    state.ticks = pool.ticks
-    if episodes:
-        trainer.policy.save(_validated_path(run, trainer.step))
-        state.validations.append({"step": trainer.step, **summarise(episodes, run.settings.env)})
-        score = state.validations[-1]["mean_score"]
-        log.info(
-            "Validation on %s: %s scores %.1f over %d worlds.",
-            state.backend,
-            _name(trainer.step),
-            score,
-            len(worlds),
-        )
-    run.folder.write_state(state)
-
-
-def _validated_path(run: Run, step: int) -> Path:
-    return run.folder.run / "validated" / f"{step}.npz"
+    if episodes := play_episodes(pool, trainer.policy, worlds, "Validating", deadline.passed, max_ticks):
+        trainer.policy.save(run.validated_model(trainer.step))
+        summary = summarise(episodes, run.settings.env)
+        state.validations.append({"step": trainer.step, **summary})
+        run.folder.write_state(state)
+        score = f"{summary['mean_score']:.1f} over {len(worlds)} worlds"
+        log.info("Validation on %s: %s scores %s.", state.backend, _name(trainer.step), score)
 
 
 def _name(step: int) -> str:

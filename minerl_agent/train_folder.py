@@ -7,15 +7,16 @@ previous/<time>/  each replaced model and run
 
 import logging
 import time
+import uuid
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from mlagents_wrapper.errors import UserError
 from mlagents_wrapper.files import atomic_write, exclusively
-from trainers.model_file import MODEL_NAME
+from trainers.model_file import MODEL_NAME, read_stored, write_stored
 
 log = logging.getLogger("minerl_agent")
 FORMAT_VERSION = 1
@@ -25,7 +26,10 @@ class RunState(BaseModel):
     """run/state.json: what `--resume` and the report need to know."""
 
     format_version: int = FORMAT_VERSION
+    run_id: str = Field(default_factory=lambda: uuid.uuid4().hex)
     backend: str
+    served: bool = False
+    """The minerl backend's game was the embedded world."""
     settings: dict[str, Any]
     data_origin: str = "none"
     demo_steps: int = 0
@@ -33,6 +37,8 @@ class RunState(BaseModel):
     held_out: dict[str, Any] | None = None
     cloned: bool = False
     ticks: int = 0
+    """Played, or reserved by a run that may have been killed before it played them."""
+    instances: int = 0
     validations: list[dict[str, Any]] = []
     shortened: bool = False
     """The clock cut a stage short."""
@@ -40,7 +46,7 @@ class RunState(BaseModel):
 
 class TrainFolder:
     def __init__(self, path: Path) -> None:
-        self.path = path.expanduser()
+        self.path = path
         self.model = self.path / MODEL_NAME
         self.run = self.path / "run"
         self._aside: Path | None = None
@@ -72,16 +78,26 @@ class TrainFolder:
         with atomic_write(self.run / "state.json") as file:
             file.write(state.model_dump_json(indent=1).encode())
 
-    def publish(self, model: Path) -> None:
-        """Make `model` the one that testing plays. The one that it replaces is kept."""
-        content = model.read_bytes()
-        if self.model.exists() and (old := self.model.read_bytes()) != content:
+    def publish(self, model: Path, about: dict[str, Any]) -> bool:
+        """Make `model` the one that testing plays, unless it is cut short and that one is fully trained.
+
+        The model that it replaces is kept, unless that was this run's own stand-in.
+        """
+        header, arrays = read_stored(model)
+        try:
+            old = read_stored(self.model).header["about"]
+        except UserError:
+            old = {}
+        if old.get("complete") and not about["complete"]:
+            return False
+        if self.model.exists() and (old.get("complete") or old.get("run") != about["run"]):
             kept = self._aside_folder() / MODEL_NAME
             with atomic_write(kept) as file:
-                file.write(old)
+                file.write(self.model.read_bytes())
             log.info("The earlier model is kept as %s.", kept)
-        with atomic_write(self.model) as file:
-            file.write(content)
+        header["about"] |= about
+        write_stored(self.model, header, arrays)
+        return True
 
     def _aside_folder(self) -> Path:
         if self._aside is None or (self._aside / MODEL_NAME).exists():

@@ -1,48 +1,63 @@
 """The training run: demonstrations, cloning, PPO, and the model that comes of them."""
 
 import logging
+from contextlib import ExitStack, closing
 from typing import Any
 
+from minerl_agent.accounts import Ledger
 from minerl_agent.backends import Setup, open_pool, setup_for_training
 from minerl_agent.budget import Deadline, make_plan
 from minerl_agent.flags import Flags
+from minerl_agent.interruption import Interruption
 from minerl_agent.recording import record_enough
-from minerl_agent.stages import Run, clone, improve
+from minerl_agent.run import Run
+from minerl_agent.stages import clone, greet_the_evaluator, improve
 from minerl_agent.train_folder import RunState, TrainFolder
+from mlagents_wrapper.dataset.discovery import find_streams, require_streams
 from mlagents_wrapper.dataset.loading import Demonstrations, load_demonstrations
+from mlagents_wrapper.env_pool import EnvsLost
 from mlagents_wrapper.errors import UserError
 from mlagents_wrapper.tasks import get_task
 from mlagents_wrapper.wrapper import MineRLToMLAgentWrapper
 
 log = logging.getLogger("minerl_agent")
 # Shares of the time that is left when each stage begins. What remains at the end is for saving.
-_USABLE_TIME, _RECORDING_TIME, _CLONING_TIME = 0.9, 0.3, 0.5
+_USABLE_TIME, _GREETING_TIME, _RECORDING_TIME, _CLONING_TIME = 0.9, 0.5, 0.3, 0.5
 _FIXED_ON_RESUME = ("env", "wrapper", "trainer")
 
 
 def train_model(flags: Flags, resume: bool = False) -> dict[str, Any]:
-    setup = setup_for_training(flags)
+    setup, interruption = setup_for_training(flags), Interruption()
     settings, folder = setup.settings, TrainFolder(setup.settings.train_dir)
-    deadline = Deadline(_USABLE_TIME * 60 * settings.budget.timeout_minutes)
+    deadline = Deadline(_USABLE_TIME * 60 * settings.budget.timeout_minutes, interruption)
     brain = MineRLToMLAgentWrapper.get_brain_params(settings.env, settings.wrapper)
-    plan = make_plan(settings, plays=setup.backend != "none")
     with folder.locked():
-        earlier = _resumed_state(folder, setup) if resume else None
-        state = earlier or RunState(backend=setup.backend, settings=settings.model_dump(mode="json"))
-        run = Run(settings, brain, plan, folder, state)
-        demonstrations = (
-            _demonstrations(run, setup, deadline) if settings.clones and not state.cloned else None
+        state = _resumed_state(folder, setup) if resume else None
+        if state is None:
+            if settings.clones and setup.data_root:  # before anything is moved or launched
+                require_streams(
+                    find_streams(setup.data_root, task := get_task(settings.env)), setup.data_root, task
+                )
+            folder.begin_run(
+                state := RunState(backend=setup.backend, settings=settings.model_dump(mode="json"))
+            )
+        run = Run(
+            settings, brain, make_plan(settings, setup.backend != "none"), folder, state, flags.on_progress
         )
-        if earlier is None:
-            folder.begin_run(state)
-        if demonstrations:
-            clone(run, demonstrations, deadline.part(_CLONING_TIME if plan.ppo_steps else 1))
-        model = run.clone_path
-        if plan.ppo_steps or not settings.clones:
-            with open_pool(setup, settings.wrapper, settings.num_envs) as pool:
-                model = improve(run, pool, deadline.part(1))
-        folder.publish(model)
-    log.info("The model is %s. TensorBoard: tensorboard --logdir %s", folder.model, folder.run)
+        complete = _run_stages(run, setup, deadline, interruption)
+        if not complete and not interruption():
+            log.warning("The clock cut this run short. budget.timeout_minutes sets it.")
+        if run.publish(complete):
+            log.info("The model is %s. TensorBoard: tensorboard --logdir %s", folder.model, folder.run)
+        else:
+            log.info(
+                "This run was cut short, so the fully trained %s stays. Its own is in %s.",
+                folder.model,
+                folder.run,
+            )
+    if interruption():
+        log.info("Stopped and saved. `minerl-agent train --resume` goes on from here.")
+        raise SystemExit(128 + interruption.signal_number)
     return {
         "backend": setup.backend,
         "env": settings.env,
@@ -50,6 +65,30 @@ def train_model(flags: Flags, resume: bool = False) -> dict[str, Any]:
         "demo_steps": state.demo_steps,
         "seconds": round(deadline.elapsed, 1),
     } | ({"held_out": state.held_out} if setup.backend == "none" else {})
+
+
+def _run_stages(run: Run, setup: Setup, deadline: Deadline, interruption: Interruption) -> bool:
+    """Returns whether neither the clock nor a signal cut the plan short."""
+    settings, state, budget = run.settings, run.state, run.settings.budget
+    improves = run.plan.ppo_steps > 0 or not settings.clones
+    with ExitStack() as cleanup:
+        if setup.backend != "none":
+            limit = budget.max_instances if setup.counts_instances else None
+            ledger = cleanup.enter_context(closing(Ledger(run.folder, state, budget.max_ticks, limit)))
+            pool = cleanup.enter_context(open_pool(setup, settings.wrapper, settings.num_envs, ledger))
+        if settings.clones and not state.cloned:
+            if setup.backend == "minerl" and (improves or setup.counts_instances):
+                try:
+                    greet_the_evaluator(run, pool, deadline.part(_GREETING_TIME))
+                except EnvsLost as error:
+                    log.warning("%s Cloning all the same.", error)
+            demonstrations = _demonstrations(run, setup, deadline)
+            cleanup.enter_context(interruption.deferred())
+            clone(run, demonstrations, deadline.part(_CLONING_TIME if improves else 1))
+        else:
+            cleanup.enter_context(interruption.deferred())
+        in_time = not improves or (not interruption() and improve(run, pool, deadline.part(1)))
+    return in_time and not state.shortened and not interruption()
 
 
 def _resumed_state(folder: TrainFolder, setup: Setup) -> RunState | None:
@@ -86,7 +125,7 @@ def _demonstrations(run: Run, setup: Setup, deadline: Deadline) -> Demonstration
     state.data_origin = " and ".join(sorted(origins))
     state.demo_steps = loaded.steps
     state.streams = [verdict.to_json() for verdict in loaded.verdicts]
-    if ("simulated" if setup.backend == "minerl" else "human" if setup.backend == "sim" else None) in origins:
+    if ("human" if setup.backend == "sim" else "simulated") in origins:
         log.warning(
             "Training on backend %s with %s recordings, which look different.",
             setup.backend,

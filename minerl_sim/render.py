@@ -79,8 +79,9 @@ def render(
     blocks, light = terrain.blocks.reshape(CELLS), terrain.light.reshape(CELLS)
     hits = cast_rays(terrain, camera)
     add_drops(camera, drops, hits)
+    # Colour and light start as zeros: a ray that ends in far water meets no surface, yet is shaded.
     surfaces = _Surfaces(
-        np.empty(6 * PIXELS, u32), np.empty(3 * PIXELS, f32), np.empty(PIXELS, u32), np.empty(PIXELS, u32)
+        np.empty(6 * PIXELS, u32), np.empty(3 * PIXELS, f32), np.zeros(PIXELS, u32), np.zeros(PIXELS, u32)
     )
     _locate(camera, hits.depth, surfaces.places, surfaces.weights)
     _look_up(blocks, light, hits, surfaces)

@@ -1,148 +1,217 @@
-"""Many wrapped envs in worker processes, stepped while the policy works on another group's turn."""
+"""Many envs in worker processes, which play while the policy answers another group, and are kept alive."""
 
 import logging
+import time
 from collections import deque
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 from multiprocessing.connection import wait
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 
-from mlagents_wrapper.brain import BrainInfo, join_agents
-from mlagents_wrapper.processes import Worker, resolve
-from mlagents_wrapper.settings import WrapperSettings
-from mlagents_wrapper.wrapper import EpisodeRecord, MineRLToMLAgentWrapper
+from mlagents_wrapper.env_group import EnvRecipe, Order, Turn
+from mlagents_wrapper.errors import UserError
+from mlagents_wrapper.processes import Worker, WorkerError, close_all
+from mlagents_wrapper.settings import Recovery
 
 log = logging.getLogger("minerl_agent")
-# Groups take turns, which makes a run repeatable. One that is later than this is passed over.
-_PATIENCE_SECONDS = 5.0
+_RECONNECTS = 2
+_TURNS_THAT_PROVE_HEALTH = 50
+_POLL_SECONDS = 0.2
+_GRACE_SECONDS = 5
 
 
-class EnvRecipe(NamedTuple):
-    factory: str
-    """`module:function`, called with the env id."""
-    env_id: str
-    settings: WrapperSettings
+class EnvsLost(UserError):
+    """Every env has failed, and no more may be started."""
 
 
-class Turn(NamedTuple):
-    """What one group of envs did with its last orders."""
+class Accounts:
+    """What the pool spends. A subclass can write it down before it is spent, or refuse."""
 
-    group: int
-    info: BrainInfo
-    ticks: int
-    finished: list[EpisodeRecord]
+    def __init__(self, ticks: int = 0) -> None:
+        self.ticks = ticks
+        """Game ticks played, or ordered and not yet reported."""
+
+    def order_ticks(self, count: int) -> None:
+        self.ticks += count
+
+    def may_launch(self) -> bool:
+        return True
 
 
-class EnvGroup:
-    """The envs of one worker."""
-
-    def __init__(self, recipe: EnvRecipe, group: int, agents: Sequence[int]) -> None:
-        make = resolve(recipe.factory)
-        self._group = group
-        self._envs: dict[Any, MineRLToMLAgentWrapper] = {
-            agent: MineRLToMLAgentWrapper(
-                make(recipe.env_id), recipe.settings, env_id=recipe.env_id, agent_id=agent
-            )
-            for agent in agents
-        }
-
-    def advance(self, actions: dict[int, np.ndarray], seeds: dict[int, int], stall_ticks: float) -> Turn:
-        infos, ticks, finished = [], 0, []
-        for agent, env in self._envs.items():
-            if agent in seeds:
-                infos.append(env.reset(seeds[agent]))
-            elif agent in actions:
-                before = env.episode.steps
-                infos.append(info := env.step(actions[agent]))
-                ticks += env.episode.steps - before
-                if (
-                    env.episode.steps - env.episode.last_rewarded_step >= stall_ticks
-                    and not info.local_done[0]
-                ):
-                    info.local_done[0] = info.max_reached[0] = True
-                if info.local_done[0]:
-                    finished.append(env.episode)
-        return Turn(self._group, join_agents(infos), ticks, finished)
-
-    def close(self) -> None:
-        for env in self._envs.values():
-            try:
-                env.close()
-            except Exception as error:  # minerl's close() always raises under a remote instance manager
-                log.debug("Closing an env failed: %r", error)
+@dataclass(eq=False)
+class _Group:
+    number: int
+    agents: list[int]
+    worker: Any = None
+    order: Any = None
+    overdue_at: float = 0.0
+    late: bool = False
+    outdated: bool = False
+    """Its pending order is from before the latest `start`."""
+    worlds: dict[int, int] = field(default_factory=dict)
+    """The seeds of its unfinished episodes."""
+    failures: int = 0
+    healthy_turns: int = 0
 
 
 class EnvPool:
-    """`start` begins episodes; then `receive` a turn and `respond` to it, while the pool is `busy`."""
+    """`start` begins episodes; then `receive` each turn and `respond` to it.
 
-    def __init__(self, recipe: EnvRecipe, envs: int, workers: int) -> None:
-        self._frame_skip = recipe.settings.frame_skip
-        self._agents = [part.tolist() for part in np.array_split(np.arange(envs), min(workers, envs))]
+    A group that fails loses its unfinished episodes, whose worlds are played again. It is reset, which
+    reconnects; if that keeps failing its worker is relaunched; if that is not allowed, the rest go on.
+    With `patience`, groups answer in a fixed order, which makes a run repeatable.
+    """
+
+    def __init__(
+        self,
+        recipe: EnvRecipe,
+        envs: int,
+        workers: int,
+        recovery: Recovery | None = None,
+        accounts: Accounts | None = None,
+        patience: float = 0.0,
+        start_worker: Callable[[], Any] = Worker,
+    ) -> None:
+        self.accounts = accounts or Accounts()
+        self.served = False
+        """Whether any game has turned out to be `minerl-agent serve`."""
+        self._recipe, self._recovery, self._patience = recipe, recovery or Recovery(), patience
+        self._start_worker = start_worker
+        parts = np.array_split(np.arange(envs), min(workers, envs))
+        self._groups = {number: _Group(number, part.tolist()) for number, part in enumerate(parts)}
+        self._pending: deque[_Group] = deque()
         self._seeds: Iterator[int] = iter(())
+        self._replays: deque[int] = deque()
         self._stall_ticks = np.inf
-        self._pending: deque[int] = deque()
-        self._late: set[int] = set()
-        self._ordered_ticks: dict[int, int] = {}
-        self.ticks = 0
-        """Game ticks played, or ordered and not yet reported."""
-        with ExitStack() as cleanup:
-            self._workers = [cleanup.enter_context(closing(Worker())) for _ in self._agents]
-            for group, worker in enumerate(self._workers):
-                worker.request(f"{__name__}:EnvGroup", recipe, group, self._agents[group], keep=True)
-            for worker in self._workers:
-                worker.result()
-            self._cleanup = cleanup.pop_all()
+        self._relaunches = 0
+        self._has_answered = False
+        self._last_fault = "no more instances may be started"
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._cleanup.close()
-
-    @property
-    def busy(self) -> bool:
-        return bool(self._pending)
+        close_all([group.worker for group in self._groups.values() if group.worker])
 
     def start(self, seeds: Iterator[int], stall_ticks: float = np.inf) -> None:
         """Reset the envs. Every episode takes the next seed; when they run out, envs fall idle.
 
-        An episode that earns nothing for `stall_ticks` is cut short, as by a time limit.
+        An episode that earns nothing for `stall_ticks` is cut short, as by a time limit. A worker is
+        launched when it first has an episode to play.
         """
-        while self.busy:
-            self.receive()
         self._seeds, self._stall_ticks = seeds, stall_ticks
-        for group, agents in enumerate(self._agents):
-            self._order(group, {}, agents)
+        self._replays.clear()
+        for group in self._groups.values():
+            group.worlds.clear()
+            group.outdated = group in self._pending
+        self._wake_idle_groups()
 
-    def receive(self) -> Turn:
-        pending = {self._workers[group].connection: group for group in self._pending}
-        for connection, group in pending.items():
-            if connection.poll(0 if group in self._late else _PATIENCE_SECONDS):
-                break
-            self._late.add(group)
-        else:
-            group = pending[wait(list(pending))[0]]  # type: ignore[index]
-        self._pending.remove(group)
-        self._late.discard(group)
-        turn: Turn = self._workers[group].result()
-        self.ticks += turn.ticks - self._ordered_ticks.pop(group)
-        return turn
+    def receive(self, stop: Callable[[], bool] = lambda: False) -> Turn | None:
+        """None once no episode is left, or if `stop()` comes first."""
+        while self._pending and not stop():
+            if (group := self._next_to_answer()) is None:
+                continue
+            self._pending.remove(group)
+            outdated, group.outdated, group.late = group.outdated, False, False
+            turn = self._collect(group)
+            if turn is not None and not outdated:
+                return turn
+            self._wake_idle_groups()
+        if not self._groups:
+            raise EnvsLost(f"No env is left to play in: {self._last_fault}")
+        return None
 
     def respond(self, turn: Turn, actions: np.ndarray, max_ticks: float = np.inf) -> None:
         """Step the turn's agents and restart the finished ones, as far as `max_ticks` in all allows."""
         agents: list[Any] = turn.info.agents
         playing = np.flatnonzero(~turn.info.local_done)
-        affordable = max(0, (max_ticks - self.ticks) / self._frame_skip)
+        affordable = max(0, (max_ticks - self.accounts.ticks) / self._recipe.settings.frame_skip)
         steps = {agents[row]: actions[row] for row in playing[: int(min(affordable, len(playing)))]}
         ended = [agents[row] for row in np.flatnonzero(turn.info.local_done)] if affordable >= 1 else []
-        self._order(turn.group, steps, ended)
+        self._send(self._groups[turn.group], steps, ended)
 
-    def _order(self, group: int, actions: dict[int, np.ndarray], restarting: list[int]) -> None:
-        seeds = dict(zip(restarting, self._seeds, strict=False))
-        if actions or seeds:
-            self._ordered_ticks[group] = len(actions) * self._frame_skip
-            self.ticks += self._ordered_ticks[group]
-            self._workers[group].request("advance", actions, seeds, self._stall_ticks)
-            self._pending.append(group)
+    def _wake_idle_groups(self) -> None:
+        while idle := [g for g in self._groups.values() if g not in self._pending and not g.worlds]:
+            if not self._send(idle[0], {}, idle[0].agents):
+                return
+
+    def _send(self, group: _Group, actions: dict[int, np.ndarray], restarting: list[int]) -> bool:
+        """Whether there was anything to send."""
+        seeds = {}
+        for agent in restarting:
+            if (seed := self._replays.popleft() if self._replays else next(self._seeds, None)) is not None:
+                seeds[agent] = group.worlds[agent] = seed
+        if not actions and not seeds:
+            return False
+        if group.worker is None:
+            if not self.accounts.may_launch():
+                self._retire(group, "the limit on instances is reached")
+                return True
+            group.worker = self._start_worker()
+            group.worker.host("mlagents_wrapper.env_group:EnvGroup", self._recipe, group.number)
+        seconds = self._recovery.reset_timeout_seconds if seeds else self._recovery.step_timeout_seconds
+        group.order = Order(actions, seeds, self._stall_ticks, seconds)
+        # The worker keeps its own time. This is for when the worker itself hangs.
+        group.overdue_at = time.monotonic() + seconds + _GRACE_SECONDS
+        self.accounts.order_ticks(len(actions) * self._recipe.settings.frame_skip)
+        group.worker.request("advance", group.order)
+        self._pending.append(group)
+        return True
+
+    def _next_to_answer(self) -> _Group | None:
+        for group in self._pending:
+            if group.worker.connection.poll(0 if group.late else self._patience):
+                return group
+            if time.monotonic() > group.overdue_at:
+                return group
+            group.late = True
+        wait([group.worker.connection for group in self._pending], _POLL_SECONDS)
+        return None
+
+    def _collect(self, group: _Group) -> Turn | None:
+        """A failed order's ticks stay charged: the game may have played them."""
+        if not group.worker.connection.poll():
+            self._recover(group, "Its worker hangs.", can_reconnect=False)
+            return None
+        try:
+            turn: Turn = group.worker.result()
+        except (WorkerError, OSError, UserError) as error:
+            if isinstance(error, UserError) and not self._has_answered:
+                raise
+            self._recover(group, str(error).strip(), can_reconnect=group.worker.alive)
+            return None
+        self.accounts.ticks += turn.ticks - len(group.order.actions) * self._recipe.settings.frame_skip
+        self._has_answered = True
+        self.served |= turn.served
+        group.healthy_turns += 1
+        if group.healthy_turns == _TURNS_THAT_PROVE_HEALTH:
+            group.failures = 0
+        for row in np.flatnonzero(turn.info.local_done):
+            group.worlds.pop(turn.info.agents[row], None)  # type: ignore[call-overload]
+        return turn
+
+    def _recover(self, group: _Group, fault: str, can_reconnect: bool) -> None:
+        self._last_fault, summary = fault, fault.splitlines()[-1] if fault else "unknown"
+        self._replay_worlds(group)
+        group.failures, group.healthy_turns = group.failures + 1, 0
+        if can_reconnect and group.failures <= _RECONNECTS:
+            log.warning("Env group %d failed, and is being reconnected. %s", group.number, summary)
+            return
+        group.worker.kill()
+        group.worker, group.failures = None, 0
+        if self._relaunches < self._recovery.max_relaunches:
+            self._relaunches += 1
+            log.warning("Env group %d failed, and is being relaunched. %s", group.number, summary)
+        else:
+            self._retire(group, f"recovery.max_relaunches is used up. {summary}")
+
+    def _replay_worlds(self, group: _Group) -> None:
+        self._replays += group.worlds.values()
+        group.worlds.clear()
+
+    def _retire(self, group: _Group, why: str) -> None:
+        self._replay_worlds(group)
+        del self._groups[group.number]
+        log.warning("Going on without env group %d: %s", group.number, why)

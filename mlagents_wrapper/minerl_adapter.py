@@ -15,10 +15,8 @@ from typing import Any
 import numpy as np
 
 from mlagents_wrapper.errors import UserError
-from mlagents_wrapper.ports import attached_ports, attached_to_simulator, claimed_port
+from mlagents_wrapper.ports import attached_ports, claimed_port
 from mlagents_wrapper.tasks import get_task
-
-__all__ = ["attached_ports", "attached_to_simulator", "make", "run_instance_manager", "why_unavailable"]
 
 log = logging.getLogger("minerl_agent")
 _REMOTE = "MINERL_INSTANCE_MANAGER_REMOTE"

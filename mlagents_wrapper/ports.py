@@ -3,7 +3,7 @@
 import os
 import socket
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 
 from mlagents_wrapper.errors import UserError
 from mlagents_wrapper.files import cache_root, exclusively
@@ -19,15 +19,6 @@ def attached_ports() -> list[int]:
     return list(dict.fromkeys(map(int, words)))
 
 
-def attached_to_simulator() -> bool:
-    """Whether any of the games is `minerl-agent serve`. Minecraft's status is `{}`."""
-    for port in attached_ports():
-        with suppress(OSError), _greet(port, b"<Status/>") as game, game.makefile("rb") as replies:
-            if b'"simulated": true' in replies.read(min(int.from_bytes(replies.read(4)), 1000)):
-                return True
-    return False
-
-
 @contextmanager
 def claimed_port() -> Iterator[int]:
     """The first port where a game listens and no other env plays. The claim ends with this process."""
@@ -36,7 +27,7 @@ def claimed_port() -> Iterator[int]:
         with ExitStack() as claim:
             try:
                 claim.enter_context(exclusively(cache_root() / "ports" / f"{port}.lock", "in use"))
-                _greet(port).close()
+                _greet(port)
             except (UserError, ConnectionError, TimeoutError) as error:
                 problems.append(f"{port} is {error if isinstance(error, UserError) else 'not listening'}")
                 continue
@@ -48,7 +39,7 @@ def claimed_port() -> Iterator[int]:
     )
 
 
-def _greet(port: int, *messages: bytes) -> socket.socket:
-    game = socket.create_connection(("127.0.0.1", port), _SECONDS_TO_ANSWER)
-    game.sendall(b"".join(len(text).to_bytes(4) + text for text in (b"<MalmoEnv0.37.0/>", *messages)))
-    return game
+def _greet(port: int) -> None:
+    hello = b"<MalmoEnv0.37.0/>"
+    with socket.create_connection(("127.0.0.1", port), _SECONDS_TO_ANSWER) as game:
+        game.sendall(len(hello).to_bytes(4) + hello)

@@ -9,15 +9,18 @@ import os
 import signal
 import subprocess
 import sys
+import threading
+import time
 import traceback
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, suppress
 from multiprocessing.connection import Connection, Pipe, wait
 from typing import Any
 
 from mlagents_wrapper.errors import UserError
 
-_SECONDS_TO_EXIT = 20
+_SECONDS_TO_ANSWER = 0.2
+_SECONDS_TO_EXIT = 10
 
 
 class WorkerError(RuntimeError):
@@ -34,25 +37,40 @@ def resolve(name: str) -> Any:
 
 
 class Worker:
-    """Answers one request at a time, and exits when its parent hangs up or dies."""
+    """Answers one request at a time. It and its children end when its parent closes it, or dies."""
 
     def __init__(self) -> None:
         self.connection, theirs = Pipe()
         self._busy = False
         environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path), "OPENBLAS_NUM_THREADS": "1"}
         # -P keeps the working folder, where a submission has its test.py, off the import path.
-        command = [sys.executable, "-P", "-c", f"import {__name__} as m; m.serve({theirs.fileno()})"]
+        script = f"import {__name__} as m; m.serve({theirs.fileno()}, {os.getpid()})"
         with theirs:
-            # Standard output belongs to the parent's JSON, so a chatty game writes to standard error.
             self.process = subprocess.Popen(
-                command, pass_fds=[theirs.fileno()], env=environment, stdin=subprocess.DEVNULL, stdout=2
+                [sys.executable, "-P", "-c", script],
+                pass_fds=[theirs.fileno()],
+                env=environment,
+                stdin=subprocess.DEVNULL,
+                stdout=2,  # standard output belongs to the parent's JSON
+                start_new_session=True,  # Ctrl-C is the parent's to act on
             )
 
-    def request(self, name: str, *arguments: Any, keep: bool = False) -> None:
-        """Call `module:function`, or a method of the object that an earlier call made with `keep`."""
+    @property
+    def alive(self) -> bool:
+        return self.process.poll() is None
+
+    def host(self, name: str, *arguments: Any) -> None:
+        """Have it make the object, which must have `close`, whose methods later requests call."""
+        self._send(name, arguments, True)
+
+    def request(self, name: str, *arguments: Any) -> None:
+        """Call `module:function`, or a method of the hosted object."""
         self._busy = True
+        self._send(name, arguments, False)
+
+    def _send(self, *message: Any) -> None:
         with suppress(OSError):  # `result` reports the death
-            self.connection.send((name, arguments, keep))
+            self.connection.send(message)
 
     def result(self) -> Any:
         try:
@@ -64,35 +82,66 @@ class Worker:
             raise failure
         return value
 
-    def close(self) -> None:
-        self.connection.close()
-        if self._busy:
+    def ask_to_exit(self) -> None:
+        if self._busy and not self.connection.closed and not self.connection.poll(_SECONDS_TO_ANSWER):
             self.process.terminate()
-        try:
-            self.process.wait(_SECONDS_TO_EXIT)
-        except subprocess.TimeoutExpired:
-            self.process.kill()
-            self.process.wait()
+        self.connection.close()
+
+    def kill(self, after_seconds: float = 0) -> None:
+        self.connection.close()
+        with suppress(subprocess.TimeoutExpired):
+            self.process.wait(after_seconds)
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(self.process.pid, signal.SIGKILL)
+        self.process.wait()
 
 
-def serve(descriptor: int) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole group; the parent decides
+def close_all(workers: Sequence[Worker]) -> None:
+    for worker in workers:
+        worker.ask_to_exit()
+    deadline = time.monotonic() + _SECONDS_TO_EXIT
+    for worker in workers:
+        worker.kill(max(deadline - time.monotonic(), 0))
+
+
+def serve(descriptor: int, parent: int) -> None:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
-    connection, kept = Connection(descriptor), None
+    os.set_inheritable(descriptor, False)  # a game that held it open would hide our death
+    threading.Thread(target=_die_with, args=(parent,), daemon=True).start()
+    connection, hosted = Connection(descriptor), None
     with ExitStack() as cleanup, suppress(EOFError, ConnectionError):
+        cleanup.callback(_end_group_if_orphaned, parent)
         while True:
-            name, arguments, keep = connection.recv()
-            reply: tuple[Exception | None, Any]
-            try:
-                value = (resolve(name) if ":" in name else getattr(kept, name))(*arguments)
-                if keep:
-                    kept, value = cleanup.enter_context(closing(value)), None
-                reply = None, value
-            except (UserError, OSError) as error:
-                reply = error, None
-            except Exception:
-                reply = WorkerError(traceback.format_exc()), None
-            connection.send(reply)
+            name, arguments, is_host = connection.recv()
+            if is_host:
+                hosted = cleanup.enter_context(closing(resolve(name)(*arguments)))
+            else:
+                connection.send(attempt(resolve(name) if ":" in name else getattr(hosted, name), arguments))
+
+
+def attempt(function: Callable[..., Any], arguments: Sequence[Any]) -> tuple[Exception | None, Any]:
+    """The failure, in a form that can be sent to the parent, or else the result."""
+    try:
+        return None, function(*arguments)
+    except (UserError, OSError) as error:
+        return error, None
+    except Exception:
+        return WorkerError(traceback.format_exc()), None
+
+
+def _die_with(parent: int) -> None:
+    """A worker that is waiting on a game would not notice that its parent has gone."""
+    while os.getppid() == parent:
+        time.sleep(0.5)
+    os.kill(os.getpid(), signal.SIGTERM)
+    time.sleep(_SECONDS_TO_EXIT)
+    _end_group_if_orphaned(parent)
+
+
+def _end_group_if_orphaned(parent: int) -> None:
+    """The group is this worker's own, and holds whatever it started."""
+    if os.getppid() != parent:
+        os.killpg(0, signal.SIGKILL)
 
 
 def parallel_map(
@@ -104,7 +153,8 @@ def parallel_map(
         yield from ((index, resolve(name)(*job)) for index, job in enumerate(jobs))
         return
     with ExitStack() as cleanup:
-        idle = [cleanup.enter_context(closing(Worker())) for _ in range(count)]
+        idle = [Worker() for _ in range(count)]
+        cleanup.callback(close_all, list(idle))
         waiting = list(enumerate(jobs))[::-1]
         running: dict[Any, tuple[Worker, int]] = {}
         while waiting or running:

@@ -67,3 +67,11 @@ class MixedTask(Curation):
 class DemoSettings(Curation):
     drop_idle: bool = False
     mix: tuple[MixedTask, ...] = ()
+
+
+class Recovery(Settings):
+    """When an env counts as hung, and how many may be started anew."""
+
+    step_timeout_seconds: Positive = 240
+    reset_timeout_seconds: Positive = 900
+    max_relaunches: Whole = 10

@@ -1,10 +1,20 @@
 """The base of every settings class: typed, frozen, and strict about its keys."""
 
+import os
 import reprlib
 from collections.abc import Mapping
-from typing import Annotated, Any, Self
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, get_origin
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    model_validator,
+)
 
 from mlagents_wrapper.errors import UserError, nearest
 
@@ -21,6 +31,11 @@ def _number(value: object) -> object:
     return value
 
 
+def expanded(path: str | Path) -> Path:
+    return Path(os.path.expanduser(path))  # noqa: PTH111  (Path's own raises on an unknown user)
+
+
+UserPath = Annotated[Path, AfterValidator(expanded)]
 Whole = Annotated[int, Field(ge=0), BeforeValidator(_number)]
 Count = Annotated[int, Field(ge=1), BeforeValidator(_number)]
 Number = Annotated[float, BeforeValidator(_number)]
@@ -39,14 +54,19 @@ class Settings(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _refuse_unknown_keys(cls, values: Any) -> Any:
-        for key in values if isinstance(values, Mapping) else ():
+    def _check_keys(cls, values: Any) -> Any:
+        if not isinstance(values, Mapping):
+            return values
+        checked = dict(values)
+        for key, value in values.items():
             if key not in cls.model_fields:
-                raise _UnknownKey(str(key), cls._nearest_path(str(key)))
-        return values
+                raise _UnknownKey(str(key), cls.nearest_path(str(key)))
+            if get_origin(cls.model_fields[key].annotation) is Literal and isinstance(value, str):
+                checked[key] = value.lower()
+        return checked
 
     @classmethod
-    def _nearest_path(cls, key: str) -> str:
+    def nearest_path(cls, key: str) -> str:
         """Looks one level down too, for a key that is spelt right and put in the wrong place."""
         paths = {name: name for name in cls.model_fields}
         for section, info in cls.model_fields.items():

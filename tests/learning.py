@@ -5,7 +5,8 @@ from itertools import count
 import numpy as np
 
 from mlagents_wrapper import MineRLToMLAgentWrapper
-from mlagents_wrapper.env_pool import EnvPool, EnvRecipe
+from mlagents_wrapper.env_group import EnvRecipe
+from mlagents_wrapper.env_pool import EnvPool
 from mlagents_wrapper.settings import WrapperSettings
 from mlagents_wrapper.tasks import DEFAULT_ENV
 from mlagents_wrapper.ticks import Episode, actions_from_dicts, read_inventory

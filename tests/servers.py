@@ -2,12 +2,15 @@
 
 import json
 import select
+import socket
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
+
+import psutil
 
 # The first start on a machine compiles the world.
 SECONDS_TO_START = 300
@@ -22,12 +25,28 @@ def running(command, **options):
             process.kill()
 
 
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
 def wait_until(condition, seconds=30):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, f"not within {seconds} s"
         time.sleep(0.02)
     return result
+
+
+def wait_until_ended(pids):
+    for pid in pids:
+        with suppress(psutil.NoSuchProcess):
+            wait_until(lambda pid=pid: psutil.Process(pid).status() == psutil.STATUS_ZOMBIE)
 
 
 def status_of(folder):

@@ -1,6 +1,11 @@
 """Small envs with MineRL's dicts."""
 
+import os
+import signal
+import subprocess
+import time
 from functools import partial
+from pathlib import Path
 
 import gymnasium
 import numpy as np
@@ -71,3 +76,53 @@ class ScriptedEnv:
     def step(self, action):
         self.actions.append(action)
         return next(self.steps, (self.first, 0.0, False, {}))
+
+
+class FaultyEnv(CueEnv):
+    """Suffers each fault that a test puts, as a file, in the folder TOY_FAULTS. It keeps a log there."""
+
+    def __init__(self, env_id):
+        super().__init__(env_id)
+        self.folder, self.broken = Path(os.environ["TOY_FAULTS"]), False
+        self.game = subprocess.Popen(["sleep", "300"])
+        self._log(f"launch {os.getpid()} {self.game.pid}")
+
+    def reset(self, *, seed=None, options=None):
+        if self.broken:
+            raise ConnectionRefusedError("the game is gone")
+        if self._struck_by("slow reset"):
+            time.sleep(60)
+        return super().reset(seed=seed)
+
+    def step(self, action):
+        self._log("tick")
+        if self.steps == 3:
+            self.broken = self._struck_by("gone")
+            if self.broken or self._struck_by("error"):
+                return (
+                    observation(np.full((64, 64, 3), 255, np.uint8)),
+                    0,
+                    True,
+                    False,
+                    {"error": "timed out"},
+                )
+            if self._struck_by("hang"):
+                time.sleep(60)
+            for fault, number in (("die", signal.SIGKILL), ("freeze", signal.SIGSTOP)):
+                if self._struck_by(fault):
+                    os.kill(os.getpid(), number)
+        return super().step(action)
+
+    def close(self):
+        raise RuntimeError("no exposed attribute or method 'running'")
+
+    def _struck_by(self, fault):
+        try:
+            (self.folder / fault).unlink()
+        except FileNotFoundError:
+            return False
+        return True
+
+    def _log(self, line):
+        with (self.folder / "log").open("a") as file:
+            file.write(line + "\n")

@@ -87,6 +87,14 @@ class Buffer(dict[Hashable, AgentBuffer]):
         for key, rows in batches.items():
             self.update_buffer[key].extend(rows)
 
+    def shuffle(self, key_list: Iterable[str] | None = None, rng: np.random.Generator | None = None) -> None:
+        self.update_buffer.shuffle(key_list, rng)
+
+    def sample_mini_batch(
+        self, batch_size: int, rng: np.random.Generator | None = None
+    ) -> dict[str, np.ndarray]:
+        return self.update_buffer.sample_mini_batch(batch_size, rng)
+
     def reset_local_buffers(self) -> None:
         for agent in self.values():
             agent.reset_agent()

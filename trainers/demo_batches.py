@@ -49,21 +49,41 @@ class DemoBatches:
             batch["memory"] = np.zeros((len(entries), *self._memory.shape), np.float32)
         return batch
 
+    def _last_steps(self, key: str) -> np.ndarray:
+        return self._fields[key][:].reshape(self.entries, -1)[:, -1]
+
+    def _episodes(self) -> np.ndarray:
+        if len(self._fields.get("episode", ())):
+            return self._last_steps("episode")
+        ended = self._last_steps("done").astype(bool)
+        return np.cumsum(ended, dtype=np.int32) - ended
+
     def split(self, held_out_share: float, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """Entries to train on, and those of whole episodes held out. One episode alone is all trained on."""
-        ended = self._fields["done"][:].reshape(self.entries, -1)[:, -1].astype(bool)
-        episodes = np.cumsum(ended, dtype=np.int32) - ended
-        count = episodes[-1] + 1
-        held = min(max(round(held_out_share * count), int(held_out_share > 0)), count - 1)
-        is_held = np.isin(episodes, rng.choice(count, held, replace=False))
+        numbers = np.unique(episodes := self._episodes())
+        held = min(max(round(held_out_share * len(numbers)), int(held_out_share > 0)), len(numbers) - 1)
+        is_held = np.isin(episodes, rng.choice(numbers, held, replace=False))
         return np.flatnonzero(~is_held), np.flatnonzero(is_held)
 
+    def _stage_weights(self, entries: np.ndarray, balance: float) -> np.ndarray:
+        """A stage is the steps that follow the same number of rewards. The longer, the less each counts."""
+        rewarded = (self._fields["rewards"][:].reshape(self.entries, -1) > 0).sum(axis=1)
+        earlier, episodes = np.cumsum(rewarded) - rewarded, self._episodes()
+        if (np.diff(episodes) < 0).any():
+            raise UserError("stage_balance needs the demonstrations in order. Do not shuffle the Buffer.")
+        stages = (earlier - earlier[np.searchsorted(episodes, episodes)])[entries]
+        return np.bincount(stages)[stages] ** -float(balance)
+
     def shuffled(
-        self, entries: np.ndarray, batch_size: int, rng: np.random.Generator
+        self, entries: np.ndarray, batch_size: int, rng: np.random.Generator, stage_balance: float = 0
     ) -> Iterator[dict[str, np.ndarray]]:
         """Full batches without end, in a new order for each pass."""
         size = min(self.entries_for(batch_size), len(entries))
+        weights = self._stage_weights(entries, stage_balance) if stage_balance else np.ones(len(entries))
+        edges = np.cumsum(weights * (len(entries) / weights.sum()))
         while True:
-            order = rng.permutation(entries)
+            # Evenly spaced draws give each entry its share of a pass, to within one.
+            drawn = np.searchsorted(edges[:-1], np.arange(len(entries)) + rng.random(), side="right")
+            order = entries[rng.permutation(drawn)]
             for start in range(0, len(order) - size + 1, size):
                 yield self.take(order[start : start + size])

@@ -53,6 +53,7 @@ def load_demonstration(
     for verdict, (frames, rows, _) in zip(
         (v for v in loaded.verdicts if v.kept), loaded.streams, strict=True
     ):
+        timed_out = not verdict.success and verdict.steps >= get_task(brain.brain_name).max_steps
         for step in range(len(rows) + 1):
             seen = slice(at := min(step, len(rows) - 1), at + 1)  # the ending repeats the last observation
             tick = rows["tick"][at]
@@ -61,7 +62,7 @@ def load_demonstration(
                 vector_observations=rows["vector_obs"][seen],
                 rewards=rows["rewards"][step - 1 : step] if step else np.zeros(1, np.float32),
                 local_done=np.array([step == len(rows)]),
-                max_reached=np.array([step == len(rows) and not verdict.success]),
+                max_reached=np.array([step == len(rows) and timed_out]),
                 agents=[verdict.stream.name],
                 previous_vector_actions=rows["actions"][step - 1 : step]
                 if step

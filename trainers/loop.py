@@ -1,12 +1,13 @@
 """The one loop that plays envs, with or without a trainer learning from them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from mlagents_wrapper.brain import BrainInfo
-from mlagents_wrapper.env_pool import EnvPool, Turn
+from mlagents_wrapper.env_group import Turn
+from mlagents_wrapper.env_pool import EnvPool
 
 if TYPE_CHECKING:
     from trainers.policy import ActionInfo, Policy
@@ -19,13 +20,13 @@ def play(
     trainer: "Trainer | None" = None,
     max_ticks: float = np.inf,
     rng: np.random.Generator | None = None,
+    stop: Callable[[], bool] = lambda: False,
 ) -> Iterator[Turn]:
-    """Yield each turn of a started pool, until its episodes are over or it has played `max_ticks` in all."""
+    """Yield a started pool's turns, until its episodes are over, it has played `max_ticks`, or `stop()`."""
     acted: dict[int, tuple[BrainInfo, ActionInfo]] = {}
     if trainer is not None:
         trainer.end_episode()
-    while pool.busy:
-        turn = pool.receive()
+    while turn := pool.receive(stop):
         decided = policy.get_action(turn.info, rng)
         pool.respond(turn, decided.action, max_ticks)  # first, so that the envs work while we do
         if trainer is not None and turn.group in acted:

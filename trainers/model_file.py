@@ -32,6 +32,11 @@ def model_file(path: str | Path) -> Path:
     return Path(path) if Path(path).suffix == ".npz" else Path(path, MODEL_NAME)
 
 
+def checkpoints_in(folder: Path) -> list[Path]:
+    """Newest first."""
+    return sorted((folder / "checkpoints").glob("[0-9]*.npz"), reverse=True)
+
+
 def write_stored(path: Path, header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> None:
     for name, array in arrays.items():
         if not np.isfinite(array).all():

@@ -1,6 +1,6 @@
 """Proximal policy optimisation (Schulman et al., arXiv:1707.06347), from scratch or from a clone."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from functools import partial
 from typing import Any
 
@@ -104,9 +104,9 @@ class PPOTrainer(Trainer):
                     agent, ending=bool(next_info.local_done[row] and not next_info.max_reached[row])
                 )
 
-    def end_episode(self) -> None:
-        super().end_episode()
-        self._rollout.close_all()
+    def _abandon(self, agent: Hashable) -> None:
+        super()._abandon(agent)
+        self._rollout.close(agent)
 
     def is_ready_update(self) -> bool:
         return self._rollout.steps >= self._settings.buffer_size
@@ -154,9 +154,7 @@ class PPOTrainer(Trainer):
         return {
             "rate": self._scheduled(settings.learning_rate),
             "critic_rate": self._scheduled(settings.critic_learning_rate or settings.learning_rate),
-            "clone_strength": np.float32(
-                first if final is None else first + (final - first) * self._progress
-            ),
+            "clone_strength": np.float32(first if final is None else first + (final - first) * self.progress),
         }
 
     def _estimate_advantages(self, observed: list[str]) -> None:

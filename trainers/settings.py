@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 
 from mlagents_wrapper.errors import UserError
 from mlagents_wrapper.settings import DemoSettings
-from mlagents_wrapper.validation import Count, Positive, Settings, Share, Weight, Whole
+from mlagents_wrapper.validation import Count, Positive, Settings, Share, UserPath, Weight, Whole
 
 Schedule = Literal["linear", "constant"]
 Precision = Literal["auto", "float32", "bfloat16"]
@@ -61,15 +61,16 @@ class TrainerSettings(NetworkSettings):
     sequence_length: Count = 64
     precision: Precision = "auto"
     summary_freq: Count = 1000
-    summary_path: Path | None = None
-    model_path: Path | None = None
-    init_path: Path | None = None
+    summary_path: UserPath | None = None
+    model_path: UserPath | None = None
+    init_path: UserPath | None = None
     keep_checkpoints: Count = 3
     demonstrations: DemoSettings = Field(default_factory=DemoSettings)
 
     # Behavioural cloning
     demo_path: str | Path | None = None
     batches_per_epoch: Count = 10
+    stage_balance: Share = 0.0
     held_out_share: Annotated[Share, Field(lt=1)] = 0.1
 
     # PPO

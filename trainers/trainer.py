@@ -2,9 +2,11 @@
 
 import json
 import logging
+import math
 from abc import ABC, abstractmethod
 from collections import defaultdict, deque
 from collections.abc import Hashable, Iterator, Mapping
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -13,18 +15,21 @@ import numpy as np
 from mlagents_wrapper.brain import BrainInfo, BrainParameters
 from mlagents_wrapper.errors import UserError
 from trainers.backend import tf
-from trainers.model_file import MODEL_NAME, DamagedFile, Stored, model_file, read_stored, write_stored
+from trainers.model_file import (
+    MODEL_NAME,
+    DamagedFile,
+    Stored,
+    checkpoints_in,
+    model_file,
+    read_stored,
+    write_stored,
+)
 from trainers.optimizer import Adam
 from trainers.policy import Policy, assign_weights
 from trainers.settings import TrainerSettings, parse_for_brain
 
 log = logging.getLogger("minerl_agent")
 Parameters = TrainerSettings | Mapping[str, Any]
-
-
-def checkpoints_in(folder: Path) -> list[Path]:
-    """Newest first."""
-    return sorted((folder / "checkpoints").glob("[0-9]*.npz"), reverse=True)
 
 
 class Trainer(ABC):
@@ -52,6 +57,7 @@ class Trainer(ABC):
         """The latest episodes' total rewards, newest first."""
         self._episodes: defaultdict[Hashable, list[float]] = defaultdict(lambda: [0.0, 0])
         self._summarised = 0
+        self._not_finite: set[str] = set()
         self._writer: Any = None
 
     @abstractmethod
@@ -61,6 +67,9 @@ class Trainer(ABC):
     def update_policy(self) -> None: ...
 
     def add_experiences(self, curr_info: BrainInfo, next_info: BrainInfo, take_action_outputs: Any) -> None:
+        if next_info.episode_start is not None:
+            for agent in compress(next_info.agents, next_info.episode_start):
+                self._abandon(agent)
         for agent, _, row in transitions(curr_info, next_info):
             episode = self._episodes[agent]
             episode[0] += float(next_info.rewards[row])
@@ -76,19 +85,28 @@ class Trainer(ABC):
 
     def end_episode(self) -> None:
         """Call this when the envs are reset in the middle of their episodes."""
-        self._episodes.clear()
+        for agent in list(self._episodes):
+            self._abandon(agent)
+
+    def _abandon(self, agent: Hashable) -> None:
+        """The agent's episode, if it has one, was broken off by a reset or a crash."""
+        self._episodes.pop(agent, None)
 
     @property
-    def _progress(self) -> float:
+    def progress(self) -> float:
         return min(max(self.step / max(self._settings.max_steps, 1), self.time_used), 1.0)
 
     def _scheduled(self, learning_rate: float) -> np.float32:
         decays = self._settings.learning_rate_schedule == "linear"
-        return np.float32(learning_rate * max(1 - self._progress * decays, 0.01))
+        return np.float32(learning_rate * max(1 - self.progress * decays, 0.01))
 
     def _record(self, values: Mapping[str, Any]) -> None:
         for tag, value in values.items():
-            self.stats[tag].append(float(value))
+            if math.isfinite(value):
+                self.stats[tag].append(float(value))
+            elif tag not in self._not_finite:
+                self._not_finite.add(tag)
+                log.warning("%s is not finite at step %d. Such updates are left out.", tag, self.step)
 
     @property
     def _summary_due(self) -> bool:
@@ -130,7 +148,10 @@ class Trainer(ABC):
         number = int(earlier[0].stem) + 1 if earlier else 1
         write_stored(self._model_path / "checkpoints" / f"{number:08}.npz", self.policy._header(), arrays)
         self.policy.save(self._model_path)
-        for old in earlier[self._settings.keep_checkpoints - 1 :]:
+        for old in (
+            *earlier[self._settings.keep_checkpoints - 1 :],
+            *self._model_path.glob("checkpoints/.*.partial"),
+        ):
             old.unlink()
 
     def _starting_point(self, load: bool) -> Stored | None:

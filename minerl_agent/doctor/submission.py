@@ -47,7 +47,7 @@ def check_model() -> Finding:
         return Finding("Model", "error", str(error), fix)
     backend, origin = about.get("backend", "unknown"), about.get("data_origin", "unknown")
     detail = f"trained on backend {backend}, data origin {origin}"
-    if backend == "sim" or "simulated" in origin:
+    if backend == "sim" or about.get("served") or "simulated" in origin:
         return Finding("Model", "error", f"{detail}: the embedded world is not Minecraft", fix)
     return Finding("Model", "ok", detail)
 

@@ -26,6 +26,7 @@ class Cause(Enum):
     BROKEN = "broken", "fetch or unpack them again"
     UNSUPPORTED = "of an unsupported task", "use a plain MineRL task's data"
     DUPLICATE = "duplicate", ""
+    SIMULATED = "simulated", "give them a folder of their own"
     UNLISTED = "not on the list", "change demonstrations.streams"
     BLACKLISTED = "by the blacklisted player", "name them in demonstrations.streams"
     FAILED = "unsuccessful", "set demonstrations.require_success=false"
@@ -56,10 +57,13 @@ class Verdict:
 
 
 def curate(streams: Iterable[Stream], settings: Curation) -> list[Verdict]:
-    verdicts, total = [], 0
+    streams, verdicts, total = list(streams), [], 0
+    has_human = not all(stream.simulated for stream in streams)
     originals: dict[tuple[str | None, str], Stream] = {}
     for stream in streams:
         verdict = _judge(stream, settings)
+        if has_human and stream.simulated:
+            verdict = verdict.dropped(Cause.SIMULATED, "the teacher's, and never mixed with human recordings")
         if verdict.cause is not Cause.BROKEN:
             original = originals.setdefault((stream.env_id, bare_name(stream.name)), stream)
             if original is not stream:

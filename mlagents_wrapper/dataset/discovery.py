@@ -10,8 +10,9 @@ from pathlib import Path
 
 from mlagents_wrapper.dataset.arrays import guess_task
 from mlagents_wrapper.dataset.stream import METADATA, ZIP_ERRORS, Stream, open_archive
-from mlagents_wrapper.errors import UserError
+from mlagents_wrapper.errors import StreamError, UserError
 from mlagents_wrapper.tasks import Task
+from mlagents_wrapper.validation import expanded
 
 log = logging.getLogger("minerl_agent")
 ENV_ID = re.compile(r"MineRL[A-Za-z]+-v\d+")
@@ -20,12 +21,12 @@ MAX_FOLDERS = 50_000
 
 
 def default_data_root() -> Path:
-    return Path(os.environ.get("MINERL_DATA_ROOT") or "data").expanduser()
+    return expanded(os.environ.get("MINERL_DATA_ROOT") or "data")
 
 
 def find_streams(path: Path, likely: Task | None = None) -> list[Stream]:
     """Every stream, in a fixed order. One outside a task's folder counts as `likely` if its arrays fit."""
-    path = Path(os.path.abspath(path.expanduser()))  # noqa: PTH100  (a link's own name may name the task)
+    path = Path(os.path.abspath(expanded(path)))  # noqa: PTH100  (a link's own name may name the task)
     if not path.exists():
         raise UserError(
             f"{path} does not exist. Name the dataset's folder with --data-root or MINERL_DATA_ROOT."
@@ -39,11 +40,18 @@ def find_streams(path: Path, likely: Task | None = None) -> list[Stream]:
     streams = [
         stream if stream.env_id else replace(stream, env_id=guess_task(stream, likely)) for stream in streams
     ]
-    unpacked = {(stream.env_id, stream.name, stream.files) for stream in streams if not stream.archive}
-    streams = [s for s in streams if not (s.archive and (s.env_id, s.name, s.files) in unpacked)]
-    return sorted(
-        streams, key=lambda stream: (stream.env_id, stream.name, bool(stream.archive), stream.folder)
-    )
+    unpacked = {_contents(stream) for stream in streams if not stream.archive}
+    streams = [stream for stream in streams if not (stream.archive and _contents(stream) in unpacked)]
+    # An archive's copy that is left differs from the unpacked one, which is the likelier to be damaged.
+    return sorted(streams, key=lambda stream: (stream.env_id, stream.name, not stream.archive, stream.folder))
+
+
+def _contents(stream: Stream) -> object:
+    try:
+        sizes = [stream.fingerprint(name)[0] for name in (stream.video, stream.arrays)]
+        return stream.env_id, stream.name, *sizes
+    except StreamError:
+        return stream
 
 
 def streams_of_task(streams: Sequence[Stream], task: Task) -> list[Stream]:
@@ -54,6 +62,11 @@ def streams_of_task(streams: Sequence[Stream], task: Task) -> list[Stream]:
     if sparse:
         log.warning("%s has no recordings of its own; using those of %s.", task.env_id, task.sparse_id)
     return sparse
+
+
+def require_streams(found: Sequence[Stream], path: Path, task: Task) -> None:
+    if not any(stream.env_id in (task.env_id, task.sparse_id) for stream in found):
+        raise no_streams_error(path, found, task.env_id)
 
 
 def no_streams_error(path: Path, found: Sequence[Stream], env_id: str) -> UserError:

@@ -103,7 +103,7 @@ def _fetch(url: str, part: Path, size: int) -> None:
             fruitless = 0 if _size(part) > before else fruitless + 1
             if fruitless == _MOST_FRUITLESS_TRIES:
                 raise UserError(
-                    f"Gave up on {url} ({fault}). Run this again to resume, or name another source with --url."
+                    f"Gave up on {url} ({fault}). Run this again to resume, or try another --url."
                 )
             seconds = min(int(asked) if asked.isdecimal() else 2**fruitless, _LONGEST_WAIT_SECONDS)
             log.warning("The download stopped (%s). Trying again in %d s.", fault, seconds)
@@ -120,6 +120,8 @@ def _append(url: str, part: Path, size: int, show: Callable[[int], None]) -> Non
         url, headers={"Range": f"bytes={have}-", "User-Agent": "minerl-mlagents"}
     )
     with _over_network(lambda: urllib.request.urlopen(request, timeout=_TIMEOUT_SECONDS)) as response:
+        if response.headers.get_content_type() == "text/html":
+            raise _Interrupted("the server sent a web page")
         # A server that ignores the range starts again from 0, and what we have is passed over.
         span = re.fullmatch(r"bytes (\d+)-\d+/(\d+|\*)", response.headers.get("Content-Range", ""))
         position, total = (int(span[1]), span[2]) if span else (0, response.headers.get("Content-Length", ""))

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from mlagents_wrapper.dataset import cache
 from mlagents_wrapper.dataset.curation import Cause, Verdict, curate, require_some_kept
-from mlagents_wrapper.dataset.discovery import find_streams, no_streams_error, streams_of_task
+from mlagents_wrapper.dataset.discovery import find_streams, require_streams, streams_of_task
 from mlagents_wrapper.dataset.stream import Stream
 from mlagents_wrapper.errors import UserError
 from mlagents_wrapper.processes import parallel_map
@@ -45,6 +45,8 @@ def load_demonstrations(
     sources: list[tuple[Task, Curation, cache.Encoding]] = [(task, settings, encoding)]
     for mixed in settings.mix:
         _require_stated_fields(mixed, task)
+        if any(source.sparse_id == get_task(mixed.env).sparse_id for source, _, _ in sources):
+            raise UserError(f"demonstrations.mix repeats the streams of {mixed.env}. Name each task once.")
         sources.append((get_task(mixed.env), mixed, encoding.filled_from(mixed)))
     chosen = [_choose(found, path, source, curation) for source, curation, _ in sources]
 
@@ -58,9 +60,8 @@ def load_demonstrations(
 
 
 def _choose(found: Sequence[Stream], path: Path, task: Task, curation: Curation) -> list[Verdict]:
-    if streams := streams_of_task(found, task):
-        return curate(streams, curation)
-    raise no_streams_error(path, found, task.env_id)
+    require_streams(found, path, task)
+    return curate(streams_of_task(found, task), curation)
 
 
 def _require_stated_fields(mixed: MixedTask, task: Task) -> None:

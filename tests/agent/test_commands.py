@@ -22,6 +22,7 @@ def human_data(project):
     for seed in range(3):
         write_stream(project / "data", f"v3_player-{seed}", busy_episode(100, seed))
     write_stream(project / "data", "v3_quitter", idle_episode(30, [1]))
+    write_stream(project / "data", "v3_simulated_teacher-1")
     return project / "data"
 
 
@@ -94,12 +95,12 @@ def test_human_data_without_minecraft_is_cloned_and_not_scored(capfd, human_data
 
 def test_demos_gives_each_stream_a_verdict(capfd, human_data):
     streams = result_of(capfd, "demos", human_data)["streams"]
-    assert [(s["name"], s["steps"], s["total_reward"], s["kept"]) for s in streams[2:]] == [
+    assert [(s["name"], s["steps"], s["total_reward"], s["kept"]) for s in streams[2:4]] == [
         ("v3_player-2", 100, 1571, True),
         ("v3_quitter", 30, 1, False),
     ]
     assert "unsuccessful" in streams[3]["reason"]
-    assert "Kept 3 of 4 streams, 300 steps." in run(capfd, "demos")[1]
+    assert "Kept 3 of 5 streams, 300 steps." in run(capfd, "demos")[1]
 
 
 def test_a_streams_name_cannot_drive_the_terminal(capfd, project):
@@ -114,6 +115,7 @@ def test_a_streams_name_cannot_drive_the_terminal(capfd, project):
         (["train", "--config", "qick"], "The presets are"),
         (["train", "--data-root", "absent"], "absent does not exist"),
         (["train", "--data-root", "."], "holds no streams"),
+        (["train", "--set", "demo_path=absent"], "absent does not exist"),
         (["train", "--backend", "minerl"], "needs the real game"),
         (["train", "--env", "MineRLObtainDiamond"], "MineRLObtainDiamond-v0"),
         (["train", "--train-dir", "tiny.yaml"], "tiny.yaml"),

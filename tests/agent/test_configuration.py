@@ -1,3 +1,4 @@
+import shutil
 from pathlib import Path
 
 import pytest
@@ -64,6 +65,9 @@ def test_the_envs_section_overlays_the_default_and_numbers_may_be_written_as_ml_
         ("default:\n\tmax_steps: 1", None, "line 2.*spaces, not tabs"),
         ("default: {}\nseed: 1", None, "'seed' stands beside the sections"),
         ("default: {}\nMineRLTreeChop-v0: {}", None, "the nearest is 'MineRLTreechop-v0'"),
+        ("deafult: {seed: 5}\nMineRLTreechop-v0: {}", None, "the nearest is 'default'"),
+        ("default: {}\nObtainDiamond: {}", None, "the nearest is 'MineRLObtainDiamond-v0'"),
+        ("default: {}\ndemonstration: {}", None, "Did you mean 'demonstrations'"),
         ("seed: !!python/object/apply:os.getcwd []", None, "line 1"),
         ("", None, "should hold"),
     ],
@@ -96,3 +100,18 @@ def test_any_budget_shrinks_every_stage_to_fit(max_ticks):
     )
     assert plan.warmup_steps <= plan.ppo_steps
     assert max_ticks > 500_000 or 0 < plan.cloning_steps < settings.cloning.max_steps
+
+
+def test_where_diamond_says_to_run_holds_for_the_simulators_preset_too(project, monkeypatch):
+    shutil.copytree(ROOT / "config", project / "config")
+    with (project / "config/diamond.yaml").open("r+") as file:
+        text = file.read().replace("default:\n", "default:\n  train_dir: ~/mine\n", 1)
+        file.seek(0)
+        file.write(text)
+    monkeypatch.setattr("minerl_agent.config_file._PRESETS", project / "config")
+    assert load_settings(Flags(), "quick").train_dir == Path.home() / "mine"
+    assert load_settings(Flags("quick"), "quick").train_dir == Path("train")
+
+
+def test_capitals_and_no_break_spaces_are_read_as_meant():
+    assert settings_from(TINY + "trainer:\N{NO-BREAK SPACE}Offline_BC").trainer == "offline_bc"

@@ -126,3 +126,13 @@ def test_water_is_see_through_and_tints_the_view_from_inside(plain):
     assert view(plain, pitch=90)[32, 32, 0] > over_stone[0] + 10
     red, _, blue = view(plain, (96.5, 63.5, 96.5)).mean(axis=(0, 1))
     assert blue > red + 20
+
+
+def test_far_water_does_not_show_the_frame_before(plain):
+    blocks = plain.blocks.copy()
+    blocks[:, 20:64] = b.WATER
+    sea, frames = from_blocks(blocks), []
+    for earlier in plain, from_blocks(np.where(plain.blocks > 0, np.uint8(b.LAVA), np.uint8(0))):
+        view(earlier, pitch=60)
+        frames.append(view(sea))
+    np.testing.assert_array_equal(*frames)

@@ -6,7 +6,8 @@ from mlagents_wrapper import MineRLToMLAgentWrapper
 from mlagents_wrapper.errors import UserError
 from tests import toys
 from tests.learning import BRAIN, PPO, SMALL, cloned, record_expert
-from trainers import BCTrainer, Policy, PPOTrainer, UnityTrainerException
+from trainers import BCTrainer, Buffer, Policy, PPOTrainer, UnityTrainerException
+from trainers.demo_batches import DemoBatches
 from trainers.model_file import read_stored, write_stored
 from trainers.settings import NetworkSettings
 
@@ -50,6 +51,8 @@ def test_ml_agents_own_loop_trains_and_tensorboard_gets_its_tags(tmp_path):
 
 def test_bc_holds_out_whole_streams_and_reports_their_loss(data, tmp_path):
     trainer = cloned(data, steps=5, held_out_share=0.3, summary_freq=5, summary_path=tmp_path)
+    trainer.demonstration_buffer.shuffle()
+    trainer.demonstration_buffer = trainer.demonstration_buffer
     held = trainer.demonstration_buffer.update_buffer["episode"].take(trainer._held_out)
     assert np.unique(held, return_counts=True)[1].tolist() == [10, 10, 10]
     assert tags(tmp_path) >= {
@@ -110,3 +113,15 @@ def test_files_that_are_not_todays_models_are_refused_by_name(tmp_path, monkeypa
         write_stored(path, {}, {})
     with pytest.raises(UserError, match="format 99"):
         read_stored(path)
+
+
+@pytest.mark.parametrize(("balance", "share"), [(0, 0.1), (0.5, 0.25), (1, 0.5)])
+def test_stage_balance_draws_a_short_stage_more_often(balance, share):
+    buffer = Buffer()
+    for _ in range(2):  # each episode has 10 steps up to its reward, and 90 after it
+        steps = np.arange(100)
+        columns = {"rewards": steps == 9, "done": steps == 99, "actions": np.tile(steps[:, None] < 10, 12)}
+        for key, column in columns.items():
+            buffer.update_buffer[key].extend(column)
+    batches = DemoBatches(buffer, BRAIN, {}).shuffled(np.arange(200), 200, np.random.default_rng(0), balance)
+    assert next(batches)["actions"].mean() == pytest.approx(share, abs=0.011)

@@ -15,7 +15,8 @@ import os, pathlib, signal, sys, time, Pyro4
 if os.environ["EVALUATION_STAGE"] == "manager":
     if os.path.exists("no game"):
         sys.exit("Error: Minecraft is not built.")
-    Pyro4.Daemon.serveSimple({Pyro4.expose(type("Manager", (), {"ping": lambda _: 0})): "minerl.instance_manager"})
+    manager = Pyro4.expose(type("Manager", (), {"ping": lambda _: 0}))
+    Pyro4.Daemon.serveSimple({manager: "minerl.instance_manager"})
 
 def save(*_):
     time.sleep(0.2)

@@ -28,6 +28,11 @@ class Handler(BaseHTTPRequestHandler):
             self.send_response(int(fault or 404))
             self.send_header("Retry-After", "7")
             return self.end_headers()
+        if fault == "page":
+            self.send_response(200)
+            self.send_header("Content-Type", "text/html")
+            self.end_headers()
+            return self.wfile.write(b"<html>Back soon</html>")
         start *= "ignore" not in fault
         self.send_response(200 if "ignore" in fault else 206)
         if "ignore" not in fault:
@@ -88,6 +93,7 @@ def assert_unpacked(server):
         (["drop", "drop"], [0, 1000, 2000], [1, 1]),
         (["drop", "ignore"], [0, 1000], [1]),
         (["drop", "drop", "ignore and drop"], [0, 1000, 2000, 2000], [1, 1, 2]),
+        (["page"], [0, 0], [2]),
         (["429", "503"], [0, 0, 0], [7, 7]),
     ],
 )

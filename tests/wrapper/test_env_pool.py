@@ -3,7 +3,8 @@ from itertools import count
 import numpy as np
 import pytest
 
-from mlagents_wrapper.env_pool import EnvPool, EnvRecipe
+from mlagents_wrapper.env_group import EnvRecipe
+from mlagents_wrapper.env_pool import EnvPool
 from mlagents_wrapper.errors import UserError
 from mlagents_wrapper.settings import WrapperSettings
 from mlagents_wrapper.tasks import DEFAULT_ENV
@@ -15,8 +16,8 @@ def pool_of(factory, envs=3, env_id=DEFAULT_ENV):
 
 def idle(pool, max_ticks=np.inf):
     turns = []
-    while pool.busy:
-        turns.append(turn := pool.receive())
+    while turn := pool.receive():
+        turns.append(turn)
         pool.respond(turn, np.zeros((len(turn.info.agents), 12), int), max_ticks)
     return turns
 
@@ -26,7 +27,7 @@ def test_each_seed_is_played_once_and_every_tick_is_counted():
         pool.start(iter(range(7)))
         episodes = [episode for turn in idle(pool) for episode in turn.finished]
         assert sorted(episode.seed for episode in episodes) == list(range(7))
-        assert pool.ticks == 70
+        assert pool.accounts.ticks == 70
 
 
 @pytest.mark.parametrize("budget", [0, 3, 57, 100])
@@ -34,7 +35,7 @@ def test_the_tick_budget_is_used_and_never_exceeded(budget):
     with pool_of("tests.toys:image") as pool:
         pool.start(count())
         played = sum(turn.ticks for turn in idle(pool, budget))
-    assert budget - 8 < played == pool.ticks <= budget
+    assert budget - 8 < played == pool.accounts.ticks <= budget
 
 
 def test_a_stalled_episode_is_cut_as_by_a_time_limit():
@@ -45,5 +46,7 @@ def test_a_stalled_episode_is_cut_as_by_a_time_limit():
 
 
 def test_a_workers_complaint_reaches_the_user():
-    with pytest.raises(UserError, match="Unknown task"):
-        pool_of("minerl_sim:make", env_id="MineRLNope-v0")
+    with pool_of("minerl_sim:make", env_id="MineRLNope-v0") as pool:
+        pool.start(count())
+        with pytest.raises(UserError, match="Unknown task"):
+            pool.receive()

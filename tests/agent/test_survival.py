@@ -1,0 +1,114 @@
+"""Runs that are cut short, interrupted or damaged."""
+
+import json
+import os
+import signal
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from minerl_agent.accounts import Ledger
+from minerl_agent.flags import Flags
+from minerl_agent.train_folder import RunState, TrainFolder
+from minerl_agent.training import train_model
+from mlagents_wrapper.errors import UserError
+from tests.command_line import refusal_of, result_of, run
+from tests.learning import BRAIN, PPO, learn, toy_pool
+from tests.streams import busy_episode, write_stream
+from trainers import Policy, PPOTrainer
+from trainers.model_file import checkpoints_in, read_stored
+
+REHEARSAL = ("--config", "tiny.yaml", "--data-root", "scripted")
+MODEL = Path("train/model.npz")
+
+
+@pytest.fixture(autouse=True)
+def recordings(project):
+    write_stream(project / "scripted", "v3_simulated_teacher-1", busy_episode(100))
+
+
+def about():
+    return read_stored(MODEL).header["about"]
+
+
+def test_a_run_that_the_clock_cuts_leaves_a_model_but_never_replaces_a_fully_trained_one(capfd):
+    hurried = ("train", *REHEARSAL, "--set", "budget.timeout_minutes=0.001")
+    status, _, err = run(capfd, *hurried)
+    assert (status, about()["complete"]) == (0, False)
+    assert "The clock cut this run short" in err
+    Policy.load(MODEL)
+
+    result_of(capfd, "train", *REHEARSAL, "--set", "trainer=offline_bc")
+    full = MODEL.read_bytes()
+    assert about()["complete"]
+    assert "stays" in run(capfd, *hurried)[2]
+    assert MODEL.read_bytes() == full
+
+    result_of(capfd, "train", *REHEARSAL, "--set", "trainer=offline_bc", "--seed", 1)
+    assert MODEL.read_bytes() != full
+    assert full in [path.read_bytes() for path in Path("train/previous").glob("*/model.npz")]
+
+
+@pytest.mark.parametrize(
+    ("number", "at"), [(signal.SIGINT, 0.05), (signal.SIGTERM, 0.5), (signal.SIGHUP, 0.5)]
+)
+def test_a_signal_saves_and_stops_and_resuming_finishes(capfd, number, at):
+    sent = []
+
+    def interrupt_once(progress):
+        if progress >= at and not sent:
+            sent.append(os.kill(os.getpid(), number))
+
+    with pytest.raises(SystemExit) as stopped:
+        train_model(Flags("tiny.yaml", data_root=Path("scripted"), on_progress=interrupt_once))
+    assert stopped.value.code == 128 + number
+    assert (about()["trainer"], about()["complete"]) == ("offline_bc" if at < 0.1 else "ppo", False)
+    assert 0 < about()["step"] < 40
+    assert 4000 <= result_of(capfd, "train", *REHEARSAL, "--resume")["env_steps"] <= 4400
+    assert about()["complete"]
+    assert not Path("train/previous").exists()
+
+
+def test_two_runs_cannot_share_a_train_folder(capfd):
+    with TrainFolder(Path("train")).locked():
+        assert "Another run is training" in refusal_of(capfd, "train", *REHEARSAL)
+
+
+def test_ticks_and_instances_are_on_disk_before_they_are_spent():
+    folder = TrainFolder(Path("train"))
+    ledger = Ledger(folder, RunState(backend="sim", settings={}), max_ticks=1000, limit=2)
+    for _ in range(250):
+        ledger.order_ticks(4)
+        assert ledger.ticks <= folder.read_state().ticks <= 1000
+    assert ledger.may_launch()
+    after_a_kill = Ledger(folder, folder.read_state(), max_ticks=1000, limit=2)
+    assert (after_a_kill.ticks, after_a_kill.may_launch(), after_a_kill.may_launch()) == (1000, True, False)
+
+
+def test_checkpoints_are_pruned_and_a_damaged_one_gives_way_to_the_one_before(project, caplog):
+    parameters = PPO | {"model_path": project, "keep_checkpoints": 2}
+    trainer = PPOTrainer(BRAIN, 1, parameters)
+    for trainer.step in (10, 20, 30):
+        trainer.save_model()
+    newest, _ = checkpoints_in(project)
+    newest.write_bytes(newest.read_bytes()[:5000])
+    assert PPOTrainer(BRAIN, 1, parameters, load=True).step == 20
+    assert newest.name in caplog.text
+
+
+def test_a_non_finite_loss_never_reaches_a_saved_model(project, caplog):
+    trainer = PPOTrainer(BRAIN, 1, PPO | {"model_path": project, "summary_path": project})
+    trainer._signals["extrinsic"].rewards = lambda rollout: np.full(rollout.steps, np.nan)
+    with toy_pool("image") as pool:
+        learn(pool, trainer, 300)
+    trainer.write_summary()
+    trainer.save_model()
+    saved = (project / "model.npz").read_bytes()
+    assert "not finite" in caplog.text
+    assert np.isfinite(list(json.loads((project / "metrics.jsonl").read_text()).values())).all()
+
+    next(iter(trainer._network.weights.values()))[0, 0, 0, 0].assign(np.inf)
+    with pytest.raises(UserError, match="diverged"):
+        trainer.save_model()
+    assert (project / "model.npz").read_bytes() == saved
