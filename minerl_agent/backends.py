@@ -2,6 +2,7 @@
 
 import logging
 import os
+from contextlib import closing
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -9,21 +10,25 @@ from minerl_agent.configuration import load_settings
 from minerl_agent.display import ensure_display
 from minerl_agent.flags import Flags
 from minerl_agent.settings import RunSettings
-from mlagents_wrapper.dataset.discovery import default_data_root, find_streams
-from mlagents_wrapper.env_group import EnvRecipe
+from mlagents_wrapper.brain import BrainParameters
+from mlagents_wrapper.dataset.discovery import ENV_ID, default_data_root, find_streams
+from mlagents_wrapper.env_group import EnvRecipe, gymnasium_recipe
 from mlagents_wrapper.env_pool import Accounts, EnvPool
 from mlagents_wrapper.errors import UserError
 from mlagents_wrapper.minerl_adapter import why_unavailable
-from mlagents_wrapper.processes import cpu_count
+from mlagents_wrapper.processes import InlineWorker, Worker, cpu_count
 from mlagents_wrapper.settings import WrapperSettings
+from mlagents_wrapper.tasks import get_task, is_minerl, require_same_task
 from mlagents_wrapper.validation import expanded
+from mlagents_wrapper.wrapper import MineRLToMLAgentWrapper
 
 log = logging.getLogger("minerl_agent")
-Backend = Literal["minerl", "sim", "none"]
+Backend = Literal["minerl", "sim", "gymnasium", "none"]
 """`none` clones human data on a machine without Minecraft, and plays nothing."""
 LABELS = {
     "minerl": "minerl (the real minerl package)",
     "sim": "sim (the embedded world, not Minecraft)",
+    "gymnasium": "gymnasium",
     "none": "none",
 }
 _FACTORIES = {"minerl": "mlagents_wrapper.minerl_adapter:make", "sim": "minerl_sim:make"}
@@ -43,8 +48,10 @@ class Setup(NamedTuple):
 def setup_for_training(flags: Flags) -> Setup:
     settings = load_settings(flags, "quick")
     backend, data_root = _backend(settings, flags), settings.data_root
-    if settings.demo_path and settings.demo_path != settings.env:
-        data_root = expanded(settings.demo_path)
+    if backend == "gymnasium":
+        _announce(settings, backend)
+        return Setup(settings, backend)
+    data_root = streams_root(settings, settings.demo_path) or data_root
     if data_root is None and settings.backend != "sim":
         usual = default_data_root()
         data_root = usual if backend == "minerl" or _holds_human_data(usual) else None
@@ -61,6 +68,14 @@ def setup_for_training(flags: Flags) -> Setup:
     return Setup(settings, backend, data_root, backend == "minerl" and _under_evaluator(flags))
 
 
+def streams_root(settings: RunSettings, demo_path: str | Path | None) -> Path | None:
+    """None if `demo_path` leaves it to the data root, by naming the task or nothing."""
+    if demo_path and ENV_ID.fullmatch(str(demo_path)):
+        require_same_task(str(demo_path), settings.env)
+        return None
+    return expanded(demo_path) if demo_path else None
+
+
 def setup_for_testing(flags: Flags, env_id: str) -> Setup:
     settings = load_settings(flags, "quick", env_id)
     backend = _backend(settings, flags)
@@ -75,6 +90,8 @@ def _under_evaluator(flags: Flags) -> bool:
 
 
 def _backend(settings: RunSettings, flags: Flags) -> Backend:
+    if not is_minerl(settings.env):
+        return "gymnasium"
     if settings.backend == "sim":
         return "sim"
     obstacle = why_unavailable()
@@ -97,6 +114,21 @@ def _holds_human_data(path: Path) -> bool:
     return path.exists() and not all(stream.simulated for stream in find_streams(path))
 
 
+def describe_env(setup: Setup, wrapper: WrapperSettings) -> tuple[BrainParameters, int]:
+    """Its brain, and the most ticks that an episode lasts. No game is started."""
+    env_id = setup.settings.env
+    if is_minerl(env_id):
+        return MineRLToMLAgentWrapper.get_brain_params(env_id, wrapper), get_task(env_id).max_steps
+    with closing(_recipe(setup, wrapper).make()) as env:
+        return env.brain_parameters, env.episode_limit
+
+
+def _recipe(setup: Setup, wrapper: WrapperSettings) -> EnvRecipe:
+    if setup.backend == "gymnasium":
+        return gymnasium_recipe(setup.settings.env, wrapper)
+    return EnvRecipe(_FACTORIES[setup.backend], setup.settings.env, wrapper)
+
+
 def open_pool(setup: Setup, wrapper: WrapperSettings, envs: int, accounts: Accounts) -> EnvPool:
     """Each Minecraft instance gets its own worker, which spends its time waiting on the game."""
     settings = setup.settings
@@ -104,7 +136,14 @@ def open_pool(setup: Setup, wrapper: WrapperSettings, envs: int, accounts: Accou
         ensure_display()
         envs = workers = min(envs, settings.budget.max_instances)
     else:
-        workers = settings.num_workers or min(cpu_count(), 4)
-    recipe = EnvRecipe(_FACTORIES[setup.backend], settings.env, wrapper)
-    patience = _SIMULATOR_PATIENCE_SECONDS * (setup.backend == "sim")
-    return EnvPool(recipe, envs, workers, settings.recovery, accounts, patience)
+        workers = min(cpu_count(), 4) if settings.num_workers is None else settings.num_workers
+    patience = _SIMULATOR_PATIENCE_SECONDS * (setup.backend != "minerl")
+    return EnvPool(
+        _recipe(setup, wrapper),
+        envs,
+        workers or 1,
+        settings.recovery,
+        accounts,
+        patience,
+        Worker if workers else InlineWorker,
+    )

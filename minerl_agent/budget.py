@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from minerl_agent.recording import HUMAN_CURATED_STEPS
 from minerl_agent.settings import RunSettings
-from mlagents_wrapper.tasks import get_task
 
 # However small the budget, each stage gets enough to be worth running.
 _FEWEST_CLONING_STEPS = 100
@@ -25,11 +24,11 @@ class Plan(NamedTuple):
     """The most that one validation can take."""
 
 
-def make_plan(settings: RunSettings, plays: bool) -> Plan:
+def make_plan(settings: RunSettings, plays: bool, episode_limit: int) -> Plan:
     """If the settings need more ticks than the budget has, every stage shrinks by the same share."""
     ppo_steps = settings.max_steps if plays and settings.trainer == "ppo" else 0
     episodes = settings.validation.episodes if ppo_steps else 0
-    episode_ticks = get_task(settings.env).max_steps + settings.wrapper.frame_skip
+    episode_ticks = episode_limit + settings.wrapper.frame_skip
     validations = settings.validation.rounds + settings.clones
     needed = ppo_steps * settings.wrapper.frame_skip + validations * episodes * episode_ticks
     share = min(1.0, settings.budget.max_ticks / needed) if needed else 1.0

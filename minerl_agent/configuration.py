@@ -7,6 +7,7 @@ from minerl_agent.config_file import find_config, parse_yaml, read_config
 from minerl_agent.flags import Flags
 from minerl_agent.settings import RunSettings
 from mlagents_wrapper.errors import UserError
+from mlagents_wrapper.tasks import DEFAULT_ENV, is_minerl
 
 _VARIABLES = {
     "MINERL_GYM_ENV": "env",
@@ -33,9 +34,16 @@ def load_settings(flags: Flags, preset: str, env_id: str | None = None) -> RunSe
     # With no config named, the file that a competitor edits says what to run and where, for any preset.
     entry = {} if flags.config else read_config(find_config("diamond"), named_env)
     places = {key: entry[key] for key in _PLACE_KEYS if key in entry}
-    values = read_config(find_config(flags.config or preset), named_env or places.get("env")) | places
+    named_env = named_env or places.get("env")
+    preset = preset if is_minerl(str(named_env or DEFAULT_ENV)) else "gymnasium"
+    values = read_config(find_config(flags.config or preset), named_env) | places
     for key, value in overrides:
         values = _with_value(values, key.split("."), value)
+    if ":" in str(values.get("env")) and "env" not in dict(overrides[bool(env_id) :]):
+        raise UserError(
+            f"The env {values['env']!r} would import a module, which a file may not ask for. If you trust "
+            "it, pass it as --env."
+        )
     try:
         return RunSettings.parse(values)
     except UserError as error:

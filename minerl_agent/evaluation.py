@@ -7,18 +7,17 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from minerl_agent.accounts import InstanceLimit
-from minerl_agent.backends import LABELS, open_pool, setup_for_testing
+from minerl_agent.backends import LABELS, describe_env, open_pool, setup_for_testing
 from minerl_agent.configuration import load_settings
 from minerl_agent.flags import Flags
 from minerl_agent.settings import TEST_WORLDS
 from minerl_agent.train_folder import TrainFolder
-from mlagents_wrapper.brain import BrainParameters
+from mlagents_wrapper.brain import BrainParameters, EpisodeRecord
 from mlagents_wrapper.env_pool import EnvPool
 from mlagents_wrapper.errors import UserError
 from mlagents_wrapper.progress import progress_bar
 from mlagents_wrapper.settings import WrapperSettings
-from mlagents_wrapper.tasks import get_task
-from mlagents_wrapper.wrapper import EpisodeRecord, MineRLToMLAgentWrapper
+from mlagents_wrapper.tasks import TASKS
 from trainers.loop import play
 from trainers.model_file import read_stored
 
@@ -53,7 +52,7 @@ def summarise(episodes: Sequence[EpisodeRecord], env_id: str) -> dict[str, Any]:
         "mean_score": float(np.mean([episode.score for episode in episodes])),
         "item_rates": {
             item: float(np.mean([item in episode.items for episode in episodes]))
-            for item in get_task(env_id).milestones
+            for item in (TASKS[env_id].milestones if env_id in TASKS else ())
         },
         "episodes": [{"seed": e.seed, "score": e.score, "steps": e.steps} for e in episodes],
     }
@@ -66,7 +65,7 @@ def evaluate_model(flags: Flags) -> dict[str, Any]:
     brain = BrainParameters.from_json(header["brain"])
     setup = setup_for_testing(flags, brain.brain_name)
     settings, wrapper = setup.settings, brain.wrapper_settings or WrapperSettings()
-    if not brain.fits(MineRLToMLAgentWrapper.get_brain_params(settings.env, wrapper)):
+    if not brain.fits(describe_env(setup, wrapper)[0]):
         raise UserError(
             f"{path} was trained for {brain.brain_name}, whose spaces differ from {settings.env}'s."
         )

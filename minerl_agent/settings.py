@@ -51,7 +51,7 @@ class RunSettings(TrainerSettings):
     seed: Annotated[Whole, Field(lt=RECORDING_WORLDS // 2)] = 0
     episodes: Count = 5
     num_envs: Count = 16
-    num_workers: Count | None = None
+    num_workers: Whole | None = None
     checkpoint_seconds: Positive = 60
     stall_ticks: Count | None = None
     wrapper: WrapperSettings = Field(default_factory=WrapperSettings)
@@ -63,6 +63,11 @@ class RunSettings(TrainerSettings):
     @property
     def clones(self) -> bool:
         return self.trainer == "offline_bc" or self.cloning is not None
+
+    @property
+    def demo_paths(self) -> list[str | Path | None]:
+        """Of cloning, GAIL and pretraining."""
+        return [*[self.demo_path] * self.clones, *self.ppo_demo_paths]
 
     def for_trainer(self, **changes: Any) -> TrainerSettings:
         return TrainerSettings(**{key: getattr(self, key) for key in TrainerSettings.model_fields} | changes)

@@ -11,10 +11,9 @@ from minerl_agent.budget import Deadline
 from minerl_agent.evaluation import play_episodes, summarise
 from minerl_agent.run import Run
 from minerl_agent.settings import TRAINING_WORLDS, VALIDATION_WORLDS
-from mlagents_wrapper.dataset.loading import Demonstrations
 from mlagents_wrapper.env_pool import EnvPool
 from mlagents_wrapper.progress import progress_bar
-from trainers.demo_loader import cached_buffer
+from trainers.buffer import Buffer
 from trainers.loop import play
 
 if TYPE_CHECKING:
@@ -41,16 +40,14 @@ def greet_the_evaluator(run: Run, pool: EnvPool, deadline: Deadline) -> None:
             pool.respond(turn, idle, max_ticks)
 
 
-def clone(run: Run, demonstrations: Demonstrations, deadline: Deadline) -> None:
+def clone(run: Run, demonstrations: Buffer, deadline: Deadline) -> None:
     settings, steps = run.settings, run.plan.cloning_steps
     trainer = trainers.BCTrainer(
         run.brain,
         run.parameters("bc", **dict(settings.cloning or {}) | {"max_steps": steps}),
         load=run.can_resume("bc"),
         seed=settings.seed,
-        demonstrations=cached_buffer(
-            demonstrations, settings.sequence_length if settings.use_recurrent else 1
-        ),
+        demonstrations=demonstrations,
     )
     with progress_bar("Cloning", steps) as show:
         while trainer.step < steps and not (trainer.step and deadline.passed()):
@@ -73,7 +70,7 @@ def clone(run: Run, demonstrations: Demonstrations, deadline: Deadline) -> None:
     run.folder.write_state(run.state)
 
 
-def improve(run: Run, pool: EnvPool, deadline: Deadline) -> bool:
+def improve(run: Run, pool: EnvPool, demonstrations: dict[str, Buffer], deadline: Deadline) -> bool:
     """Run PPO in rounds, each followed by a validation. Returns whether the clock allowed all of it."""
     settings, plan = run.settings, run.plan
     start = {"init_path": run.model_of("bc")} if settings.clones else {}
@@ -85,7 +82,12 @@ def improve(run: Run, pool: EnvPool, deadline: Deadline) -> bool:
         **start,
     )
     trainer = trainers.PPOTrainer(
-        run.brain, _RECENT_EPISODES, parameters, load=run.can_resume("ppo"), seed=settings.seed
+        run.brain,
+        _RECENT_EPISODES,
+        parameters,
+        load=run.can_resume("ppo"),
+        seed=settings.seed,
+        demonstrations=demonstrations,
     )
     rounds, in_time = settings.validation.rounds if plan.validation_episodes else 1, True
     validates, validation_seconds = plan.validation_episodes > 0, 0.0

@@ -5,24 +5,20 @@ from contextlib import ExitStack, closing
 from typing import Any
 
 from minerl_agent.accounts import Ledger
-from minerl_agent.backends import Setup, open_pool, setup_for_training
+from minerl_agent.backends import Setup, describe_env, open_pool, setup_for_training
 from minerl_agent.budget import Deadline, make_plan
+from minerl_agent.demonstrations import check_demonstrations, load_buffer
 from minerl_agent.flags import Flags
 from minerl_agent.interruption import Interruption
-from minerl_agent.recording import record_enough
 from minerl_agent.run import Run
 from minerl_agent.stages import clone, greet_the_evaluator, improve
 from minerl_agent.train_folder import RunState, TrainFolder
-from mlagents_wrapper.dataset.discovery import find_streams, require_streams
-from mlagents_wrapper.dataset.loading import Demonstrations, load_demonstrations
 from mlagents_wrapper.env_pool import EnvsLost
 from mlagents_wrapper.errors import UserError
-from mlagents_wrapper.tasks import get_task
-from mlagents_wrapper.wrapper import MineRLToMLAgentWrapper
 
 log = logging.getLogger("minerl_agent")
 # Shares of the time that is left when each stage begins. What remains at the end is for saving.
-_USABLE_TIME, _GREETING_TIME, _RECORDING_TIME, _CLONING_TIME = 0.9, 0.5, 0.3, 0.5
+_USABLE_TIME, _GREETING_TIME, _CLONING_TIME = 0.9, 0.5, 0.5
 _FIXED_ON_RESUME = ("env", "wrapper", "trainer")
 
 
@@ -30,20 +26,16 @@ def train_model(flags: Flags, resume: bool = False) -> dict[str, Any]:
     setup, interruption = setup_for_training(flags), Interruption()
     settings, folder = setup.settings, TrainFolder(setup.settings.train_dir)
     deadline = Deadline(_USABLE_TIME * 60 * settings.budget.timeout_minutes, interruption)
-    brain = MineRLToMLAgentWrapper.get_brain_params(settings.env, settings.wrapper)
+    brain, episode_limit = describe_env(setup, settings.wrapper)
+    plan = make_plan(settings, setup.backend != "none", episode_limit)
     with folder.locked():
         state = _resumed_state(folder, setup) if resume else None
         if state is None:
-            if settings.clones and setup.data_root:  # before anything is moved or launched
-                require_streams(
-                    find_streams(setup.data_root, task := get_task(settings.env)), setup.data_root, task
-                )
+            check_demonstrations(setup)
             folder.begin_run(
                 state := RunState(backend=setup.backend, settings=settings.model_dump(mode="json"))
             )
-        run = Run(
-            settings, brain, make_plan(settings, setup.backend != "none"), folder, state, flags.on_progress
-        )
+        run = Run(settings, brain, plan, folder, state, flags.on_progress)
         complete = _run_stages(run, setup, deadline, interruption)
         if not complete and not interruption():
             log.warning("The clock cut this run short. budget.timeout_minutes sets it.")
@@ -76,18 +68,19 @@ def _run_stages(run: Run, setup: Setup, deadline: Deadline, interruption: Interr
             limit = budget.max_instances if setup.counts_instances else None
             ledger = cleanup.enter_context(closing(Ledger(run.folder, state, budget.max_ticks, limit)))
             pool = cleanup.enter_context(open_pool(setup, settings.wrapper, settings.num_envs, ledger))
-        if settings.clones and not state.cloned:
-            if setup.backend == "minerl" and (improves or setup.counts_instances):
-                try:
-                    greet_the_evaluator(run, pool, deadline.part(_GREETING_TIME))
-                except EnvsLost as error:
-                    log.warning("%s Cloning all the same.", error)
-            demonstrations = _demonstrations(run, setup, deadline)
-            cleanup.enter_context(interruption.deferred())
-            clone(run, demonstrations, deadline.part(_CLONING_TIME if improves else 1))
-        else:
-            cleanup.enter_context(interruption.deferred())
-        in_time = not improves or (not interruption() and improve(run, pool, deadline.part(1)))
+        clones = settings.clones and not state.cloned
+        paths = settings.ppo_demo_paths if improves else []
+        if setup.backend == "minerl" and (clones or paths) and (improves or setup.counts_instances):
+            try:
+                greet_the_evaluator(run, pool, deadline.part(_GREETING_TIME))
+            except EnvsLost as error:
+                log.warning("%s Going on without it.", error)
+        beside_ppo = {path: load_buffer(run, setup, path, deadline) for path in paths}
+        to_clone = load_buffer(run, setup, settings.demo_path, deadline) if clones else None
+        cleanup.enter_context(interruption.deferred())
+        if to_clone is not None:
+            clone(run, to_clone, deadline.part(_CLONING_TIME if improves else 1))
+        in_time = not improves or (not interruption() and improve(run, pool, beside_ppo, deadline.part(1)))
     return in_time and not state.shortened and not interruption()
 
 
@@ -105,30 +98,3 @@ def _resumed_state(folder: TrainFolder, setup: Setup) -> RunState | None:
             )
     state.settings = now
     return state
-
-
-def _demonstrations(run: Run, setup: Setup, deadline: Deadline) -> Demonstrations:
-    settings, state, root, chosen = run.settings, run.state, setup.data_root, run.settings.demonstrations
-    if root is None:
-        recording = deadline.part(_RECORDING_TIME)
-        for mixed in chosen.mix:
-            record_enough(
-                mixed.env, mixed, mixed.max_total_steps or run.plan.recorded_steps, recording.passed
-            )
-        root = record_enough(settings.env, chosen, run.plan.recorded_steps, recording.passed)
-        state.shortened |= recording.passed()
-        chosen = chosen.model_copy(update={"max_total_steps": run.plan.recorded_steps})
-    loaded = load_demonstrations(root, get_task(settings.env), settings.wrapper, chosen)
-    origins = {
-        "simulated" if verdict.stream.simulated else "human" for verdict in loaded.verdicts if verdict.kept
-    }
-    state.data_origin = " and ".join(sorted(origins))
-    state.demo_steps = loaded.steps
-    state.streams = [verdict.to_json() for verdict in loaded.verdicts]
-    if ("human" if setup.backend == "sim" else "simulated") in origins:
-        log.warning(
-            "Training on backend %s with %s recordings, which look different.",
-            setup.backend,
-            state.data_origin,
-        )
-    return loaded

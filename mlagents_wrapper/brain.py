@@ -25,7 +25,7 @@ class BrainParameters:
     vector_action_descriptions: list[str]
     vector_action_space_type: str
     wrapper_settings: WrapperSettings | None = None
-    """How a MineRL brain's observations and actions are encoded."""
+    """How the env's observations and actions are encoded."""
 
     @property
     def number_visual_observations(self) -> int:
@@ -66,6 +66,35 @@ class BrainInfo:
     episode_start: np.ndarray | None = None
     _tick: Any = field(default=None, repr=False, compare=False)
     """The MineRL tick behind a `create_brain_info` result, kept so that its episode can be encoded whole."""
+
+
+@dataclass
+class EpisodeRecord:
+    seed: int | None
+    score: float = 0.0
+    steps: int = 0
+    last_rewarded_step: int = 0
+    items: set[str] = field(default_factory=set)
+    """The milestone items that were reached."""
+
+    def pay(self, reward: float) -> None:
+        self.score += reward
+        if reward:
+            self.last_rewarded_step = self.steps
+
+
+class Column(NamedTuple):
+    shape: tuple[int, ...]
+    dtype: Any
+
+
+def is_discrete(brain: BrainParameters) -> bool:
+    return brain.vector_action_space_type == "discrete"
+
+
+def action_column(brain: BrainParameters) -> Column:
+    sizes = brain.vector_action_space_size
+    return Column((len(sizes),), np.int32) if is_discrete(brain) else Column((sizes[0],), np.float32)
 
 
 def join_agents(infos: Sequence[BrainInfo]) -> BrainInfo:

@@ -4,6 +4,7 @@ The held tool is derived and never read: minerl 0.2.9 does not report it, no ver
 and the recordings were labelled by other code than the live game's.
 """
 
+from functools import reduce
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -44,15 +45,27 @@ def follow(
     """The T + 1 situations from `start` on, given T actions and the T observations after them."""
     inventory = np.concatenate([start.inventory, inventory])
     ever_had = np.logical_or.accumulate(inventory > 0) | start.ever_had
-    pitches = accumulate(
-        actions.camera[:, 0].tolist(),
-        lambda pitch, change: min(max(pitch + change, -90.0), 90.0),
-        initial=start.pitch[0],
-    )
+    pitches = accumulate(actions.camera[:, 0].tolist(), _tilted, initial=start.pitch[0])
     tool = _held_tools(start.tool[0], actions.items[:, _EQUIP], inventory, task)
     return Situation(
         inventory, ever_had, tool, np.fromiter(pitches, float), np.append(start.compass, compass)
     )
+
+
+def last_situation(
+    start: Situation, actions: TickActions, inventory: list[list[int]], compass: list[float], task: Task
+) -> Situation:
+    """The last of `follow`'s. Most decisions change only the view, and that is quicker to work out."""
+    if inventory.count(start.inventory[0].tolist()) < len(inventory) or any(
+        actions.items[:, _EQUIP].tolist()
+    ):
+        return follow(start, actions, np.array(inventory, int), np.array(compass), task).at(slice(-1, None))
+    pitch = reduce(_tilted, actions.camera[:, 0].tolist(), start.pitch.item())
+    return Situation(start.inventory, start.ever_had, start.tool, np.array([pitch]), np.array(compass[-1:]))
+
+
+def _tilted(pitch: float, change: float) -> float:
+    return min(max(pitch + change, -90.0), 90.0)
 
 
 def _held_tools(first: int, equips: np.ndarray, inventory: np.ndarray, task: Task) -> np.ndarray:
@@ -76,7 +89,7 @@ def encode_situations(situation: Situation, task: Task, settings: WrapperSetting
     parts = [enough.reshape(len(enough), -1), situation.ever_had]
     if "equip" in task.item_actions:
         parts.append(situation.tool[:, None] == np.arange(NO_TOOL, len(TOOLS)))
-    parts.append(((situation.pitch[:, None] - _PITCH_MARKS) / _PITCH_STEP).clip(0, 1))
+    parts.append(np.minimum(np.maximum((situation.pitch[:, None] - _PITCH_MARKS) / _PITCH_STEP, 0), 1))
     if task.has_compass:
         angle = np.radians(situation.compass)
         parts.append(np.column_stack([np.sin(angle), np.cos(angle), angle / np.pi]))

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mlagents_wrapper.brain import BrainInfo, join_agents
+from mlagents_wrapper.brain import BrainInfo, EpisodeRecord, join_agents
 from mlagents_wrapper.processes import resolve
 from mlagents_wrapper.settings import WrapperSettings
-from mlagents_wrapper.wrapper import EpisodeRecord, GameError, MineRLToMLAgentWrapper
+from mlagents_wrapper.wrapper import GameError
 
 log = logging.getLogger("minerl_agent")
 
@@ -21,6 +21,16 @@ class EnvRecipe(NamedTuple):
     """`module:function`, called with the env id."""
     env_id: str
     settings: WrapperSettings
+    wrapper: str = "mlagents_wrapper.wrapper:MineRLToMLAgentWrapper"
+
+    def make(self, agent_id: int = 0) -> Any:
+        env = resolve(self.factory)(self.env_id)
+        return resolve(self.wrapper)(env, self.settings, env_id=self.env_id, agent_id=agent_id)
+
+
+def gymnasium_recipe(env_id: str, settings: WrapperSettings | None = None) -> EnvRecipe:
+    module = "mlagents_wrapper.gymnasium_wrapper"
+    return EnvRecipe(f"{module}:make", env_id, settings or WrapperSettings(), f"{module}:GymnasiumWrapper")
 
 
 class Order(NamedTuple):
@@ -66,7 +76,9 @@ class EnvGroup:
         infos, ticks, finished = [], 0, []
         with _time_limit(order.seconds):
             for agent in sorted(order.seeds.keys() | order.actions.keys()):
-                env = self._envs.get(agent) or self._make(agent)
+                if agent not in self._envs:
+                    self._envs[agent] = self._recipe.make(agent)
+                env = self._envs[agent]
                 if agent in order.seeds:
                     infos.append(env.reset(order.seeds[agent]))
                     continue
@@ -78,13 +90,6 @@ class EnvGroup:
                 if info.local_done[0]:
                     finished.append(episode)
         return Turn(self._group, join_agents(infos), ticks, finished, getattr(env.env, "simulated", False))
-
-    def _make(self, agent: int) -> Any:
-        factory, env_id, settings = self._recipe
-        self._envs[agent] = MineRLToMLAgentWrapper(
-            resolve(factory)(env_id), settings, env_id=env_id, agent_id=agent
-        )
-        return self._envs[agent]
 
     def close(self) -> None:
         for env in self._envs.values():

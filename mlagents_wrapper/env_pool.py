@@ -5,7 +5,6 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from multiprocessing.connection import wait
 from typing import Any, Self
 
 import numpy as np
@@ -162,17 +161,18 @@ class EnvPool:
 
     def _next_to_answer(self) -> _Group | None:
         for group in self._pending:
-            if group.worker.connection.poll(0 if group.late else self._patience):
+            if group.worker.ready(0 if group.late else self._patience):
                 return group
             if time.monotonic() > group.overdue_at:
                 return group
             group.late = True
-        wait([group.worker.connection for group in self._pending], _POLL_SECONDS)
+        workers = [group.worker for group in self._pending]
+        workers[0].wait_for_any(workers, _POLL_SECONDS)
         return None
 
     def _collect(self, group: _Group) -> Turn | None:
         """A failed order's ticks stay charged: the game may have played them."""
-        if not group.worker.connection.poll():
+        if not group.worker.ready():
             self._recover(group, "Its worker hangs.", can_reconnect=False)
             return None
         try:

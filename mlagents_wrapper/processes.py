@@ -4,6 +4,7 @@ They are fresh interpreters: forking would copy TensorFlow's threads, and multip
 run the caller's script again.
 """
 
+import atexit
 import importlib
 import os
 import signal
@@ -72,6 +73,14 @@ class Worker:
         with suppress(OSError):  # `result` reports the death
             self.connection.send(message)
 
+    def ready(self, seconds: float = 0) -> bool:
+        """Whether `result` would answer at once, or does within `seconds`."""
+        return self.connection.poll(seconds)
+
+    @staticmethod
+    def wait_for_any(workers: Sequence["Worker"], seconds: float) -> None:
+        wait([worker.connection for worker in workers], seconds)
+
     def result(self) -> Any:
         try:
             failure, value = self.connection.recv()
@@ -96,6 +105,32 @@ class Worker:
         self.process.wait()
 
 
+class InlineWorker:
+    """Hosts its object in this process, which suits envs that cost less than a message does."""
+
+    alive = True
+
+    def host(self, name: str, *arguments: Any) -> None:
+        self._hosted = resolve(name)(*arguments)
+
+    def request(self, name: str, *arguments: Any) -> None:
+        self._failure, self._value = attempt(getattr(self._hosted, name), arguments)
+
+    def ready(self, seconds: float = 0) -> bool:
+        return True
+
+    def result(self) -> Any:
+        if self._failure is not None:
+            raise self._failure
+        return self._value
+
+    def ask_to_exit(self) -> None:
+        pass
+
+    def kill(self, after_seconds: float = 0) -> None:
+        self._hosted.close()
+
+
 def close_all(workers: Sequence[Worker]) -> None:
     for worker in workers:
         worker.ask_to_exit()
@@ -106,11 +141,11 @@ def close_all(workers: Sequence[Worker]) -> None:
 
 def serve(descriptor: int, parent: int) -> None:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
+    atexit.register(_end_group)  # registered first, so it runs after minerl's own clean-up
     os.set_inheritable(descriptor, False)  # a game that held it open would hide our death
     threading.Thread(target=_die_with, args=(parent,), daemon=True).start()
     connection, hosted = Connection(descriptor), None
     with ExitStack() as cleanup, suppress(EOFError, ConnectionError):
-        cleanup.callback(_end_group_if_orphaned, parent)
         while True:
             name, arguments, is_host = connection.recv()
             if is_host:
@@ -135,13 +170,12 @@ def _die_with(parent: int) -> None:
         time.sleep(0.5)
     os.kill(os.getpid(), signal.SIGTERM)
     time.sleep(_SECONDS_TO_EXIT)
-    _end_group_if_orphaned(parent)
+    _end_group()
 
 
-def _end_group_if_orphaned(parent: int) -> None:
+def _end_group() -> None:
     """The group is this worker's own, and holds whatever it started."""
-    if os.getppid() != parent:
-        os.killpg(0, signal.SIGKILL)
+    os.killpg(0, signal.SIGKILL)
 
 
 def parallel_map(

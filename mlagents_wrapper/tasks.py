@@ -81,6 +81,19 @@ TASKS = {
 DEFAULT_ENV = "MineRLObtainDiamond-v0"
 
 
+def require_same_task(recorded: str, wanted: str) -> None:
+    if get_task(recorded).sparse_id != get_task(wanted).sparse_id:
+        raise UserError(
+            f"The demonstrations are of {recorded}, and the task is {wanted}. Add another task's streams "
+            "with `demonstrations.mix`."
+        )
+
+
+def is_minerl(env_id: str) -> bool:
+    """True of a mistyped task too. Any other id is Gymnasium's."""
+    return env_id.lower().startswith("minerl")
+
+
 def get_task(env_id: str) -> Task:
     if env_id in TASKS:
         return TASKS[env_id]

@@ -57,13 +57,18 @@ class Settings(BaseModel):
     def _check_keys(cls, values: Any) -> Any:
         if not isinstance(values, Mapping):
             return values
-        checked = dict(values)
-        for key, value in values.items():
+        checked = dict(cls._respelled(values))
+        for key, value in list(checked.items()):
             if key not in cls.model_fields:
                 raise _UnknownKey(str(key), cls.nearest_path(str(key)))
             if get_origin(cls.model_fields[key].annotation) is Literal and isinstance(value, str):
                 checked[key] = value.lower()
         return checked
+
+    @classmethod
+    def _respelled(cls, values: Mapping[str, Any]) -> Mapping[str, Any]:
+        """A class whose keys have other spellings translates them here."""
+        return values
 
     @classmethod
     def nearest_path(cls, key: str) -> str:

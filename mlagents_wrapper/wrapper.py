@@ -1,15 +1,22 @@
 """A live MineRL environment, or one tick of a recording, as BrainInfo."""
 
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mlagents_wrapper.brain import BrainInfo, BrainParameters, CameraResolution
+from mlagents_wrapper.brain import BrainInfo, BrainParameters, CameraResolution, EpisodeRecord
 from mlagents_wrapper.codec import branches, decode_actions, encode_actions
-from mlagents_wrapper.encoder import Situation, encode_situations, first_situation, follow, vector_size
+from mlagents_wrapper.encoder import (
+    Situation,
+    encode_situations,
+    first_situation,
+    last_situation,
+    vector_size,
+)
 from mlagents_wrapper.errors import UserError
 from mlagents_wrapper.settings import WrapperSettings
 from mlagents_wrapper.tasks import DEFAULT_ENV, FRAME_SHAPE, TASKS, Task, get_task
@@ -22,20 +29,11 @@ from mlagents_wrapper.ticks import (
 )
 
 GivenSettings = WrapperSettings | Mapping[str, Any] | None
+_REMEMBERED_DECISIONS = 512
 
 
 class GameError(RuntimeError):
     """The game crashed or timed out, and what it returned is made up."""
-
-
-@dataclass
-class EpisodeRecord:
-    seed: int | None
-    score: float = 0.0
-    steps: int = 0
-    last_rewarded_step: int = 0
-    items: set[str] = field(default_factory=set)
-    """The milestone items that were reached."""
 
 
 class RecordedTick(NamedTuple):
@@ -61,7 +59,8 @@ class MineRLToMLAgentWrapper:
         self.episode = EpisodeRecord(None)
         self._running = False
         # The embedded world can skip drawing the frames that no decision looks at.
-        self._step_unseen = getattr(env, "step_unseen", env.step)
+        self._skips_drawing = hasattr(env, "step_unseen")
+        self._decode = lru_cache(_REMEMBERED_DECISIONS)(self._decoded)
 
     def reset(self, seed: int | None = None) -> BrainInfo:
         if seed is None:
@@ -80,45 +79,50 @@ class MineRLToMLAgentWrapper:
         """Play one decision, given as an index for each branch."""
         if not self._running:
             return self.reset()
-        task, decision = self._task, self._checked(actions)
-        ticks = decode_actions(decision, task, self._settings)
-        inventories, angles, rewards = [], [], []
-        for index, action in enumerate(actions_to_dicts(ticks, task), start=1):
-            observation, reward, done, max_reached = self._tick(action, seen=index == len(ticks.camera))
-            inventories.append(read_inventory(observation, task))
+        task, choices = self._task, tuple(np.ravel(actions).tolist())
+        ticks, dicts = self._decode(choices)
+        inventories: list[list[int]] = []
+        angles, rewards, carried = [], [], None
+        for index, action in enumerate(dicts, start=1):
+            observation, reward, done, max_reached = self._tick(action.copy(), seen=index == len(dicts))
+            # The embedded world returns the same dict until it changes; another env might change it in place.
+            unchanged = self._skips_drawing and inventories and observation.get("inventory") is carried
+            inventories.append(inventories[-1] if unchanged else read_inventory(observation, task))
+            carried = observation.get("inventory")
             angles.append(read_compass(observation, task))
             rewards.append(reward)
             if done:
+                ticks = TickActions(*(column[:index] for column in ticks))
                 break
-        played = TickActions(*(column[: len(rewards)] for column in ticks))
-        situations = follow(self._situation, played, np.array(inventories, int), np.array(angles), task)
-        self._situation = situations.at(slice(-1, None))
+        self._situation = last_situation(self._situation, ticks, inventories, angles, task)
         if any(rewards):
             self._note_rewards(rewards)
         self._running = not done
         return _brain_info(
             observation, self._situation, self._agent_id, self.brain_parameters,
-            sum(rewards), done, max_reached, decision,
+            sum(rewards), done, max_reached, np.array([choices], np.int32),
         )  # fmt: skip
 
     def close(self) -> None:
         self.env.close()
 
-    def _checked(self, actions: ArrayLike) -> np.ndarray:
-        brain, decision = self.brain_parameters, np.asarray(actions).reshape(1, -1)
-        sizes = brain.vector_action_space_size
-        if decision.size != len(sizes):
-            names = ", ".join(brain.vector_action_descriptions)
-            raise UserError(f"Expected {len(sizes)} branch indices ({names}), got {decision.size}.")
-        for name, size, index in zip(
-            brain.vector_action_descriptions, sizes, decision[0].tolist(), strict=True
-        ):
+    def _decoded(self, choices: tuple[int, ...]) -> tuple[TickActions, list[dict[str, Any]]]:
+        names, sizes = (
+            self.brain_parameters.vector_action_descriptions,
+            self.brain_parameters.vector_action_space_size,
+        )
+        if len(choices) != len(sizes):
+            raise UserError(f"Expected {len(sizes)} branch indices ({', '.join(names)}), got {len(choices)}.")
+        for name, size, index in zip(names, sizes, choices, strict=True):
             if index not in range(size):
                 raise UserError(f"The branch {name!r} takes an index from 0 to {size - 1}, got {index!r}.")
-        return decision.astype(np.int32)
+        ticks = decode_actions(np.array([choices], np.int32), self._task, self._settings)
+        return ticks, actions_to_dicts(ticks, self._task)
 
     def _tick(self, action: dict[str, Any], seen: bool) -> tuple[Any, float, bool, bool]:
-        observation, reward, *flags, info = (self.env.step if seen else self._step_unseen)(action)
+        action["camera"] = action["camera"].copy()
+        step = self.env.step_unseen if self._skips_drawing and not seen else self.env.step
+        observation, reward, *flags, info = step(action)
         self.episode.steps += 1
         if info and "error" in info:
             self._running = False
@@ -134,8 +138,7 @@ class MineRLToMLAgentWrapper:
 
     def _note_rewards(self, rewards: list[float]) -> None:
         task = self._task
-        self.episode.score += sum(rewards)
-        self.episode.last_rewarded_step = self.episode.steps
+        self.episode.pay(sum(rewards))
         had = {item for item, owned in zip(task.items, self._situation.ever_had[0], strict=True) if owned}
         # The diamond, and Treechop's logs, have no inventory slot; only the reward tells of them.
         self.episode.items |= {
@@ -183,8 +186,8 @@ class MineRLToMLAgentWrapper:
             brain_params = MineRLToMLAgentWrapper.get_brain_params(task.env_id, settings)
         ticks, situation = actions_from_dicts([action or {}]), _observe(ob, task)
         if previous is not None and not previous.local_done[0]:
-            both = follow(previous._tick.situation, ticks, situation.inventory, situation.compass, task)
-            situation = both.at(slice(1, None))
+            before, inventory = previous._tick.situation, situation.inventory.tolist()
+            situation = last_situation(before, ticks, inventory, situation.compass.tolist(), task)
         max_reached = bool(max_reached or (info or {}).get("TimeLimit.truncated"))
         result = _brain_info(
             ob, situation, agent_id, brain_params, reward or 0.0, bool(done) or max_reached, max_reached

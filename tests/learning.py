@@ -5,14 +5,15 @@ from itertools import count
 import numpy as np
 
 from mlagents_wrapper import MineRLToMLAgentWrapper
-from mlagents_wrapper.env_group import EnvRecipe
+from mlagents_wrapper.env_group import EnvRecipe, gymnasium_recipe
 from mlagents_wrapper.env_pool import EnvPool
+from mlagents_wrapper.processes import InlineWorker
 from mlagents_wrapper.settings import WrapperSettings
 from mlagents_wrapper.tasks import DEFAULT_ENV
 from mlagents_wrapper.ticks import Episode, actions_from_dicts, read_inventory
-from tests import toys
+from tests import gym_toys, toys
 from tests.streams import DIAMOND, write_stream
-from trainers import BCTrainer
+from trainers import BCTrainer, PPOTrainer, make_demo_buffer
 from trainers.loop import play
 
 BRAIN = MineRLToMLAgentWrapper.get_brain_params(DEFAULT_ENV)
@@ -61,3 +62,38 @@ def cloned(root, steps=250, load=False, **changes):
     trainer = BCTrainer(BRAIN, parameters | changes, True, load, 0, "toy")
     trainer.update_policy()
     return trainer
+
+
+def gym_recipe(name):
+    return gymnasium_recipe(f"tests.gym_toys:{name}-v0")
+
+
+def gym_pool(name, envs=16):
+    return EnvPool(gym_recipe(name), envs, workers=1, start_worker=InlineWorker)
+
+
+def expert_buffer(name, episodes=100, sequence_length=1):
+    env, infos = gym_recipe(name).make(), []
+    for seed in range(episodes):
+        infos.append(env.reset(seed))
+        while not infos[-1].local_done[0]:
+            infos.append(env.step(np.array(gym_toys.EXPERTS[name](env.env.unwrapped))))
+    return make_demo_buffer(infos, env.brain_parameters, sequence_length)
+
+
+def trained_on(name, parameters, load=False, seed=0, demonstrations=None):
+    """PPO on a Gymnasium toy, for `max_steps`."""
+    brain = gym_recipe(name).make().brain_parameters
+    trainer = PPOTrainer(brain, 10, PPO | parameters, True, load, seed, demonstrations=demonstrations)
+    with gym_pool(name) as pool:
+        learn(pool, trainer, trainer._settings.max_steps)
+    return trainer
+
+
+def score_on(name, policy):
+    with gym_pool(name) as pool:
+        return mean_score(pool, policy, 200)
+
+
+def weights(trainer):
+    return np.concatenate([weight.numpy().ravel() for weight in trainer._network.weights.values()])

@@ -4,15 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mlagents_wrapper.brain import BrainParameters
+from mlagents_wrapper.brain import BrainParameters, is_discrete
 from trainers.backend import tf
 from trainers.buffer import Buffer
+from trainers.cloning import cloning_step
 from trainers.compiled import compiled
 from trainers.demo_batches import DemoBatches
 from trainers.demo_loader import demo_to_buffer
 from trainers.losses import cloning_loss, masked_mean
 from trainers.networks import Batch
-from trainers.observations import is_discrete
 from trainers.settings import UnityTrainerException
 from trainers.trainer import Parameters, Trainer
 
@@ -56,7 +56,7 @@ class BCTrainer(Trainer):
         if stored and self._resumes(stored, load):
             self._resume(stored)
         self._fits_normalisation = stored is None and settings.normalize
-        self._train = compiled(self._train_on)
+        self._train = cloning_step(self._network, self._optimizer)
         self._score = compiled(self._score_on)
         self.demonstration_buffer = Buffer() if demonstrations is None else demonstrations
 
@@ -93,12 +93,6 @@ class BCTrainer(Trainer):
             self.step += 1
         if self._summary_due:
             self.write_summary()
-
-    def _train_on(self, batch: Batch) -> dict[str, tf.Tensor]:
-        with tf.GradientTape() as tape:
-            loss = cloning_loss(self._network(batch).distribution.log_probs(batch["actions"]), batch["masks"])
-        self._optimizer.apply(tape.gradient(loss, self._optimizer.variables), batch["rate"])
-        return {"Losses/Cloning Loss": loss}
 
     def evaluate(self, max_steps: int | None = None) -> HeldOut | None:
         """How well the policy predicts the held-out streams; None if there are none."""

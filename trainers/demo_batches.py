@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from mlagents_wrapper.brain import BrainParameters
+from mlagents_wrapper.brain import BrainParameters, Column, action_column
 from mlagents_wrapper.errors import UserError
 from trainers.buffer import Buffer
-from trainers.observations import Column, action_column, require_fit
+from trainers.observations import require_fit
 
 
 class DemoBatches:

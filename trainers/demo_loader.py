@@ -14,7 +14,7 @@ from mlagents_wrapper.dataset.loading import Demonstrations, load_demonstrations
 from mlagents_wrapper.errors import UserError
 from mlagents_wrapper.rows import encode_episode
 from mlagents_wrapper.settings import DemoSettings, WrapperSettings
-from mlagents_wrapper.tasks import DEFAULT_ENV, TASKS, get_task
+from mlagents_wrapper.tasks import DEFAULT_ENV, TASKS, get_task, require_same_task
 from mlagents_wrapper.ticks import Episode, TickActions
 from mlagents_wrapper.wrapper import GivenSettings, MineRLToMLAgentWrapper
 from trainers.buffer import Buffer
@@ -128,6 +128,8 @@ def _locate(
     named = ENV_ID.fullmatch(file_path) if isinstance(file_path, str) else None
     path = default_data_root() if named else Path(file_path)
     if brain is not None:
+        if named:
+            require_same_task(named[0], brain.brain_name)
         return path, brain
     in_path = ENV_ID.findall("/".join(path.parts[-3:]))
     if named or in_path:

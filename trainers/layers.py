@@ -10,6 +10,7 @@ from mlagents_wrapper.errors import UserError
 from trainers.backend import keras, tf
 
 Forward = Callable[[tf.Tensor], tf.Tensor]
+Recurrence = Callable[[tf.Tensor, tf.Tensor], tuple[tf.Tensor, tf.Tensor]]
 # Filters, kernel size and stride of each convolution, and the smallest image that they fit.
 _CONVOLUTIONS = {
     "simple": ([(16, 8, 4), (32, 4, 2)], 20),
@@ -53,11 +54,23 @@ class Parts:
             [self._add(f"{name}{i}", keras.layers.Dense, units, activation="swish") for i in range(depth)]
         )
 
-    def lstm(self, name: str, units: int) -> Any:
-        return self._add(
-            name, keras.layers.LSTM, units, gain=1.0, recurrent_initializer=self._initializer(1.0),
-            return_sequences=True, return_state=True, use_cudnn=False,  # cuDNN takes no padding in front
-        )  # fmt: skip
+    def lstm(self, name: str, inputs: int, units: int) -> Recurrence:
+        """TensorFlow's fused kernel, from (steps, sequences, inputs) and a memory to outputs and a memory."""
+        kernel = self.variable(
+            f"{name}/kernel", np.array(self._initializer(1.0)((inputs + units, 4 * units)))
+        )
+        bias = self.variable(f"{name}/bias", np.repeat(np.float32([0, 1, 0, 0]), units))  # slow to forget
+        unused = tf.zeros(units)
+
+        def run(steps: tf.Tensor, memory: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+            output, cell = tf.split(memory, 2, 1)
+            result = tf.raw_ops.BlockLSTMV2(
+                seq_len_max=tf.shape(steps, tf.int64)[0], x=steps, cs_prev=cell, h_prev=output, w=kernel,
+                b=bias, wci=unused, wcf=unused, wco=unused,
+            )  # fmt: skip
+            return result.h, tf.concat([result.h[-1], result.cs[-1]], axis=1)
+
+        return run
 
     def visual_encoder(self, name: str, kind: str, camera: CameraResolution, units: int) -> Forward:
         """From uint8 images to `units` float32 features. Only this part runs in reduced precision."""

@@ -24,3 +24,13 @@ def clipped_policy_loss(
 def value_loss(values: tf.Tensor, returns: tf.Tensor, mask: tf.Tensor) -> tf.Tensor:
     """Mean squared error over (rows, reward signals). It is not clipped: ε is no scale for a return."""
     return masked_mean(tf.reduce_mean(tf.square(values - returns), axis=-1), mask)
+
+
+def discriminator_loss(logits: tf.Tensor, expert: tf.Tensor, agent: tf.Tensor) -> tf.Tensor:
+    """-mean(log D) over the `expert` mask's rows, plus -mean(log(1 - D)) over the `agent` mask's."""
+    return masked_mean(tf.nn.softplus(-logits), expert) + masked_mean(tf.nn.softplus(logits), agent)
+
+
+def bottleneck_kl(mean: tf.Tensor, log_std: tf.Tensor) -> tf.Tensor:
+    """Each row's KL from a standard normal."""
+    return 0.5 * tf.reduce_sum(tf.square(mean) + tf.exp(2 * log_std) - 1 - 2 * log_std, axis=-1)

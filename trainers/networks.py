@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mlagents_wrapper.brain import BrainParameters
+from mlagents_wrapper.brain import BrainParameters, is_discrete
 from trainers.backend import tf
 from trainers.distributions import Branches, Distribution, Gaussian
 from trainers.layers import Parts
-from trainers.observations import is_discrete, observation_layout
+from trainers.observations import observation_layout
 from trainers.settings import NetworkSettings
 
 Batch = Mapping[str, tf.Tensor]
@@ -37,7 +37,7 @@ class PolicyNetwork:
     def __init__(
         self, brain: BrainParameters, settings: NetworkSettings, rng: np.random.Generator, precision: str
     ) -> None:
-        self._brain, self._settings = brain, settings
+        self.brain, self.settings = brain, settings
         self.layout = observation_layout(brain, settings)
         parts, units, actions = (
             Parts(rng, precision),
@@ -49,7 +49,7 @@ class PolicyNetwork:
             for i, camera in enumerate(brain.camera_resolutions)
         ]
         self._trunk = parts.mlp("trunk", units, settings.num_layers)
-        self._lstm = parts.lstm("lstm", settings.memory_size // 2) if settings.use_recurrent else None
+        self._lstm = parts.lstm("lstm", units, settings.memory_size // 2) if settings.use_recurrent else None
         self._head = parts.linear("head", actions, gain=0.01)
         if not is_discrete(brain):
             self._log_std = parts.variable("log_std", np.zeros(actions, np.float32))
@@ -63,8 +63,8 @@ class PolicyNetwork:
     def __call__(self, batch: Batch) -> PolicyOutput:
         features = [encode(batch[f"visual_obs{i}"]) for i, encode in enumerate(self._encoders)]
         features.append(self.normalised(batch["vector_obs"]))
-        if self._settings.use_previous_action:
-            features.append(action_features(batch["prev_action"], self._brain))
+        if self.settings.use_previous_action:
+            features.append(action_features(batch["prev_action"], self.brain))
         hidden, memory = self._trunk(tf.concat(features, axis=1)), None
         if self._lstm is not None:
             recalled, memory = self._recall(hidden, batch)
@@ -76,24 +76,24 @@ class PolicyNetwork:
 
     def _recall(self, hidden: tf.Tensor, batch: Batch) -> tuple[tf.Tensor, tf.Tensor]:
         assert self._lstm is not None
-        count = tf.shape(batch["memory"])[0]
-        real = tf.reshape(batch["masks"] > 0, (count, -1)) if "masks" in batch else None
-        outputs, *state = self._lstm(
-            tf.reshape(hidden, (count, -1, hidden.shape[1])),
-            initial_state=tf.split(batch["memory"], 2, 1),
-            mask=real,
-        )
-        return tf.reshape(outputs, (-1, self._settings.memory_size // 2)), tf.concat(state, axis=1)
+        count, rows = tf.shape(batch["memory"])[0], tf.range(tf.shape(hidden)[0])
+        # Padding comes first in a sequence. Move it last, where it cannot reach a real step's memory.
+        is_padding = tf.cast(batch["masks"] <= 0, tf.int32) if "masks" in batch else 0 * rows
+        by_sequence = tf.argsort(tf.reshape(is_padding, (count, -1)), stable=True)
+        by_step = tf.transpose(by_sequence + tf.reshape(rows, (count, -1))[:, :1])
+        outputs, memory = self._lstm(tf.gather(hidden, by_step), batch["memory"])
+        outputs = tf.reshape(outputs, (-1, self.settings.memory_size // 2))
+        return tf.gather(outputs, tf.math.invert_permutation(tf.reshape(by_step, [-1]))), memory
 
     def _distribution(self, outputs: tf.Tensor, batch: Batch) -> Distribution:
-        if is_discrete(self._brain):
+        if is_discrete(self.brain):
             return Branches.from_logits(
-                outputs, self._brain.vector_action_space_size, batch.get("action_mask")
+                outputs, self.brain.vector_action_space_size, batch.get("action_mask")
             )
         return Gaussian(tf.stack([outputs, tf.zeros_like(outputs) + self._log_std], axis=1))
 
     def normalised(self, vectors: tf.Tensor) -> tf.Tensor:
-        if not self._settings.normalize:
+        if not self.settings.normalize:
             return vectors
         count, mean, squares = tf.unstack(tf.cast(self._moments, tf.float32))
         variance = (squares + 1) / (count + 1)  # one made-up unit deviation keeps a constant input finite
@@ -101,7 +101,7 @@ class PolicyNetwork:
 
     def update_normalisation(self, vectors: np.ndarray) -> None:
         """Merge rows into the running count, mean and sum of squared deviations."""
-        if self._settings.normalize:
+        if self.settings.normalize:
             count, mean, squares = self._moments.numpy()
             added, shift = len(vectors), vectors.mean(axis=0, dtype=np.float64) - mean
             total = count + added

@@ -1,27 +1,12 @@
 """Which Buffer fields a policy reads, and how a BrainInfo fills them."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
 
 import numpy as np
 
-from mlagents_wrapper.brain import BrainInfo, BrainParameters
+from mlagents_wrapper.brain import BrainInfo, BrainParameters, Column, action_column
 from mlagents_wrapper.errors import UserError
 from trainers.settings import NetworkSettings
-
-
-class Column(NamedTuple):
-    shape: tuple[int, ...]
-    dtype: Any
-
-
-def is_discrete(brain: BrainParameters) -> bool:
-    return brain.vector_action_space_type == "discrete"
-
-
-def action_column(brain: BrainParameters) -> Column:
-    sizes = brain.vector_action_space_size
-    return Column((len(sizes),), np.int32) if is_discrete(brain) else Column((sizes[0],), np.float32)
 
 
 def observation_layout(brain: BrainParameters, settings: NetworkSettings) -> dict[str, Column]:

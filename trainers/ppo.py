@@ -9,20 +9,26 @@ import numpy as np
 from mlagents_wrapper.brain import BrainInfo, BrainParameters
 from trainers.advantages import gae
 from trainers.backend import resolve_precision, tf
+from trainers.buffer import Buffer
+from trainers.cloning import Pretraining
 from trainers.compiled import compiled
+from trainers.curiosity import Curiosity
+from trainers.demo_batches import DemoBatches
+from trainers.demo_loader import demo_to_buffer
 from trainers.fields import PADDING, ArrayField
+from trainers.gail import Gail
+from trainers.layers import Parts
 from trainers.losses import clipped_policy_loss, masked_mean, value_loss
 from trainers.networks import Batch, Critic, PolicyNetwork
 from trainers.observations import observe
 from trainers.optimizer import Adam
 from trainers.policy import ActionInfo, assign_weights
-from trainers.reward_signals import make_signals
-from trainers.rollout import Rollout
-from trainers.settings import UnityTrainerException
-from trainers.trainer import Parameters, Trainer, transitions
+from trainers.reward_signals import Extrinsic, RewardSignal
+from trainers.rollout import INFERENCE_BATCH, Rollout, split
+from trainers.settings import ExtrinsicSettings, UnityTrainerException
+from trainers.trainer import Parameters, Trainer, log, transitions
 
 _VALUE_WEIGHT = 0.5
-_INFERENCE_BATCH = 512
 
 
 class PPOTrainer(Trainer):
@@ -43,12 +49,17 @@ class PPOTrainer(Trainer):
         load: bool = False,
         seed: int = 0,
         run_id: str = "run",
+        *,
+        demonstrations: Mapping[str, Buffer] | None = None,
     ) -> None:
+        """`demonstrations` gives the Buffer for a `demo_path`, which is then not read."""
         super().__init__(brain, trainer_parameters, training, seed, run_id, reward_buff_cap)
         settings = self._settings
         self._rollout = Rollout()
         self.training_buffer = self._rollout.buffer
-        self._signals = make_signals(settings)
+        self._signals: dict[str, RewardSignal] = {}
+        self._pretraining: Pretraining | None = None
+        self._add_objectives(dict(demonstrations or {}))
         self._critic = Critic(self._network.feature_size, list(self._signals), settings.network, self._rng)
         self._critic_optimizer = Adam(self._critic.weights, settings.max_gradient_norm)
         self.policy._critic = self._critic
@@ -68,9 +79,59 @@ class PPOTrainer(Trainer):
         self._train_critic = compiled(partial(self._train_on, critic_only=True))
         self._values = compiled(lambda batch: {"values": self._critic(self._network(batch).features)})
         self._ask_clone = compiled(self._clone_parameters)
+        if training:
+            log.info("PPO's objectives: %s.", "; ".join(self._objectives()))
+
+    def _add_objectives(self, buffers: dict[str, Buffer]) -> None:
+        settings, network, signals = self._settings, self._network, self._settings.reward_signals
+
+        def shown(path: object, batch_size: int) -> tuple[Iterator[dict[str, np.ndarray]], int]:
+            if str(path) not in buffers:
+                buffers[str(path)] = demo_to_buffer(
+                    str(path), self._sequence_length, network.brain, demonstrations=settings.demonstrations
+                )[1]
+            demos = DemoBatches(buffers[str(path)], network.brain, network.layout)
+            batches = demos.shuffled(np.arange(demos.entries), batch_size, self._rng, settings.stage_balance)
+            return batches, demos.entries * self._sequence_length
+
+        def parts() -> Parts:
+            return Parts(self._rng, resolve_precision(settings.precision))
+
+        if signals.extrinsic or not self._training:
+            self._signals["extrinsic"] = Extrinsic(signals.extrinsic or ExtrinsicSettings())
+        if not self._training:
+            return
+        if signals.curiosity:
+            self._signals["curiosity"] = Curiosity(signals.curiosity, network, parts())
+        if gail := signals.gail:
+            batches, _ = shown(gail.demo_path, settings.batch_size)
+            self._signals["gail"] = Gail(gail, network, parts(), batches, self._rng)
+        if own := settings.pretraining:
+            self._pretraining = Pretraining(
+                own, settings, network, *shown(own.demo_path, own.batch_size or settings.batch_size)
+            )
+
+    def _objectives(self) -> Iterator[str]:
+        settings = self._settings
+        for name, signal in self._signals.items():
+            yield f"{name} reward (strength {signal.settings.strength:g}, gamma {signal.settings.gamma:g})"
+        if own := settings.pretraining:
+            yield f"pretraining (strength {own.strength:g}, steps {own.steps:,})"
+        if self._follows_clone:
+            yield f"KL to the clone (strength {settings.clone_kl_strength:g})"
+        if settings.beta:
+            yield f"entropy (beta {settings.beta:g})"
+
+    @property
+    def _follows_clone(self) -> bool:
+        return bool(
+            self._clone and (self._settings.clone_kl_strength or self._settings.clone_kl_final_strength)
+        )
 
     def _state(self) -> dict[str, Mapping[str, tf.Variable]]:
         return super()._state() | {
+            **{name: signal.state for name, signal in self._signals.items()},
+            "pretraining": self._pretraining.optimizer.state if self._pretraining else {},
             "critic": self._critic.weights,
             "critic_optimizer": self._critic_optimizer.state,
             "clone": self._clone.weights if self._clone else {},
@@ -121,32 +182,29 @@ class PPOTrainer(Trainer):
         self._estimate_advantages(observed)
         warming_up = self.step <= settings.critic_warmup_steps
         keys = [*observed, "actions", "log_prob", "advantages", "returns"]
-        if (
-            self._clone
-            and not warming_up
-            and (settings.clone_kl_strength or settings.clone_kl_final_strength)
-        ):
+        if self._follows_clone and not warming_up:
             parts = [
                 self._ask_clone(rollout.batch(part, observed))["clone"]
-                for part in self._split(sequences, _INFERENCE_BATCH)
+                for part in split(sequences, INFERENCE_BATCH)
             ]
             fields["clone"] = ArrayField(np.concatenate(parts)[sequences.ravel() != PADDING])
             keys.append("clone")
 
         train, scalars = self._train_critic if warming_up else self._train, self._scalars()
         for _ in range(settings.num_epoch):
-            for part in self._split(self._rng.permutation(sequences), settings.batch_size):
+            for part in split(self._rng.permutation(sequences), settings.batch_size):
                 self._record(train(rollout.batch(part, keys) | scalars))
+                for signal in self._signals.values():
+                    self._record(signal.update(rollout, part[part != PADDING]))
+        if self._pretraining and not warming_up:
+            for statistics in self._pretraining.update(self.step):
+                self._record(statistics)
         self._record({"Policy/Learning Rate": scalars["rate"]})
         if self._clone is None:  # a clone's inputs keep the scale that it learned with
             self._network.update_normalisation(fields["vector_obs"][:])
         rollout.clear()
         if self._summary_due:
             self.write_summary()
-
-    def _split(self, sequences: np.ndarray, steps: int) -> Iterator[np.ndarray]:
-        """Near-equal parts, so that no gradient step rests on a few leftover rows."""
-        return iter(np.array_split(sequences, min(max(sequences.size // steps, 1), len(sequences))))
 
     def _scalars(self) -> dict[str, np.float32]:
         settings = self._settings
@@ -161,15 +219,22 @@ class PPOTrainer(Trainer):
         """Each signal has its own return. The policy follows the mean of their advantages."""
         fields, ends = self.training_buffer.update_buffer, self._rollout.ends
         values, last_rows = fields["values"][:], ends["stop"][:] - 1
-        parts = self._split(np.arange(len(last_rows)), _INFERENCE_BATCH)
+        parts = split(np.arange(len(last_rows)), INFERENCE_BATCH)
         final_values = np.concatenate([self._values(ends.take(part, observed))["values"] for part in parts])
         next_values = np.roll(values, -1, axis=0)
-        next_values[last_rows] = np.where(ends["ending"][:][:, None], 0, final_values)
+        stops = [signal.stops_at_endings for signal in self._signals.values()]
+        next_values[last_rows] = np.where(np.outer(ends["ending"][:], stops), 0, final_values)
         is_last = np.isin(np.arange(len(values)), last_rows)
 
         advantages = np.empty_like(values)
         for i, signal in enumerate(self._signals.values()):
-            rewards = signal.settings.strength * signal.rewards(self._rollout)
+            rewards = signal.rewards(self._rollout)
+            self._record(
+                {
+                    f"Policy/{signal.title} Reward": rewards.mean(),
+                    f"Policy/{signal.title} Value Estimate": values[:, i].mean(),
+                }
+            )
             advantages[:, i] = gae(
                 rewards, values[:, i], next_values[:, i], is_last, signal.settings.gamma, self._settings.lambd
             )

@@ -8,6 +8,13 @@ import numpy as np
 from trainers.buffer import AgentBuffer, Buffer
 from trainers.fields import PADDING, sequence_indices
 
+INFERENCE_BATCH = 512
+
+
+def split(rows: np.ndarray, steps: int) -> list[np.ndarray]:
+    """Rows, or sequences of them, in near-equal parts, so that no gradient step rests on a few leftovers."""
+    return np.array_split(rows, min(max(rows.size // steps, 1), len(rows)))
+
 
 class Rollout:
     """Closed trajectories lie end to end in the update buffer, one row a step.
@@ -62,6 +69,16 @@ class Rollout:
         """(n, length) row indices. No sequence joins two trajectories."""
         stops = [0, *self.ends["stop"][:].tolist()]
         return np.concatenate([sequence_indices(*span, length) for span in pairwise(stops)])
+
+    def following(self, rows: np.ndarray, keys: Iterable[str]) -> dict[str, np.ndarray]:
+        """The observations after these steps."""
+        stops = self.ends["stop"][:]
+        trajectories = np.searchsorted(stops, rows, side="right")
+        is_last = stops[trajectories] == rows + 1
+        batch = self.buffer.update_buffer.take(np.where(is_last, rows, rows + 1), keys)
+        for key, values in batch.items():
+            values[is_last] = self.ends[key].take(trajectories[is_last])
+        return batch
 
     def batch(self, sequences: np.ndarray, keys: Iterable[str]) -> dict[str, np.ndarray]:
         """Each sequence starts from the memory that its agent had at its first real step."""

@@ -9,6 +9,7 @@ from pydantic import Field, model_validator
 from mlagents_wrapper.errors import UserError
 from mlagents_wrapper.settings import DemoSettings
 from mlagents_wrapper.validation import Count, Positive, Settings, Share, UserPath, Weight, Whole
+from trainers.old_keys import with_current_keys
 
 Schedule = Literal["linear", "constant"]
 Precision = Literal["auto", "float32", "bfloat16"]
@@ -39,8 +40,36 @@ class ExtrinsicSettings(SignalSettings):
     log_scale: bool = False
 
 
+class LearnedSignalSettings(SignalSettings):
+    encoding_size: Count = 128
+    learning_rate: Positive = 3e-4
+
+
+class CuriositySettings(LearnedSignalSettings):
+    strength: Weight = 0.01
+
+
+class GailSettings(LearnedSignalSettings):
+    demo_path: str | Path
+    use_actions: bool = False
+    use_vail: bool = False
+
+
+class PretrainingSettings(Settings):
+    """The sizes that are left out are PPO's own."""
+
+    demo_path: str | Path
+    strength: Weight = 0.5
+    steps: Whole = 0
+    batch_size: Count | None = None
+    num_epoch: Count | None = None
+    samples_per_update: Whole | None = None
+
+
 class RewardSignals(Settings):
     extrinsic: ExtrinsicSettings | None = None
+    curiosity: CuriositySettings | None = None
+    gail: GailSettings | None = None
 
     @model_validator(mode="after")
     def _has_a_signal(self) -> Self:
@@ -83,10 +112,20 @@ class TrainerSettings(NetworkSettings):
     reward_signals: RewardSignals = Field(
         default_factory=lambda: RewardSignals(extrinsic=ExtrinsicSettings())
     )
+    pretraining: PretrainingSettings | None = None
     critic_learning_rate: Positive | None = None
     critic_warmup_steps: Whole = 0
     clone_kl_strength: Weight = 0.1
     clone_kl_final_strength: Weight | None = None
+
+    @classmethod
+    def _respelled(cls, values: Mapping[str, Any]) -> Mapping[str, Any]:
+        return with_current_keys(values)
+
+    @property
+    def ppo_demo_paths(self) -> list[str]:
+        parts = (self.reward_signals.gail, self.pretraining) if self.trainer == "ppo" else ()
+        return list(dict.fromkeys(str(part.demo_path) for part in parts if part))
 
     @property
     def network(self) -> NetworkSettings:

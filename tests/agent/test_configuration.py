@@ -24,7 +24,7 @@ def settings_from(text=TINY, *assignments, **flags):
 @pytest.mark.parametrize("preset", sorted(path.stem for path in (ROOT / "config").glob("*.yaml")))
 def test_each_preset_fits_the_competitions_budget_unshrunk(preset):
     settings = load_settings(Flags(preset), "quick")
-    assert make_plan(settings, plays=True).ppo_steps == settings.max_steps
+    assert make_plan(settings, plays=True, episode_limit=18_000).ppo_steps == settings.max_steps
 
 
 def test_a_flag_beats_a_variable_which_beats_the_config(monkeypatch):
@@ -94,7 +94,7 @@ def test_a_mangled_config_loads_or_is_refused_by_name(place, noise):
 @given(st.integers(0, 10_000_000))
 def test_any_budget_shrinks_every_stage_to_fit(max_ticks):
     settings = load_settings(Flags("diamond", (f"budget.max_ticks={max_ticks}",)), "quick")
-    plan, validations = make_plan(settings, plays=True), settings.validation.rounds + 1
+    plan, validations = make_plan(settings, plays=True, episode_limit=18_000), settings.validation.rounds + 1
     assert (
         0 <= plan.ppo_steps * settings.wrapper.frame_skip + validations * plan.validation_ticks <= max_ticks
     )

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tests.learning import BRAIN, PPO, cloned, learn, mean_score, record_expert, toy_pool
+from tests.learning import BRAIN, PPO, cloned, learn, mean_score, record_expert, toy_pool, weights
 from trainers import PPOTrainer
 
 TASKS = [("image", True), ("inventory", True), ("image_blanked", False), ("inventory_blanked", False)]
@@ -34,10 +34,6 @@ def clone(tmp_path_factory):
     record_expert(root, "image")
     cloned(root, steps=120, learning_rate=2e-3, model_path=root).save_model()
     return root
-
-
-def weights(trainer):
-    return np.concatenate([weight.numpy().ravel() for weight in trainer._network.weights.values()])
 
 
 def test_ppo_starts_from_the_clone_leaves_it_alone_while_the_critic_warms_up_and_keeps_its_skill(clone):

@@ -12,7 +12,7 @@ from mlagents_wrapper.env_group import EnvRecipe
 from mlagents_wrapper.env_pool import EnvPool, EnvsLost
 from mlagents_wrapper.settings import Recovery, WrapperSettings
 from mlagents_wrapper.tasks import DEFAULT_ENV
-from tests.servers import wait_until_ended
+from tests.servers import wait_until, wait_until_ended
 
 ROOT = Path(__file__).parents[2]
 
@@ -53,6 +53,7 @@ def test_an_env_is_reconnected_first_and_relaunched_if_it_must_be(faults, fault,
     (faults / fault).touch()
     with faulty_pool() as pool:
         assert played_worlds(pool) == list(range(6))
+        wait_until(lambda: len(logged(faults, "launch")) >= launches)  # the other env may have finished first
     assert not (faults / fault).exists()
     assert len(logged(faults, "launch")) == launches
     assert pool.accounts.ticks == len(logged(faults, "tick")) == 64

@@ -1,0 +1,67 @@
+"""Finds, records and loads the demonstrations that a run's stages learn from."""
+
+import logging
+from pathlib import Path
+
+from minerl_agent.backends import Setup, streams_root
+from minerl_agent.budget import Deadline
+from minerl_agent.recording import record_enough
+from minerl_agent.run import Run
+from minerl_agent.settings import RunSettings
+from mlagents_wrapper.dataset.discovery import find_streams, require_streams
+from mlagents_wrapper.dataset.loading import Demonstrations, load_demonstrations
+from mlagents_wrapper.errors import UserError
+from mlagents_wrapper.tasks import get_task, is_minerl
+from trainers.buffer import Buffer
+from trainers.demo_loader import cached_buffer
+
+log = logging.getLogger("minerl_agent")
+_RECORDING_TIME = 0.3
+
+
+def check_demonstrations(setup: Setup) -> None:
+    """Finds the usual mistakes before anything is moved or launched."""
+    settings = setup.settings
+    for demo_path in settings.demo_paths:
+        if not is_minerl(settings.env):
+            raise UserError(f"{settings.env} has no teacher. Name its demonstrations as demo_path.")
+        if root := _root(settings, setup, demo_path):
+            require_streams(find_streams(root, task := get_task(settings.env)), root, task)
+
+
+def load_buffer(run: Run, setup: Setup, demo_path: str | Path | None, deadline: Deadline) -> Buffer:
+    settings = run.settings
+    length = settings.sequence_length if settings.use_recurrent else 1
+    return cached_buffer(_streams(run, _root(settings, setup, demo_path), deadline), length)
+
+
+def _root(settings: RunSettings, setup: Setup, demo_path: str | Path | None) -> Path | None:
+    """None where the teacher's recordings serve."""
+    return streams_root(settings, demo_path) or setup.data_root
+
+
+def _streams(run: Run, root: Path | None, deadline: Deadline) -> Demonstrations:
+    settings, state, chosen = run.settings, run.state, run.settings.demonstrations
+    if root is None:
+        recording = deadline.part(_RECORDING_TIME)
+        for mixed in chosen.mix:
+            record_enough(
+                mixed.env, mixed, mixed.max_total_steps or run.plan.recorded_steps, recording.passed
+            )
+        root = record_enough(settings.env, chosen, run.plan.recorded_steps, recording.passed)
+        state.shortened |= recording.passed()
+        chosen = chosen.model_copy(update={"max_total_steps": run.plan.recorded_steps})
+    loaded = load_demonstrations(root, get_task(settings.env), settings.wrapper, chosen)
+    origins = {
+        "simulated" if verdict.stream.simulated else "human" for verdict in loaded.verdicts if verdict.kept
+    }
+    state.data_origin = " and ".join(sorted(origins))
+    state.demo_steps = loaded.steps
+    state.streams = [verdict.to_json() for verdict in loaded.verdicts]
+    if ("human" if state.backend == "sim" else "simulated") in origins:
+        log.warning(
+            "Training on backend %s with %s recordings, which look different.",
+            state.backend,
+            state.data_origin,
+        )
+    return loaded

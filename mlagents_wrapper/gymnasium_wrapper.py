@@ -1,0 +1,82 @@
+"""Any Gymnasium env as a brain with one agent, stepped as `MineRLToMLAgentWrapper` is."""
+
+from collections.abc import Hashable, Mapping
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from mlagents_wrapper.brain import BrainInfo, EpisodeRecord, action_column
+from mlagents_wrapper.errors import UserError
+from mlagents_wrapper.settings import WrapperSettings
+from mlagents_wrapper.spaces import describe_spaces, read_mask, split_observation, to_action
+
+_LONGEST_EPISODE = 100_000
+
+
+def make(env_id: str) -> gymnasium.Env:
+    try:
+        env = gymnasium.make(env_id, disable_env_checker=True)
+    except (gymnasium.error.Error, ImportError) as error:
+        raise UserError(f"{env_id!r} is no MineRL task, and Gymnasium cannot make it: {error}") from None
+    # The budget, and the end of a test, need every episode to end.
+    return (
+        env
+        if env.spec and env.spec.max_episode_steps
+        else gymnasium.wrappers.TimeLimit(env, _LONGEST_EPISODE)
+    )
+
+
+class GymnasiumWrapper:
+    """Of the settings, only `frame_skip` applies: it repeats each action."""
+
+    def __init__(self, env: Any, settings: WrapperSettings, *, env_id: str, agent_id: Hashable = 0) -> None:
+        self.env, self._agent_id, self._repeats = env, agent_id, settings.frame_skip
+        self._observed, self._acted = env.observation_space, env.action_space
+        self.brain_parameters = describe_spaces(env_id, self._observed, self._acted, settings)
+        self._no_action = np.zeros(*action_column(self.brain_parameters))
+        self.episode = EpisodeRecord(None)
+        self._running = False
+
+    @property
+    def episode_limit(self) -> int:
+        return self.env.spec.max_episode_steps
+
+    def reset(self, seed: int | None = None) -> BrainInfo:
+        self.episode, self._running = EpisodeRecord(seed), True
+        return self._brain_info(*self.env.reset(seed=seed), self._no_action, 0.0, False)
+
+    def step(self, actions: np.ndarray) -> BrainInfo:
+        if not self._running:
+            return self.reset()
+        decision, total = np.ravel(actions), 0.0
+        action = to_action(self._acted, decision)
+        for _ in range(self._repeats):
+            observation, reward, terminated, truncated, info = self.env.step(action)
+            self.episode.steps += 1
+            total += float(reward)
+            if terminated or truncated:
+                self._running = False
+                break
+        self.episode.pay(total)
+        return self._brain_info(observation, info, decision, total, bool(truncated and not terminated))
+
+    def close(self) -> None:
+        self.env.close()
+
+    def _brain_info(
+        self, observation: Any, info: Mapping[str, Any], decision: np.ndarray, reward: float, timed_out: bool
+    ) -> BrainInfo:
+        images, vector = split_observation(self._observed, observation)
+        mask = read_mask(observation, info)
+        return BrainInfo(
+            visual_observations=[image[None] for image in images],
+            vector_observations=vector[None],
+            rewards=np.array([reward], np.float32),
+            local_done=np.array([not self._running]),
+            max_reached=np.array([timed_out]),
+            agents=[self._agent_id],
+            previous_vector_actions=decision[None],
+            action_masks=None if mask is None else mask[None],
+            episode_start=np.array([self.episode.steps == 0]),
+        )

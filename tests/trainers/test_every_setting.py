@@ -1,0 +1,100 @@
+"""No setting is decoration: changing any one changes the trained weights."""
+
+from functools import cache
+
+import numpy as np
+import pytest
+
+from minerl_agent.configuration import _with_value
+from tests.learning import SMALL, expert_buffer, gym_recipe, trained_on, weights
+from trainers import BCTrainer
+from trainers.fields import ArrayField
+from trainers.settings import CuriositySettings, GailSettings, PretrainingSettings, TrainerSettings
+
+TINY = SMALL | {"max_steps": 100, "buffer_size": 32, "batch_size": 16, "num_epoch": 1, "hidden_units": 8}
+TINY |= {"reward_signals": {"extrinsic": {}}, "precision": "float32"}
+SIGNAL = {"strength": 0.3, "gamma": 0.5, "encoding_size": 4, "learning_rate": 0.1}
+# Each group: its task, what it adds to TINY, and the changes.
+GROUPS = {
+    "ppo": ("Aim", {}, {
+        "batch_size": 8, "learning_rate": 0.1, "learning_rate_schedule": "constant", "max_steps": 70,
+        "max_gradient_norm": 1e-4, "hidden_units": 9, "num_layers": 2, "normalize": True,
+        "use_previous_action": True, "use_recurrent": True, "buffer_size": 48, "time_horizon": 1,
+        "num_epoch": 2, "beta": 0.5, "epsilon": 1e-4, "lambd": 0.1,
+        "critic_learning_rate": 0.1, "critic_warmup_steps": 40,
+        "reward_signals.extrinsic.strength": 0.01, "reward_signals.extrinsic.gamma": 0.1,
+        "reward_signals.extrinsic.log_scale": True,
+    }),
+    "images": ("Panel", {}, {"vis_encode_type": "nature_cnn", "precision": "bfloat16"}),
+    "memory": ("Aim", {"use_recurrent": True, "memory_size": 4}, {"memory_size": 8, "sequence_length": 1}),
+    "clone": ("Aim", {"init_path": "clone"}, {
+        "init_path": None, "clone_kl_strength": 50, "clone_kl_final_strength": 50,
+    }),
+    "curiosity": ("Aim", {"reward_signals.curiosity.encoding_size": 8}, {
+        f"reward_signals.curiosity.{key}": value for key, value in SIGNAL.items()
+    }),
+    "gail": ("Aim", {"reward_signals.gail": {"demo_path": "expert", "encoding_size": 8}}, {
+        f"reward_signals.gail.{key}": value
+        for key, value in (SIGNAL | {"use_actions": True, "use_vail": True, "demo_path": "other"}).items()
+    }),
+    "pretraining": ("Aim", {"pretraining.demo_path": "expert"}, {
+        "pretraining.demo_path": "other", "pretraining.strength": 2, "pretraining.steps": 50,
+        "pretraining.batch_size": 4, "pretraining.num_epoch": 2, "pretraining.samples_per_update": 0,
+    }),
+    "bc": ("Panel", {}, {"batches_per_epoch": 3, "stage_balance": 1, "held_out_share": 0.5}),
+}  # fmt: skip
+# These say where things are, or what to run. The tests of commands, checkpoints and data cover them.
+ELSEWHERE = {
+    "trainer", "summary_freq", "summary_path", "model_path", "keep_checkpoints", "demonstrations",
+    "demo_path",
+}  # fmt: skip
+
+
+def changed(settings, changes):
+    for key, value in changes.items():
+        settings = _with_value(settings, key.split("."), value)
+    return settings
+
+
+@pytest.fixture(scope="module")
+def result(tmp_path_factory):
+    shown = {"expert": expert_buffer("Aim", 20), "other": expert_buffer("Aim", 10)}
+    folder = tmp_path_factory.mktemp("clone")
+
+    def cloner(task, settings):
+        brain = gym_recipe(task).make().brain_parameters
+        buffer = expert_buffer(task, 20)
+        buffer.update_buffer["rewards"] = ArrayField(np.arange(100) % 5 == 0)  # a short stage, then a long
+        trainer = BCTrainer(brain, settings, demonstrations=buffer)
+        trainer.update_policy()
+        return trainer
+
+    cloner("Aim", TINY | {"model_path": folder}).save_model()
+
+    @cache
+    def train(group, key=None, repeat=0):
+        task, base, changes = GROUPS[group]
+        settings = changed(changed(TINY, base), {key: changes[key]} if key else {})
+        settings["init_path"] = settings.get("init_path") and folder
+        return weights(
+            cloner(task, settings) if group == "bc" else trained_on(task, settings, demonstrations=shown)
+        )
+
+    return train
+
+
+@pytest.mark.parametrize("group", GROUPS)
+def test_each_setting_changes_the_result_and_nothing_else_does(result, group):
+    assert np.array_equal(result(group), result(group, repeat=1))
+    assert [key for key in GROUPS[group][2] if np.array_equal(result(group), result(group, key))] == []
+
+
+def test_every_setting_is_tried():
+    tried = {key for _, _, changes in GROUPS.values() for key in changes}
+    assert {key.split(".")[0] for key in tried} | ELSEWHERE == set(TrainerSettings.model_fields)
+    for prefix, kind in (
+        ("reward_signals.curiosity", CuriositySettings),
+        ("reward_signals.gail", GailSettings),
+        ("pretraining", PretrainingSettings),
+    ):
+        assert {f"{prefix}.{key}" for key in kind.model_fields} <= tried

@@ -1,0 +1,141 @@
+"""Each feature solves a task that needs it, and a control without it fails."""
+
+import logging
+
+import numpy as np
+import pytest
+
+from tests.learning import SMALL, expert_buffer, gym_recipe, score_on, trained_on, weights
+from trainers import BCTrainer
+
+MEMORY = {"memory_size": 32, "sequence_length": 8}
+LONG_SIGHTED = {"extrinsic": {"gamma": 0.95}}
+
+
+@pytest.mark.parametrize("recurrent", [True, False])
+def test_ppo_remembers_a_cue_only_with_use_recurrent(recurrent):
+    settings = MEMORY | {"use_recurrent": recurrent, "max_steps": 5000, "learning_rate": 5e-3}
+    score = score_on("Recall", trained_on("Recall", settings | {"reward_signals": LONG_SIGHTED}).policy)
+    assert score > 0.9 if recurrent else score < 0.62
+
+
+@pytest.mark.parametrize("recurrent", [True, False])
+def test_bc_remembers_a_cue_only_with_use_recurrent(recurrent):
+    settings = SMALL | MEMORY | {"use_recurrent": recurrent, "max_steps": 300, "batches_per_epoch": 300}
+    demonstrations = expert_buffer("Recall", sequence_length=8 if recurrent else 1)
+    brain = gym_recipe("Recall").make().brain_parameters
+    trainer = BCTrainer(brain, settings | {"learning_rate": 1e-2}, demonstrations=demonstrations)
+    trainer.update_policy()
+    score = score_on("Recall", trainer.policy)
+    assert score > 0.9 if recurrent else score < 0.62
+
+
+def test_memory_is_blank_at_each_start_and_padding_changes_no_loss():
+    trainer = trained_on("Recall", MEMORY | {"use_recurrent": True, "max_steps": 300})
+    env = gym_recipe("Recall").make(agent_id="new")
+    info, memories = env.reset(0), []
+    for _ in range(20):
+        decided = trainer.policy.get_action(info)
+        memories.append((info.episode_start[0], decided.outputs["memory"].any()))
+        info = env.step(decided.action)
+    assert all(start != remembers for start, remembers in memories)
+
+    losses = []
+    for length in (5, 9):
+        settings = SMALL | MEMORY | {"use_recurrent": True, "sequence_length": length, "max_steps": 1}
+        cloner = BCTrainer(env.brain_parameters, settings, demonstrations=expert_buffer("Recall", 30, length))
+        cloner.policy._network.weights["head/kernel"].assign(
+            cloner.policy._network.weights["head/kernel"] * 500
+        )
+        losses.append(cloner.evaluate().loss)
+    assert losses[0] == pytest.approx(losses[1], rel=1e-4)
+
+
+@pytest.mark.parametrize("curious", [True, False])
+def test_a_sparse_task_is_solved_only_with_curiosity(curious):
+    curiosity = {"strength": 0.3, "gamma": 0.9, "encoding_size": 32, "learning_rate": 3e-3}
+    signals = LONG_SIGHTED | {"curiosity": curiosity if curious else None}
+    settings = {"reward_signals": signals, "max_steps": 16_000, "beta": 0.01, "learning_rate": 1e-2}
+    score = score_on("Lock", trained_on("Lock", settings).policy)
+    assert score > 0.8 if curious else score == 0
+
+
+@pytest.mark.parametrize("use_vail", [False, True])
+def test_gail_learns_with_no_extrinsic_reward(use_vail):
+    gail = {
+        "demo_path": "expert",
+        "use_actions": True,
+        "use_vail": use_vail,
+        "gamma": 0.1,
+        "encoding_size": 32,
+    }
+    settings = {
+        "reward_signals": {"gail": gail | {"learning_rate": 3e-3}},
+        "max_steps": 8000,
+        "learning_rate": 1e-2,
+    }
+    trainer = trained_on("Aim", settings, demonstrations={"expert": expert_buffer("Aim")})
+    assert score_on("Aim", trainer.policy) > -2
+    assert "Policy/Extrinsic Reward" not in trainer.stats
+
+
+def test_pretraining_teaches_what_the_reward_does_not_and_anneals_away():
+    settings = {"reward_signals": {"extrinsic": {"strength": 0}}, "max_steps": 3000, "normalize": True}
+    pretraining = {"demo_path": "expert", "strength": 1, "steps": 2000}
+    trainer = trained_on(
+        "Panel", settings | {"pretraining": pretraining}, demonstrations={"expert": expert_buffer("Panel")}
+    )
+    rates = trainer.stats["Policy/Pretraining Rate"]
+    assert rates == sorted(rates, reverse=True) and rates[0] > 0 == rates[-1]
+    assert score_on("Panel", trainer.policy) > 9
+
+
+def test_a_continuous_task():
+    assert score_on("Aim", trained_on("Aim", {"max_steps": 10_000, "learning_rate": 5e-3}).policy) > -1
+
+
+@pytest.mark.parametrize("encoder", ["simple", "nature_cnn", "resnet"])
+def test_each_encoder_learns_from_a_dict_observation_and_no_masked_action_is_taken(encoder):
+    settings = {"vis_encode_type": encoder, "normalize": True, "max_steps": 1500, "buffer_size": 128}
+    trainer = trained_on("Panel", settings | {"learning_rate": 3e-3})
+    assert score_on("Panel", trainer.policy) > 8
+
+
+@pytest.mark.parametrize(("task", "value"), [("DripEnds", 1), ("DripGoesOn", 2)])
+def test_the_value_is_bootstrapped_at_a_time_limit_and_not_at_an_ending(task, value):
+    trainer = trained_on(
+        task,
+        {
+            "reward_signals": {"extrinsic": {"gamma": 0.5}},
+            "buffer_size": 32,
+            "max_steps": 800,
+            "learning_rate": 0.02,
+        },
+    )
+    assert trainer.stats["Policy/Value Estimate"][-1] == pytest.approx(value, abs=0.1)
+
+
+def test_a_checkpoint_loads_with_objectives_added_or_removed_and_each_is_listed_and_logged(tmp_path, caplog):
+    caplog.set_level(logging.INFO, "minerl_agent")
+    shown, base = {"expert": expert_buffer("Aim", 20)}, {"model_path": tmp_path, "buffer_size": 64}
+    signals = {"extrinsic": {}, "curiosity": {}, "gail": {"demo_path": "expert", "use_vail": True}}
+    everything = {"reward_signals": signals, "pretraining": {"demo_path": "expert"}}
+    trained_on("Aim", base | {"max_steps": 64}).save_model()
+
+    full = trained_on("Aim", base | everything | {"max_steps": 200}, True, demonstrations=shown)
+    full.save_model()
+    assert all(word in caplog.messages[-1] for word in ("extrinsic", "curiosity", "gail", "pretraining"))
+    tags = (
+        "Extrinsic Reward",
+        "Curiosity Reward",
+        "GAIL Reward",
+        "Forward Loss",
+        "Inverse Loss",
+        "Cloning Loss",
+    )
+    assert set(tags) <= {tag.split("/")[1] for tag in full.stats}
+
+    fewer = trained_on("Aim", base | {"reward_signals": {"curiosity": {}}, "max_steps": 0}, True)
+    assert fewer.step == full.step and (weights(fewer) == weights(full)).all()
+    for name, variable in fewer._signals["curiosity"].state.items():
+        assert np.array_equal(variable, full._signals["curiosity"].state[name])

@@ -1,0 +1,48 @@
+"""The keys of other ML-Agents releases, translated to those of 0.10."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+
+_CURIOSITY_KEYS = {"curiosity_strength": "strength", "curiosity_enc_size": "encoding_size"}
+_OLD_KEYS = ("gamma", "use_curiosity", *_CURIOSITY_KEYS, "graph_scope", "behavioral_cloning")
+
+
+def with_current_keys(values: Mapping[str, Any]) -> dict[str, Any]:
+    current = {key: value for key, value in values.items() if key not in _OLD_KEYS}
+    if "behavioral_cloning" in values:
+        _move(values, "behavioral_cloning", current, "pretraining")
+    if _uses_curiosity(values):
+        curiosity = _signal(current, "curiosity")
+        for old in _CURIOSITY_KEYS.keys() & values.keys():
+            _move(values, old, curiosity, f"reward_signals.curiosity.{_CURIOSITY_KEYS[old]}")
+        if "gamma" in values:  # it discounted the sum of both rewards
+            curiosity.setdefault("gamma", values["gamma"])
+    if "gamma" in values:
+        _move(values, "gamma", _signal(current, "extrinsic"), "reward_signals.extrinsic.gamma")
+    return current
+
+
+def _uses_curiosity(values: Mapping[str, Any]) -> bool:
+    try:
+        return TypeAdapter(bool).validate_python(values.get("use_curiosity", False))
+    except ValidationError:
+        raise ValueError(f"use_curiosity should be true or false, not {values['use_curiosity']!r}") from None
+
+
+def _signal(current: dict[str, Any], name: str) -> dict[str, Any]:
+    """Its settings inside `current`, copied so that the caller's stay as they were."""
+    try:
+        signals = current["reward_signals"] = dict(current.get("reward_signals") or {"extrinsic": {}})
+        signals[name] = dict(signals.get(name) or {})
+    except (TypeError, ValueError):
+        raise ValueError("reward_signals, and each signal in it, should hold `key: value` lines") from None
+    return signals[name]
+
+
+def _move(values: Mapping[str, Any], old: str, section: dict[str, Any], path: str) -> None:
+    key = path.rpartition(".")[2]
+    if section.get(key) not in (None, values[old]):
+        raise ValueError(f"{old} is another spelling of {path}, and the two differ; keep one")
+    section[key] = values[old]
