@@ -98,6 +98,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("what", choices=["learning", "speed"])
     parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--precisions", nargs="+", default=["auto"], choices=["auto", "float32", "bfloat16"])
     options = parser.parse_args()
     seeds = range(options.repeats)
     if options.what == "learning":
@@ -106,12 +107,11 @@ def main() -> None:
                 scores = [round(alone(who, env_id, seed), 1) for seed in seeds]
                 print(f"{env_id}, {who}: mean {statistics.mean(scores):.1f} of {scores}", flush=True)
         return
-    rounds = [
-        (alone("theirs", FREE, s), alone("ours", FREE, s, "float32"), alone("ours", FREE, s, "bfloat16"))
-        for s in seeds
-    ]
-    rates = np.median(rounds, axis=0)
-    for name, rate in zip(("Stable-Baselines3", "ours, float32", "ours, bfloat16"), rates, strict=True):
+    runs = {"Stable-Baselines3": ("theirs",), **{f"ours, {p}": ("ours", p) for p in options.precisions}}
+    rates = np.median(
+        [[alone(who, FREE, seed, *more) for who, *more in runs.values()] for seed in seeds], axis=0
+    )
+    for name, rate in zip(runs, rates, strict=True):
         print(f"{name}: {rate:,.0f} steps/s, {rate / rates[0]:.2f}x")
 
 

@@ -1,6 +1,7 @@
 """The speed of cloning, of the world, of slow envs under PPO, and of starting up."""
 
 import argparse
+import importlib
 import statistics
 import subprocess
 import sys
@@ -25,6 +26,7 @@ from mlagents_wrapper.env_pool import EnvPool
 from mlagents_wrapper.processes import Worker
 from mlagents_wrapper.tasks import DEFAULT_ENV
 from mlagents_wrapper.ticks import actions_from_dicts
+from tests.ray_cluster import run_isolated, two_nodes
 from trainers.loop import play
 
 WORLDS = range(1000, 1004)
@@ -126,6 +128,20 @@ def slow_envs() -> None:
     print(f"Five slow envs: {ours:.0f} ticks/s, {ours / best:.0%} of the {best:.0f} that they could give")
 
 
+def ray() -> None:
+    run_isolated(importlib.import_module("benchmarks.speed").on_two_nodes, check=True)
+
+
+def on_two_nodes() -> None:
+    from mlagents_wrapper.ray_worker import RayWorker, connect
+
+    with two_nodes() as (address, _):
+        connect(address)
+        for workers in (4, 8, 16):
+            ours, best = slow_rate("SlowTicks-v0", workers, 60, RayWorker)
+            print(f"{workers} Ray workers: {ours:.0f} ticks/s, {ours / best:.0%} of {best:.0f}", flush=True)
+
+
 def start_up() -> None:
     for name, arguments in {
         "--help": ["-m", "minerl_agent", "--help"],
@@ -136,7 +152,7 @@ def start_up() -> None:
 
 
 if __name__ == "__main__":
-    benchmarks = {function.__name__: function for function in (cloning, world, slow_envs, start_up)}
+    benchmarks = {function.__name__: function for function in (cloning, world, slow_envs, ray, start_up)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="+", choices=benchmarks)
     for chosen in parser.parse_args().names:

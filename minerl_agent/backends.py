@@ -2,9 +2,10 @@
 
 import logging
 import os
+from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from minerl_agent.configuration import load_settings
 from minerl_agent.display import ensure_display
@@ -95,7 +96,7 @@ def _backend(settings: RunSettings, flags: Flags) -> Backend:
     if settings.backend == "sim":
         return "sim"
     obstacle = why_unavailable()
-    if obstacle is None:
+    if obstacle is None or (settings.ray_address and settings.backend == "minerl"):  # the nodes have it
         return "minerl"
     if settings.backend == "minerl" or _under_evaluator(flags):
         raise UserError(
@@ -132,18 +133,22 @@ def _recipe(setup: Setup, wrapper: WrapperSettings) -> EnvRecipe:
 def open_pool(setup: Setup, wrapper: WrapperSettings, envs: int, accounts: Accounts) -> EnvPool:
     """Each Minecraft instance gets its own worker, which spends its time waiting on the game."""
     settings = setup.settings
-    if setup.backend == "minerl":
-        ensure_display()
-        envs = workers = min(envs, settings.budget.max_instances)
+    start_worker: Callable[[], Any]
+    if settings.ray_address:
+        from mlagents_wrapper.ray_worker import RayWorker, connect  # an extra, and slow to import
+
+        start_worker, workers = RayWorker, connect(settings.ray_address)
     else:
-        workers = min(cpu_count(), 4) if settings.num_workers is None else settings.num_workers
+        start_worker, workers = Worker, min(cpu_count(), 4)
+    if setup.backend == "minerl":
+        envs = workers = min(envs, settings.budget.max_instances)
+        if not settings.ray_address:
+            ensure_display()
+    elif settings.num_workers == 0 and not settings.ray_address:
+        start_worker, workers = InlineWorker, 1
+    else:
+        workers = settings.num_workers or workers
     patience = _SIMULATOR_PATIENCE_SECONDS * (setup.backend != "minerl")
     return EnvPool(
-        _recipe(setup, wrapper),
-        envs,
-        workers or 1,
-        settings.recovery,
-        accounts,
-        patience,
-        Worker if workers else InlineWorker,
+        _recipe(setup, wrapper), envs, workers, settings.recovery, accounts, patience, start_worker
     )

@@ -52,6 +52,7 @@ class RunSettings(TrainerSettings):
     episodes: Count = 5
     num_envs: Count = 16
     num_workers: Whole | None = None
+    ray_address: str | None = None
     checkpoint_seconds: Positive = 60
     stall_ticks: Count | None = None
     wrapper: WrapperSettings = Field(default_factory=WrapperSettings)

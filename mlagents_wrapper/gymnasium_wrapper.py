@@ -44,7 +44,8 @@ class GymnasiumWrapper:
 
     def reset(self, seed: int | None = None) -> BrainInfo:
         self.episode, self._running = EpisodeRecord(seed), True
-        return self._brain_info(*self.env.reset(seed=seed), self._no_action, 0.0, False)
+        observation, info = self.env.reset(seed=seed)
+        return self._brain_info(observation, info, self._no_action, 0.0, False)
 
     def step(self, actions: np.ndarray) -> BrainInfo:
         if not self._running:

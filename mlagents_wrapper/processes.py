@@ -158,7 +158,7 @@ def attempt(function: Callable[..., Any], arguments: Sequence[Any]) -> tuple[Exc
     """The failure, in a form that can be sent to the parent, or else the result."""
     try:
         return None, function(*arguments)
-    except (UserError, OSError) as error:
+    except (UserError, OSError, WorkerError) as error:
         return error, None
     except Exception:
         return WorkerError(traceback.format_exc()), None

@@ -38,7 +38,8 @@ def describe_spaces(
 
 def split_observation(space: spaces.Space, observation: Any) -> tuple[list[np.ndarray], np.ndarray]:
     """The images as uint8 with channels last, and everything else as one vector. Choices are one-hot."""
-    images, parts = [], [np.zeros(0, np.float32)]
+    images = []
+    parts: list[Any] = [np.zeros(0, np.float32)]
     for leaf, value in _leaves(space, observation):
         if _is_image(leaf):
             images.append(_as_image(leaf, np.asarray(value)))

@@ -1,5 +1,8 @@
 """Gymnasium envs that each need one feature of the trainers. Their ids are `tests.gym_toys:Name-v0`."""
 
+import os
+from pathlib import Path
+
 import gymnasium
 import numpy as np
 from gymnasium import spaces
@@ -102,6 +105,17 @@ class Panel(gymnasium.Env):
         return {"screen": screen, "dial": dial, "action_mask": np.int8(np.arange(5) != 2 + self.forbidden)}
 
 
+class Counted(Drip):
+    """Writes a byte for each tick into TICK_FOLDER, in a file named for its Ray node and its process."""
+
+    def step(self, action):
+        with Path(os.environ["TICK_FOLDER"], f"{os.environ['RAY_RAYLET_PID']}-{os.getpid()}").open(
+            "a"
+        ) as file:
+            file.write(".")
+        return super().step(action)
+
+
 EXPERTS = {
     "Recall": lambda env: [env.cue],
     "Aim": lambda env: env.point,
@@ -111,3 +125,4 @@ for kind, limit in ((Recall, 10), (Lock, 24), (Aim, 5), (Panel, 5)):
     gymnasium.register(f"{kind.__name__}-v0", kind, max_episode_steps=limit)
 for name, ends in (("DripEnds", True), ("DripGoesOn", False)):
     gymnasium.register(f"{name}-v0", Drip, max_episode_steps=1, kwargs={"ends": ends})
+gymnasium.register("Counted-v0", Counted, max_episode_steps=50, kwargs={"ends": False})

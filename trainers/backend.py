@@ -1,10 +1,14 @@
 """The one place that imports TensorFlow and Keras, and what the hardware offers them."""
 
+import logging
 import os
+import subprocess
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
@@ -30,17 +34,40 @@ with _muted_stderr():
 
     tf.config.list_physical_devices()
 
-__all__ = ["keras", "resolve_precision", "tf"]
+__all__ = ["keras", "resolve_precision", "tf", "working_gpu"]
+log = logging.getLogger("minerl_agent")
+_GPU_TRIAL = "import tensorflow as tf; one = tf.ones((4, 4, 4, 4)); tf.nn.conv2d(one, one, 1, 'SAME').numpy()"
 
 
 @cache
 def resolve_precision(precision: str) -> str:
-    """`auto` is bfloat16 where the hardware computes it natively; emulated, it is slower than float32."""
-    if precision != "auto":
-        return precision
-    if gpus := tf.config.list_physical_devices("GPU"):
-        native = tf.config.experimental.get_device_details(gpus[0]).get("compute_capability", (0,))[0] >= 8
+    """`auto` is bfloat16 where the hardware computes it natively. The choice is logged once."""
+    if gpu := working_gpu():
+        details = tf.config.experimental.get_device_details(gpu)
+        device = f"the GPU {details.get('device_name', gpu.name)}"
+        native = details.get("compute_capability", (0,))[0] >= 8
     else:
         cpuinfo = Path("/proc/cpuinfo")
-        native = cpuinfo.exists() and "avx512_bf16" in cpuinfo.read_text()
-    return "bfloat16" if native else "float32"
+        device, native = "the CPU", cpuinfo.exists() and "avx512_bf16" in cpuinfo.read_text()
+    if precision == "auto":
+        precision = "bfloat16" if native else "float32"
+    log.info("TensorFlow runs on %s, with images in %s.", device, precision)
+    if precision == "bfloat16" and not native:
+        log.warning("This hardware only emulates bfloat16, which is many times slower than float32.")
+    return precision
+
+
+@cache
+def working_gpu() -> Any:
+    """A GPU can be listed and still fail, as with a missing cuDNN. It is then hidden, if it still can be."""
+    gpus = tf.config.get_visible_devices("GPU")
+    if not gpus:
+        return None
+    # In another process, since devices cannot be hidden once TensorFlow has used them.
+    trial = subprocess.run([sys.executable, "-P", "-c", _GPU_TRIAL], capture_output=True, text=True)
+    if trial.returncode == 0:
+        return gpus[0]
+    log.warning("The GPU fails a test convolution, so it is not used. Try pip install '.[gpu]'.")
+    with suppress(RuntimeError):
+        tf.config.set_visible_devices([], "GPU")
+    return None

@@ -59,7 +59,9 @@ class Parts:
         kernel = self.variable(
             f"{name}/kernel", np.array(self._initializer(1.0)((inputs + units, 4 * units)))
         )
-        bias = self.variable(f"{name}/bias", np.repeat(np.float32([0, 1, 0, 0]), units))  # slow to forget
+        bias = self.variable(
+            f"{name}/bias", np.repeat(np.array([0, 1, 0, 0], np.float32), units)
+        )  # slow to forget
         unused = tf.zeros(units)
 
         def run(steps: tf.Tensor, memory: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:

@@ -19,7 +19,7 @@ from mlagents_wrapper.minerl_adapter import why_unavailable
 from mlagents_wrapper.tasks import get_task
 
 _ENVIRONMENT = "READTHEDOCS=1 micromamba create -f environment.yml, then activate it."
-_COUNT_GPUS = "import tensorflow as tf; print(tf.__version__, len(tf.config.list_physical_devices('GPU')))"
+_COUNT_GPUS = "from trainers.backend import tf, working_gpu; print(tf.__version__, int(bool(working_gpu())))"
 # With that variable set, the import would call the instance manager.
 _IMPORT_MINERL = "import os; os.environ.pop('MINERL_INSTANCE_MANAGER_REMOTE', None); import minerl"
 # The frame cache of the curated runs takes 3.3 GB.

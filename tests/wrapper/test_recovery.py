@@ -53,7 +53,9 @@ def test_an_env_is_reconnected_first_and_relaunched_if_it_must_be(faults, fault,
     (faults / fault).touch()
     with faulty_pool() as pool:
         assert played_worlds(pool) == list(range(6))
-        wait_until(lambda: len(logged(faults, "launch")) >= launches)  # the other env may have finished first
+        # A worker is relaunched only when there is a world for it, and the other env may have taken all.
+        assert played_worlds(pool) == list(range(6))
+        wait_until(lambda: len(logged(faults, "launch")) >= launches)
     assert not (faults / fault).exists()
     assert len(logged(faults, "launch")) == launches
     assert pool.accounts.ticks == len(logged(faults, "tick")) == 64
