@@ -24,6 +24,7 @@ class Parts:
 
     def __init__(self, rng: np.random.Generator, precision: str = "float32") -> None:
         self._rng = rng
+        self._precision = precision
         self._image_dtype = "mixed_bfloat16" if precision == "bfloat16" else "float32"
         self._layers: dict[str, Any] = {}
         self._variables: dict[str, tf.Variable] = {}
@@ -80,7 +81,7 @@ class Parts:
         dense = self._add(f"{name}/dense", keras.layers.Dense, units, dtype=self._image_dtype)
 
         def encode(images: tf.Tensor) -> tf.Tensor:
-            maps = convolve(tf.cast(images, dense.compute_dtype) * (1 / 128) - 1)
+            maps = convolve(images)
             features = tf.cast(dense(tf.reshape(maps, (-1, int(np.prod(maps.shape[1:]))))), tf.float32)
             # Left unscaled, these grow a hundredfold in training and drown out the vector observation.
             return tf.nn.relu(
@@ -99,13 +100,33 @@ class Parts:
                 f"vis_encode_type {kind} needs images of {smallest}x{smallest} or more, and these are "
                 f"{camera.width}x{camera.height}. Use resnet."
             )
-        return _chain(
-            [self._conv(f"{name}/conv{i}", *shape, activation="relu") for i, shape in enumerate(shapes)]
-        )
+        height, width, channels = _reached(camera.height, shapes), _reached(camera.width, shapes), camera[2]
+        steps = [lambda images: tf.cast(images[:, :height, :width], self._precision) - 128]
+        for i, (filters, size, stride) in enumerate(shapes):
+            steps.append(self._strided(f"{name}/conv{i}", (size, size, channels, filters), stride, i == 0))
+            channels = filters
+        return _chain(steps)
+
+    def _strided(self, name: str, shape: tuple[int, int, int, int], stride: int, on_pixels: bool) -> Forward:
+        """A convolution and ReLU, rearranged for speed on a CPU."""
+        weights = self.variable(f"{name}/kernel", np.array(self._initializer(2**0.5)(shape)))
+        bias = self.variable(f"{name}/bias", np.zeros(shape[-1], np.float32))
+
+        def convolve(maps: tf.Tensor) -> tf.Tensor:
+            if on_pixels:  # scaling the kernel costs less than scaling the images
+                kernel, strides = weights / 128, (stride, stride)
+            else:  # the gradient is quicker with neighbouring columns as channels
+                channels, strides = stride * shape[2], (stride, 1)
+                maps = tf.reshape(maps, (-1, maps.shape[1], maps.shape[2] // stride, channels))
+                kernel = tf.reshape(weights, (shape[0], -1, channels, shape[3]))
+            sums = tf.nn.conv2d(maps, tf.cast(kernel, maps.dtype), strides, "VALID")
+            return tf.nn.relu(tf.nn.bias_add(sums, tf.cast(bias, maps.dtype)))
+
+        return convolve
 
     def _resnet(self, name: str) -> Forward:
         """IMPALA's (Espeholt et al., arXiv:1802.01561)."""
-        steps: list[Forward] = []
+        steps: list[Forward] = [lambda images: tf.cast(images, self._precision) / 128 - 1]
         for stage, filters in enumerate(_RESNET_FILTERS):
             steps.append(self._conv(f"{name}/stage{stage}", filters, 3, padding="same", gain=1.0))
             steps.append(lambda maps: tf.nn.max_pool2d(maps, 3, 2, "SAME"))
@@ -116,6 +137,15 @@ class Parts:
         first = self._conv(f"{name}/conv0", filters, 3, padding="same", activation="relu")
         second = self._conv(f"{name}/conv1", filters, 3, padding="same", gain=0.1)
         return lambda maps: maps + second(first(tf.nn.relu(maps)))
+
+
+def _reached(pixels: int, shapes: list[tuple[int, int, int]]) -> int:
+    """How many of an axis's pixels reach the last convolution's output. The rest need not be read."""
+    for _, size, stride in shapes:
+        pixels = (pixels - size) // stride + 1
+    for _, size, stride in reversed(shapes):
+        pixels = (pixels - 1) * stride + size
+    return pixels
 
 
 def _chain(steps: list[Forward]) -> Forward:

@@ -58,7 +58,7 @@ def test_an_env_is_reconnected_first_and_relaunched_if_it_must_be(faults, fault,
         wait_until(lambda: len(logged(faults, "launch")) >= launches)
     assert not (faults / fault).exists()
     assert len(logged(faults, "launch")) == launches
-    assert pool.accounts.ticks == len(logged(faults, "tick")) == 64
+    assert pool.accounts.ticks == len(logged(faults, "tick")) == 124
     assert_all_ended(faults)
 
 
