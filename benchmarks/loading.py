@@ -35,8 +35,8 @@ def make_streams(root: Path, videos: list[Path], total: int) -> None:
             return
 
 
-def anonymous_megabytes() -> float:
-    line = next(line for line in Path("/proc/self/status").read_text().splitlines() if "RssAnon" in line)
+def anonymous_megabytes(pid: int | str = "self") -> float:
+    line = next(line for line in Path(f"/proc/{pid}/status").read_text().splitlines() if "RssAnon" in line)
     return int(line.split()[1]) / 1000
 
 

@@ -12,6 +12,7 @@ default:
   num_layers: 2
   use_previous_action: true
 
+  stage_balance: 0.5
   cloning:
     max_steps: 12000
     batch_size: 128

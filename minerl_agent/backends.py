@@ -17,6 +17,7 @@ from mlagents_wrapper.env_group import EnvRecipe, gymnasium_recipe
 from mlagents_wrapper.env_pool import Accounts, EnvPool
 from mlagents_wrapper.errors import UserError
 from mlagents_wrapper.minerl_adapter import why_unavailable
+from mlagents_wrapper.ports import attached_ports
 from mlagents_wrapper.processes import InlineWorker, Worker, cpu_count
 from mlagents_wrapper.settings import WrapperSettings
 from mlagents_wrapper.tasks import get_task, is_minerl, require_same_task
@@ -33,7 +34,8 @@ LABELS = {
     "none": "none",
 }
 _FACTORIES = {"minerl": "mlagents_wrapper.minerl_adapter:make", "sim": "minerl_sim:make"}
-_SIMULATOR_PATIENCE_SECONDS = 30
+# How long the others wait for a slow group, so that a run stays repeatable.
+_PATIENCE_SECONDS = {"sim": 30, "gymnasium": 2, "minerl": 0}
 _EVALUATOR_VARIABLES = ("CROWDAI_IS_GRADING", "MINERL_INSTANCE_MANAGER_REMOTE")
 
 
@@ -77,7 +79,8 @@ def streams_root(settings: RunSettings, demo_path: str | Path | None) -> Path | 
     return expanded(demo_path) if demo_path else None
 
 
-def setup_for_testing(flags: Flags, env_id: str) -> Setup:
+def setup_for_testing(flags: Flags, trained_on: str) -> Setup:
+    env_id = None if flags.evaluator else trained_on  # it scores the sparse task, even of a Dense model
     settings = load_settings(flags, "quick", env_id)
     backend = _backend(settings, flags)
     _announce(settings, backend)
@@ -143,12 +146,13 @@ def open_pool(setup: Setup, wrapper: WrapperSettings, envs: int, accounts: Accou
     if setup.backend == "minerl":
         envs = workers = min(envs, settings.budget.max_instances)
         if not settings.ray_address:
+            envs = workers = min(envs, len(attached_ports()) or envs)
             ensure_display()
     elif settings.num_workers == 0 and not settings.ray_address:
         start_worker, workers = InlineWorker, 1
     else:
         workers = settings.num_workers or workers
-    patience = _SIMULATOR_PATIENCE_SECONDS * (setup.backend != "minerl")
+    patience = _PATIENCE_SECONDS[setup.backend]
     return EnvPool(
         _recipe(setup, wrapper), envs, workers, settings.recovery, accounts, patience, start_worker
     )

@@ -26,7 +26,7 @@ class Plan(NamedTuple):
 
 def make_plan(settings: RunSettings, plays: bool, episode_limit: int) -> Plan:
     """If the settings need more ticks than the budget has, every stage shrinks by the same share."""
-    ppo_steps = settings.max_steps if plays and settings.trainer == "ppo" else 0
+    ppo_steps = settings.max_steps if settings.trainer == "ppo" else 0
     episodes = settings.validation.episodes if ppo_steps else 0
     episode_ticks = episode_limit + settings.wrapper.frame_skip
     validations = settings.validation.rounds + settings.clones
@@ -36,18 +36,19 @@ def make_plan(settings: RunSettings, plays: bool, episode_limit: int) -> Plan:
     def shrunk(amount: int, least: int = 0) -> int:
         return max(int(amount * share), min(amount, least))
 
-    episodes = shrunk(episodes)
+    episodes = shrunk(episodes) * plays
     left = settings.budget.max_ticks - validations * episodes * episode_ticks
+    played = min(ppo_steps, left // settings.wrapper.frame_skip) * plays
+    # The policy must get to learn, however few the steps.
+    largest_buffer = shrunk(ppo_steps) // _FEWEST_UPDATES if share < 1 else ppo_steps
     return Plan(
         recorded_steps=shrunk(
             settings.demonstrations.max_total_steps or HUMAN_CURATED_STEPS, _FEWEST_RECORDED_STEPS
         ),
         cloning_steps=shrunk((settings.cloning or settings).max_steps, _FEWEST_CLONING_STEPS),
-        ppo_steps=min(ppo_steps, left // settings.wrapper.frame_skip),
-        warmup_steps=shrunk(settings.critic_warmup_steps),
-        buffer_size=min(settings.buffer_size, max(shrunk(ppo_steps) // _FEWEST_UPDATES, 1))
-        if share < 1
-        else settings.buffer_size,
+        ppo_steps=played,
+        warmup_steps=min(shrunk(settings.critic_warmup_steps), played // 2),
+        buffer_size=min(settings.buffer_size, max(largest_buffer, 1)),
         validation_episodes=episodes,
         validation_ticks=episodes * episode_ticks,
     )

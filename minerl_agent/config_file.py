@@ -90,6 +90,6 @@ def _refuse_if_mistyped(section: str, path: Path) -> None:
         return
     if meant := get_close_matches(section, known, 1, 0.65) or [task for task in TASKS if section in task]:
         raise UserError(f"{path}: unknown section {section!r}; the nearest is {meant[0]!r}.")
-    if not section[:1].isupper():
+    if section[:1].islower():
         meant_key = RunSettings.nearest_path(section)
         raise UserError(f"{path}: unknown section {section!r}. Did you mean {meant_key!r}, under `default`?")

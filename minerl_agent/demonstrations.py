@@ -24,7 +24,10 @@ def check_demonstrations(setup: Setup) -> None:
     settings = setup.settings
     for demo_path in settings.demo_paths:
         if not is_minerl(settings.env):
-            raise UserError(f"{settings.env} has no teacher. Name its demonstrations as demo_path.")
+            raise UserError(
+                f"{settings.env} has no teacher, and demo_path reads only MineRL's recordings. To learn from "
+                "your own, give a trainer a Buffer as `demonstrations` (docs/library.md)."
+            )
         if root := _root(settings, setup, demo_path):
             require_streams(find_streams(root, task := get_task(settings.env)), root, task)
 

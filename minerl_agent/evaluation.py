@@ -34,10 +34,11 @@ def play_episodes(
     title: str,
     stop: Callable[[], bool] = lambda: False,
     max_ticks: float = np.inf,
+    stall_ticks: float = np.inf,
 ) -> list[EpisodeRecord] | None:
     """One episode on each world. None if `stop()` came first: the short episodes alone would mislead."""
     episodes: list[EpisodeRecord] = []
-    pool.start(iter(seeds))
+    pool.start(iter(seeds), stall_ticks)
     with progress_bar(title, len(seeds)) as show:
         for turn in play(
             pool, policy, max_ticks=max_ticks, rng=np.random.default_rng(seeds.start), stop=stop

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from minerl_agent import commands
 from minerl_agent.flags import Flags
+from minerl_agent.interruption import exiting_on_signals
 from minerl_agent.output import mistakes_as_messages
 
 if TYPE_CHECKING:
@@ -31,7 +32,7 @@ def main() -> None:
         if stage == "manager":
             _manage_instances()
             return
-        with _exit_marker():
+        with exiting_on_signals(), _exit_marker():
             events = Events()
             trained = stage == "testing" or _run_phase("training", _train, events)
             # A failed training may still have left a model, or there may be a committed one.

@@ -53,7 +53,8 @@ class Run:
         else:
             model = self.model_of("ppo") if self.model_of("ppo").exists() else self.model_of("bc")
         about = {"backend": self.state.backend, "data_origin": self.state.data_origin, "complete": complete}
-        return self.folder.publish(model, about | {"run": self.state.run_id, "served": self.state.served})
+        about |= {"run": self.state.run_id, "served": self.state.served, "ticks": self.state.ticks}
+        return self.folder.publish(model, about)
 
     def save(self, trainer: "Trainer") -> None:
         """Checkpoint, and leave a model that testing can play should the run be killed."""

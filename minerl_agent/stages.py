@@ -38,6 +38,7 @@ def greet_the_evaluator(run: Run, pool: EnvPool, deadline: Deadline) -> None:
         pool.start(iter([TRAINING_WORLDS]))
         while turn := pool.receive(deadline.passed):
             pool.respond(turn, idle, max_ticks)
+    run.state.served |= pool.served
 
 
 def clone(run: Run, demonstrations: Buffer, deadline: Deadline) -> None:
@@ -147,7 +148,8 @@ def _validate(run: Run, pool: EnvPool, trainer: "Trainer", deadline: Deadline) -
     if done_before or pool.accounts.ticks + plan.validation_ticks > max_ticks or deadline.passed():
         return
     worlds = range(VALIDATION_WORLDS, VALIDATION_WORLDS + plan.validation_episodes)
-    if episodes := play_episodes(pool, trainer.policy, worlds, "Validating", deadline.passed, max_ticks):
+    limits = max_ticks, run.settings.stall_ticks or np.inf
+    if episodes := play_episodes(pool, trainer.policy, worlds, "Validating", deadline.passed, *limits):
         trainer.policy.save(run.validated_model(trainer.step))
         summary = summarise(episodes, run.settings.env)
         state.validations.append({"step": trainer.step, **summary})

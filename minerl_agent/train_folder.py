@@ -79,7 +79,7 @@ class TrainFolder:
             file.write(state.model_dump_json(indent=1).encode())
 
     def publish(self, model: Path, about: dict[str, Any]) -> bool:
-        """Make `model` the one that testing plays, unless it is cut short and that one is fully trained.
+        """Make `model` the one that testing plays, unless it is cut short and that one got further.
 
         The model that it replaces is kept, unless that was this run's own stand-in.
         """
@@ -88,7 +88,8 @@ class TrainFolder:
             old = read_stored(self.model).header["about"]
         except UserError:
             old = {}
-        if old.get("complete") and not about["complete"]:
+        got_further = old.get("run") != about["run"] and old.get("ticks", 0) > about["ticks"]
+        if (old.get("complete") or got_further) and not about["complete"]:
             return False
         if self.model.exists() and (old.get("complete") or old.get("run") != about["run"]):
             kept = self._aside_folder() / MODEL_NAME

@@ -15,6 +15,7 @@ from minerl_agent.stages import clone, greet_the_evaluator, improve
 from minerl_agent.train_folder import RunState, TrainFolder
 from mlagents_wrapper.env_pool import EnvsLost
 from mlagents_wrapper.errors import UserError
+from trainers.model_file import checkpoints_in
 
 log = logging.getLogger("minerl_agent")
 # Shares of the time that is left when each stage begins. What remains at the end is for saving.
@@ -43,12 +44,12 @@ def train_model(flags: Flags, resume: bool = False) -> dict[str, Any]:
             log.info("The model is %s. TensorBoard: tensorboard --logdir %s", folder.model, folder.run)
         else:
             log.info(
-                "This run was cut short, so the fully trained %s stays. Its own is in %s.",
+                "This run was cut short, so %s, which trained further, stays. Its own is in %s.",
                 folder.model,
                 folder.run,
             )
     if interruption():
-        log.info("Stopped and saved. `minerl-agent train --resume` goes on from here.")
+        log.info("Stopped and saved. The same command with --resume goes on from here.")
         raise SystemExit(128 + interruption.signal_number)
     return {
         "backend": setup.backend,
@@ -96,5 +97,10 @@ def _resumed_state(folder: TrainFolder, setup: Setup) -> RunState | None:
             raise UserError(
                 f"The run in {folder.path} has {key} = {before.get(key)}; it cannot resume with {value}."
             )
+    for key, value in now.items():
+        if state.settings.get(key, value) != value:
+            log.warning("Resuming with %s = %s, where the run had %s.", key, value, state.settings[key])
+    if state.shortened and not checkpoints_in(folder.run / "ppo"):  # nothing rests on the hurried clone yet
+        state.cloned = state.shortened = False
     state.settings = now
     return state

@@ -86,7 +86,7 @@ class EnvPool:
         self._stall_ticks = np.inf
         self._relaunches = 0
         self._has_answered = False
-        self._last_fault = "no more instances may be started"
+        self._last_fault = "every instance that MINERL_TRAINING_MAX_INSTANCES allows has been started."
 
     def __enter__(self) -> Self:
         return self

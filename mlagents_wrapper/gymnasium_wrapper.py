@@ -35,6 +35,7 @@ class GymnasiumWrapper:
         self._observed, self._acted = env.observation_space, env.action_space
         self.brain_parameters = describe_spaces(env_id, self._observed, self._acted, settings)
         self._no_action = np.zeros(*action_column(self.brain_parameters))
+        self._all_allowed: np.ndarray | None = None
         self.episode = EpisodeRecord(None)
         self._running = False
 
@@ -44,6 +45,8 @@ class GymnasiumWrapper:
 
     def reset(self, seed: int | None = None) -> BrainInfo:
         self.episode, self._running = EpisodeRecord(seed), True
+        if seed is not None and seed >> 32:  # many envs take only 32 bits
+            seed = int(np.random.SeedSequence(seed).generate_state(1)[0])
         observation, info = self.env.reset(seed=seed)
         return self._brain_info(observation, info, self._no_action, 0.0, False)
 
@@ -52,6 +55,8 @@ class GymnasiumWrapper:
             return self.reset()
         decision, total = np.ravel(actions), 0.0
         action = to_action(self._acted, decision)
+        if isinstance(self._acted, gymnasium.spaces.Box):
+            decision = action.ravel().astype(np.float32)  # as clipped
         for _ in range(self._repeats):
             observation, reward, terminated, truncated, info = self.env.step(action)
             self.episode.steps += 1
@@ -69,7 +74,10 @@ class GymnasiumWrapper:
         self, observation: Any, info: Mapping[str, Any], decision: np.ndarray, reward: float, timed_out: bool
     ) -> BrainInfo:
         images, vector = split_observation(self._observed, observation)
-        mask = read_mask(observation, info)
+        mask = read_mask(self._acted, observation, info)
+        if mask is not None:
+            self._all_allowed = np.ones_like(mask)
+        mask = self._all_allowed if mask is None else mask  # some envs give none when an episode ends
         return BrainInfo(
             visual_observations=[image[None] for image in images],
             vector_observations=vector[None],

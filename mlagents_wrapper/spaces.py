@@ -48,9 +48,20 @@ def split_observation(space: spaces.Space, observation: Any) -> tuple[list[np.nd
     return images, np.concatenate(parts, dtype=np.float32)
 
 
-def read_mask(observation: Any, info: Mapping[str, Any]) -> np.ndarray | None:
+def read_mask(space: spaces.Space, observation: Any, info: Mapping[str, Any]) -> np.ndarray | None:
     mask = (observation if isinstance(observation, Mapping) and _MASK in observation else info).get(_MASK)
-    return None if mask is None else np.hstack(mask).astype(bool)
+    if mask is None or isinstance(space, spaces.Box):
+        return None
+    flat, choices = _flat_mask(space, mask), sum(_branch_sizes("", space))
+    if len(flat) != choices:
+        raise UserError(f"The env's {_MASK} has {len(flat)} values, and its actions have {choices} choices.")
+    return flat.astype(bool)
+
+
+def _flat_mask(space: spaces.Space, mask: Any) -> np.ndarray:
+    if isinstance(mask, Mapping | tuple) and (children := _children(space)):
+        return np.hstack([_flat_mask(child, mask[key]) for key, child in children.items()])
+    return np.hstack(mask)
 
 
 def to_action(space: spaces.Space, row: np.ndarray) -> Any:
@@ -94,14 +105,16 @@ def _leaves(space: spaces.Space, value: Any) -> Iterator[tuple[Any, Any]]:
 
 
 def _is_image(space: spaces.Space) -> bool:
-    if not isinstance(space, spaces.Box) or len(space.shape) not in (2, 3):
+    if not isinstance(space, spaces.Box) or len(space.shape) not in (2, 3, 4):
         return False
     is_pixels = space.dtype == np.uint8 or (space.low.flat[0] == 0 and space.high.flat[0] in (1, 255))
     return is_pixels and sorted(space.shape)[-2] >= _SMALLEST_IMAGE
 
 
 def _as_image(space: spaces.Box, pixels: np.ndarray) -> np.ndarray:
-    if space.dtype != np.uint8:
+    if pixels.ndim == 4:  # a stack of frames
+        return np.dstack([_as_image(space, frame) for frame in pixels])
+    if space.dtype != np.uint8 or space.high.flat[0] == 1:
         pixels = np.rint(pixels * (255 / space.high.flat[0])).clip(0, 255)
     if pixels.ndim == 3 and pixels.shape[0] <= _MOST_CHANNELS < pixels.shape[2]:
         pixels = np.moveaxis(pixels, 0, 2)

@@ -37,8 +37,7 @@ class Curiosity(LearnedSignal):
 
     def _batch(self, rollout: Rollout, rows: np.ndarray) -> dict[str, np.ndarray]:
         following = rollout.following(rows, self._observed)
-        batch = rollout.buffer.update_buffer.take(rows, [*self._observed, "actions"])
-        return batch | {_NEXT + key: values for key, values in following.items()}
+        return super()._batch(rollout, rows) | {_NEXT + key: values for key, values in following.items()}
 
     def _errors(self, batch: Batch) -> tuple[tf.Tensor, tf.Tensor]:
         """The forward model's error, and the inverse model's log-likelihood of each action."""

@@ -1,5 +1,6 @@
 """Minibatches of demonstrations, in the form that the policy network takes."""
 
+import logging
 from collections.abc import Iterator
 
 import numpy as np
@@ -8,6 +9,8 @@ from mlagents_wrapper.brain import BrainParameters, Column, action_column
 from mlagents_wrapper.errors import UserError
 from trainers.buffer import Buffer
 from trainers.observations import require_fit
+
+log = logging.getLogger("minerl_agent")
 
 
 class DemoBatches:
@@ -25,6 +28,8 @@ class DemoBatches:
             self._columns["action_mask"] = Column((sum(brain.vector_action_space_size),), bool)
         self._axes = len(fields["actions"].shape) - 1
         self._length = fields["actions"].shape[1] if self._axes > 1 else 1
+        if self._memory and self._length == 1:
+            log.warning("The demonstrations have a sequence_length of 1, so they cannot train the memory.")
         for key, column in self._columns.items():
             require_fit(key, fields[key].shape[self._axes :], fields[key].dtype, column, "demonstration")
 

@@ -28,10 +28,9 @@ class Branches(NamedTuple):
         places = np.cumsum(exists).reshape(exists.shape) - 1
         # A product with a constant matrix spreads them out; a gather has a slow gradient.
         spread = (np.eye(sum(sizes), dtype=np.float32)[:, places] * exists).reshape(sum(sizes), -1)
-        padded = tf.reshape(logits @ spread, (-1, *exists.shape)) + np.where(exists, 0, _IMPOSSIBLE).astype(
-            np.float32
-        )
-        return cls(tf.nn.log_softmax(padded))
+        # Lower than a masked choice, so that a wholly masked branch still picks one of its own.
+        padding = np.where(exists, 0, 2 * _IMPOSSIBLE).astype(np.float32)
+        return cls(tf.nn.log_softmax(tf.reshape(logits @ spread, (-1, *exists.shape)) + padding))
 
     def log_probs(self, actions: tf.Tensor) -> tf.Tensor:
         """(rows, branches)."""

@@ -53,9 +53,6 @@ class Gail(LearnedSignal):
         )
         self._train = compiled(self._train_on)
 
-    def _batch(self, rollout: Rollout, rows: np.ndarray) -> dict[str, np.ndarray]:
-        return rollout.buffer.update_buffer.take(rows, self._keys)
-
     def _discriminate(self, batch: Batch) -> tuple[tf.Tensor, tf.Tensor]:
         """The logit of being the demonstrator's, and the code that it was read from."""
         features = self._encode(batch)

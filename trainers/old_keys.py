@@ -19,9 +19,14 @@ def with_current_keys(values: Mapping[str, Any]) -> dict[str, Any]:
             _move(values, old, curiosity, f"reward_signals.curiosity.{_CURIOSITY_KEYS[old]}")
         if "gamma" in values:  # it discounted the sum of both rewards
             curiosity.setdefault("gamma", values["gamma"])
-    if "gamma" in values:
+    if "gamma" in values and _has_extrinsic(values.get("reward_signals")):
         _move(values, "gamma", _signal(current, "extrinsic"), "reward_signals.extrinsic.gamma")
     return current
+
+
+def _has_extrinsic(signals: Any) -> bool:
+    """A `gamma` left in the default section must not bring back a reward that the brain's own leaves out."""
+    return not signals or not isinstance(signals, Mapping) or "extrinsic" in signals
 
 
 def _uses_curiosity(values: Mapping[str, Any]) -> bool:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from mlagents_wrapper.brain import BrainInfo, BrainParameters
+from mlagents_wrapper.brain import BrainInfo, BrainParameters, is_discrete
 from trainers.advantages import gae
 from trainers.backend import resolve_precision, tf
 from trainers.buffer import Buffer
@@ -116,7 +116,8 @@ class PPOTrainer(Trainer):
         for name, signal in self._signals.items():
             yield f"{name} reward (strength {signal.settings.strength:g}, gamma {signal.settings.gamma:g})"
         if own := settings.pretraining:
-            yield f"pretraining (strength {own.strength:g}, steps {own.steps:,})"
+            over = ", which are over" * (0 < own.steps <= self.step)
+            yield f"pretraining (strength {own.strength:g}, steps {own.steps:,}{over})"
         if self._follows_clone:
             yield f"KL to the clone (strength {settings.clone_kl_strength:g})"
         if settings.beta:
@@ -147,10 +148,16 @@ class PPOTrainer(Trainer):
         step = observe(curr_info, self._network.layout) | outputs
         following = observe(next_info, self._network.layout)
         step["rewards"] = np.zeros(len(curr_info.agents), np.float32)
+        # An env clips continuous actions, and the reward signals should judge what it really did.
+        reported = None if is_discrete(self.policy.brain) else next_info.previous_vector_actions
+        if reported is not None:
+            step["taken"] = step["actions"].copy()
         if memory is not None:
             following["memory"] = np.zeros((len(next_info.agents), memory.shape[1]), np.float32)
         for agent, row, next_row in transitions(curr_info, next_info):
             step["rewards"][row] = next_info.rewards[next_row]
+            if reported is not None:
+                step["taken"][row] = reported[next_row]
             if memory is not None:
                 following["memory"][next_row] = memory[row]
             self._rollout.add(agent, step, row, following, next_row)

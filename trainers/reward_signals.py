@@ -71,8 +71,11 @@ class LearnedSignal(RewardSignal):
         images = [encode(batch[key]) for key, encode in self._cameras.items()]
         return self._trunk(tf.concat([*images, self._network.normalised(batch["vector_obs"])], axis=1))
 
-    @abstractmethod
-    def _batch(self, rollout: Rollout, rows: np.ndarray) -> dict[str, np.ndarray]: ...
+    def _batch(self, rollout: Rollout, rows: np.ndarray) -> dict[str, np.ndarray]:
+        fields = rollout.buffer.update_buffer
+        return fields.take(rows, self._observed) | {
+            "actions": fields.get("taken", fields["actions"]).take(rows)
+        }
 
     def rewards(self, rollout: Rollout) -> np.ndarray:
         parts = split(np.arange(rollout.steps), INFERENCE_BATCH)

@@ -85,6 +85,7 @@ class Trainer(ABC):
 
     def end_episode(self) -> None:
         """Call this when the envs are reset in the middle of their episodes."""
+        self.policy._memories.clear()
         for agent in list(self._episodes):
             self._abandon(agent)
 

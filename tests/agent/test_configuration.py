@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from minerl_agent.backends import setup_for_testing
 from minerl_agent.budget import make_plan
 from minerl_agent.config_file import parse_yaml
 from minerl_agent.configuration import load_settings
@@ -115,3 +116,26 @@ def test_where_diamond_says_to_run_holds_for_the_simulators_preset_too(project, 
 
 def test_capitals_and_no_break_spaces_are_read_as_meant():
     assert settings_from(TINY + "trainer:\N{NO-BREAK SPACE}Offline_BC").trainer == "offline_bc"
+
+
+def test_a_few_steps_still_update_the_policy_and_a_small_budget_shrinks_cloning_alone():
+    plan = make_plan(load_settings(Flags("quick", ("max_steps=300",)), "quick"), True, 18_000)
+    assert plan.warmup_steps < plan.buffer_size == 300
+    plan = make_plan(load_settings(Flags("diamond", ("budget.max_ticks=2000",)), "quick"), False, 18_000)
+    assert (plan.cloning_steps, plan.ppo_steps) == (100, 0)
+
+
+def test_sections_for_unitys_own_brains_are_passed_over():
+    Path("unity.yaml").write_text(
+        "default: {batch_size: 8, learning_rate: 1, max_steps: 5}\n3DBallLearning: {}"
+    )
+    assert load_settings(Flags("unity.yaml"), "quick").max_steps == 5
+
+
+def test_the_evaluator_tests_a_dense_model_on_the_sparse_task():
+    dense = "MineRLObtainDiamondDense-v0"
+    assert setup_for_testing(Flags(backend="sim"), dense).settings.env == dense
+    assert (
+        setup_for_testing(Flags(backend="sim", evaluator=True), dense).settings.env
+        == "MineRLObtainDiamond-v0"
+    )

@@ -18,6 +18,7 @@ from tests.learning import BRAIN, PPO, learn, toy_pool
 from tests.streams import busy_episode, write_stream
 from trainers import Policy, PPOTrainer
 from trainers.model_file import checkpoints_in, read_stored
+from trainers.settings import NetworkSettings
 
 REHEARSAL = ("--config", "tiny.yaml", "--data-root", "scripted")
 MODEL = Path("train/model.npz")
@@ -48,6 +49,21 @@ def test_a_run_that_the_clock_cuts_leaves_a_model_but_never_replaces_a_fully_tra
     result_of(capfd, "train", *REHEARSAL, "--set", "trainer=offline_bc", "--seed", 1)
     assert MODEL.read_bytes() != full
     assert full in [path.read_bytes() for path in Path("train/previous").glob("*/model.npz")]
+
+
+def test_a_clone_that_the_clock_cut_is_finished_on_resuming(capfd):
+    cloning = ("train", *REHEARSAL, "--set", "trainer=offline_bc")
+    result_of(capfd, *cloning, "--set", "budget.timeout_minutes=0.00001")
+    assert about()["step"] < 20
+    assert "Resuming with budget" in run(capfd, *cloning, "--resume")[2]
+    assert (about()["step"], about()["complete"]) == (20, True)
+
+
+def test_of_two_runs_that_were_cut_short_the_one_that_played_more_is_kept():
+    Policy(BRAIN, NetworkSettings(hidden_units=4)).save("some.npz")
+    for name, ticks, kept in (("days", 5000, "days"), ("minutes", 20, "days"), ("weeks", 9000, "weeks")):
+        TrainFolder(Path("train")).publish(Path("some.npz"), {"complete": False, "run": name, "ticks": ticks})
+        assert about()["run"] == kept
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """run.py's stages, with stand-ins for training and testing, and the later kits' agent."""
 
 import runpy
+import signal
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -27,7 +28,9 @@ def run_stage(monkeypatch, stage, training_fault=None, testing_fault=None, chann
     sent, marker = [], Path("shared/exited")
 
     def fail_with(fault):
-        if fault:
+        if isinstance(fault, signal.Signals):
+            signal.raise_signal(fault)
+        elif fault:
             raise fault
 
     def register_event(_, message, payload):
@@ -65,6 +68,7 @@ def run_stage(monkeypatch, stage, training_fault=None, testing_fault=None, chann
         ("all", {"training_fault": KeyError("bug")}, 1, FAILED + TESTED),
         ("all", {"training_fault": SystemExit(143)}, 143, FAILED),
         ("testing", {"testing_fault": OSError("gone")}, 1, ["inference_started", "inference_error"]),
+        ("testing", {"testing_fault": signal.SIGTERM}, 143, ["inference_started", "inference_error"]),
         ("all", {"channel_fault": ConnectionError()}, 0, TRAINED + TESTED),
         ("Training", {}, 1, []),
     ],

@@ -7,6 +7,7 @@ import pytest
 
 from tests.learning import SMALL, expert_buffer, gym_recipe, score_on, trained_on, weights
 from trainers import BCTrainer
+from trainers.distributions import Branches
 
 MEMORY = {"memory_size": 32, "sequence_length": 8}
 LONG_SIGHTED = {"extrinsic": {"gamma": 0.95}}
@@ -139,3 +140,16 @@ def test_a_checkpoint_loads_with_objectives_added_or_removed_and_each_is_listed_
     assert fewer.step == full.step and (weights(fewer) == weights(full)).all()
     for name, variable in fewer._signals["curiosity"].state.items():
         assert np.array_equal(variable, full._signals["curiosity"].state[name])
+
+
+def test_a_wholly_masked_branch_still_picks_one_of_its_own_choices():
+    branches = Branches.from_logits(np.zeros((50, 7), np.float32), [5, 2], np.arange(7) < 5)
+    noise = np.random.default_rng(0).gumbel(size=(50, 2, 5)).astype(np.float32)
+    assert set(branches.sample(noise).numpy()[:, 1]) == {0, 1}
+
+
+def test_learned_signals_see_continuous_actions_as_the_env_took_them():
+    trainer = trained_on("Aim", {"max_steps": 100, "reward_signals": {"curiosity": {}}})
+    trainer._rollout.close_all()
+    seen = trainer._signals["curiosity"]._batch(trainer._rollout, np.arange(100))["actions"]
+    assert np.abs(seen).max() == 1 < np.abs(trainer.training_buffer.update_buffer["actions"][:]).max()

@@ -5,7 +5,7 @@ from gymnasium import spaces
 from mlagents_wrapper.errors import UserError
 from mlagents_wrapper.gymnasium_wrapper import GymnasiumWrapper, make
 from mlagents_wrapper.settings import WrapperSettings
-from mlagents_wrapper.spaces import describe_spaces, split_observation, to_action
+from mlagents_wrapper.spaces import describe_spaces, read_mask, split_observation, to_action
 
 VECTOR, CHOICE = spaces.Box(-1, 1, (3,)), spaces.Discrete(4, start=2)
 
@@ -19,6 +19,7 @@ def describe(observed=VECTOR, acted=CHOICE):
     [
         (spaces.Box(0, 255, (30, 40, 3), np.uint8), [(30, 40, 3)], 0),
         (spaces.Box(0, 255, (4, 30, 40), np.uint8), [(30, 40, 4)], 0),
+        (spaces.Box(0, 255, (4, 30, 40, 3), np.uint8), [(30, 40, 12)], 0),
         (spaces.Box(0, 1, (30, 40)), [(30, 40, 1)], 0),
         (spaces.Box(0, 255, (7, 7, 3), np.uint8), [], 147),
         (spaces.Tuple([CHOICE, spaces.Dict(a=VECTOR, b=spaces.Box(0, 1, (20, 20, 3)))]), [(20, 20, 3)], 7),
@@ -74,3 +75,17 @@ def test_frame_skip_repeats_an_action_and_a_time_limit_is_told_from_an_ending():
     env.reset(0)
     fallen = env.step(np.ones((1, 1), int))
     assert fallen.local_done[0] and not fallen.max_reached[0]
+
+
+def test_masks_follow_the_action_spaces_order_and_must_fit_it():
+    space = spaces.Dict(a=spaces.Discrete(2), b=spaces.Discrete(3))
+    assert read_mask(space, 0, {"action_mask": {"b": [0, 0, 1], "a": [1, 0]}}).tolist() == [1, 0, 0, 0, 1]
+    with pytest.raises(UserError, match="4 values, and its actions have 5"):
+        read_mask(space, 0, {"action_mask": [1, 1, 1, 1]})
+
+
+def test_an_env_gets_a_32_bit_seed_and_reports_the_action_as_clipped():
+    env = GymnasiumWrapper(make("Pendulum-v1"), WrapperSettings(), env_id="Pendulum-v1")
+    env.reset(2**40)
+    assert env.env.np_random_seed < 2**32
+    assert env.step(np.array([[9.0]])).previous_vector_actions.tolist() == [[2]]

@@ -1,0 +1,51 @@
+"""The memory of a training run with ten times the quick preset's cloning and PPO steps. Linux only."""
+
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+import psutil
+
+from benchmarks.loading import anonymous_megabytes
+from minerl_agent.configuration import load_settings
+from minerl_agent.flags import Flags
+
+TIMES = 10
+
+
+def megabytes_with_workers(pid: int) -> float:
+    total = 0.0
+    for process in (parent := psutil.Process(pid), *parent.children(recursive=True)):
+        with suppress(OSError, StopIteration):  # it has just ended
+            total += anonymous_megabytes(process.pid)
+    return total
+
+
+def main() -> None:
+    quick = load_settings(Flags("quick"), "quick")
+    samples: dict[str, list[float]] = {"bc": [], "ppo": []}
+    with tempfile.TemporaryDirectory() as folder:
+        training = subprocess.Popen(
+            [
+                sys.executable, "-m", "minerl_agent", "train", "--config", "quick", "--backend", "sim",
+                "--train-dir", folder, "--set", f"max_steps={TIMES * quick.max_steps}",
+                "--set", f"cloning.max_steps={TIMES * quick.cloning.max_steps}", *sys.argv[1:],
+            ]
+        )  # fmt: skip
+        while training.poll() is None:
+            if begun := [stage for stage in samples if Path(folder, "run", stage).exists()]:
+                samples[begun[-1]].append(megabytes_with_workers(training.pid))
+            time.sleep(1)
+    if training.returncode:
+        sys.exit(training.returncode)
+    for stage, values in samples.items():
+        peaks = ", ".join(f"{max(part):,.0f}" for part in np.array_split(values, 5))
+        print(f"{stage}: the peak MB in each fifth of {len(values):,} s: {peaks}")
+
+
+if __name__ == "__main__":
+    main()
