@@ -124,7 +124,7 @@ def test_a_non_finite_loss_never_reaches_a_saved_model(project, caplog):
     assert "not finite" in caplog.text
     assert np.isfinite(list(json.loads((project / "metrics.jsonl").read_text()).values())).all()
 
-    next(iter(trainer._network.weights.values()))[0, 0, 0, 0].assign(np.inf)
+    trainer._network.weights["head/bias"][0].assign(np.inf)
     with pytest.raises(UserError, match="diverged"):
         trainer.save_model()
     assert (project / "model.npz").read_bytes() == saved

@@ -20,8 +20,9 @@ def modules(tmp_path, monkeypatch):
     folder = tmp_path / "modules"
     folder.mkdir()
     (folder / "minerl.py").touch()
+    (folder / "keras.py").touch()
     (folder / "tensorflow.py").write_text(
-        "__version__ = '2.0'\nclass config:\n    list_physical_devices = lambda kind: []"
+        "__version__ = '2.0'\nclass config:\n    list_physical_devices = get_visible_devices = lambda *_: []"
     )
     monkeypatch.setenv("PYTHONPATH", str(folder))
     return folder
