@@ -57,7 +57,7 @@ def command(function: Callable[..., None]) -> Callable[..., None]:
 
 @command
 def run(flags: Flags, episodes: Episodes = None, resume: Resume = False) -> None:
-    """Train, then test."""
+    """Train, test, and write the report."""
     commands.run(replace(flags, episodes=episodes), resume)
 
 
@@ -68,9 +68,22 @@ def train(flags: Flags, resume: Resume = False) -> None:
 
 
 @command
-def test(flags: Flags, episodes: Episodes = None) -> None:
+def test(
+    flags: Flags,
+    episodes: Episodes = None,
+    video: Annotated[bool, typer.Option("--video", help="Save every episode in the train folder.")] = False,
+) -> None:
     """Play whole episodes with the saved model, on worlds --seed, --seed + 1, ..."""
-    commands.test(replace(flags, episodes=episodes))
+    commands.test(replace(flags, episodes=episodes), video)
+
+
+@command
+def report(
+    flags: Flags,
+    output: Annotated[Path | None, typer.Option(help="The page (report.html in the train folder).")] = None,
+) -> None:
+    """Write one HTML page on the model, its training and its latest test."""
+    commands.report(flags, output)
 
 
 @command

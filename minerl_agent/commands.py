@@ -32,11 +32,11 @@ def _describe_training(result: Any) -> str:
     )
 
 
-def test(flags: Flags) -> None:
+def test(flags: Flags, video: bool = False) -> None:
     from minerl_agent.evaluation import evaluate_model
 
     show_notices()
-    show_result(evaluate_model(flags), flags.json, describe_test)
+    show_result(evaluate_model(flags, video), flags.json, describe_test)
 
 
 def run(flags: Flags, resume: bool = False) -> None:
@@ -45,9 +45,26 @@ def run(flags: Flags, resume: bool = False) -> None:
     trained = _train(flags, resume)
     if trained["backend"] == "none":
         show_result(trained, flags.json, describe_training)
-        return
-    log.info("%s", _describe_training(trained))
-    show_result(trained | evaluate_model(flags), flags.json, describe_test)
+    else:
+        log.info("%s", _describe_training(trained))
+        show_result(trained | evaluate_model(flags), flags.json, describe_test)
+    log.info("The report is %s.", _write_report(flags, None))
+
+
+def report(flags: Flags, output: Path | None) -> None:
+    show_result(
+        {"report": str(_write_report(flags, output))}, flags.json, "The report is {report}.".format_map
+    )
+
+
+def _write_report(flags: Flags, output: Path | None) -> Path:
+    from minerl_agent.configuration import load_settings
+    from minerl_agent.report import write_report
+    from minerl_agent.train_folder import TrainFolder
+
+    folder = TrainFolder(load_settings(flags, "quick").train_dir)
+    write_report(folder, output or folder.report)
+    return output or folder.report
 
 
 def demos(flags: Flags, path: Path | None, preview: str | None, output: Path | None) -> None:

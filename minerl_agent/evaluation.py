@@ -2,17 +2,23 @@
 
 import logging
 from collections.abc import Callable, Sequence
+from contextlib import closing
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from minerl_agent.accounts import InstanceLimit
-from minerl_agent.backends import LABELS, describe_env, open_pool, setup_for_testing
+from minerl_agent.backends import LABELS, Setup, describe_env, open_pool, setup_for_testing
 from minerl_agent.configuration import load_settings
+from minerl_agent.filming import Filming
 from minerl_agent.flags import Flags
+from minerl_agent.scores import copy_video, fingerprint, store_result
 from minerl_agent.settings import TEST_WORLDS
 from minerl_agent.train_folder import TrainFolder
 from mlagents_wrapper.brain import BrainParameters, EpisodeRecord
+from mlagents_wrapper.env_group import Turn
 from mlagents_wrapper.env_pool import EnvPool
 from mlagents_wrapper.errors import UserError
 from mlagents_wrapper.progress import progress_bar
@@ -35,6 +41,7 @@ def play_episodes(
     stop: Callable[[], bool] = lambda: False,
     max_ticks: float = np.inf,
     stall_ticks: float = np.inf,
+    watch: Callable[[Turn], None] = lambda _: None,
 ) -> list[EpisodeRecord] | None:
     """One episode on each world. None if `stop()` came first: the short episodes alone would mislead."""
     episodes: list[EpisodeRecord] = []
@@ -44,6 +51,7 @@ def play_episodes(
             pool, policy, max_ticks=max_ticks, rng=np.random.default_rng(seeds.start), stop=stop
         ):
             episodes += turn.finished
+            watch(turn)
             show(len(episodes))
     return sorted(episodes, key=lambda episode: episode.seed or 0) if len(episodes) == len(seeds) else None
 
@@ -59,10 +67,10 @@ def summarise(episodes: Sequence[EpisodeRecord], env_id: str) -> dict[str, Any]:
     }
 
 
-def evaluate_model(flags: Flags) -> dict[str, Any]:
+def evaluate_model(flags: Flags, video: bool = False) -> dict[str, Any]:
     """Never touches the data: the model holds all that it needs."""
-    path = TrainFolder(load_settings(flags, "quick").train_dir).model
-    header = read_stored(path).header
+    folder = TrainFolder(load_settings(flags, "quick").train_dir)
+    header, played = read_stored(path := folder.model).header, fingerprint(path)
     brain = BrainParameters.from_json(header["brain"])
     setup = setup_for_testing(flags, brain.brain_name)
     settings, wrapper = setup.settings, brain.wrapper_settings or WrapperSettings()
@@ -75,13 +83,40 @@ def evaluate_model(flags: Flags) -> dict[str, Any]:
     from trainers.policy import Policy  # TensorFlow is slow to import
 
     policy = Policy.load(path, precision=settings.precision)
-    first = TEST_WORLDS + settings.seed
+    if flags.evaluator:  # it takes nothing from the train folder
+        return _test(setup, wrapper, policy, lambda _: None)
+    with TemporaryDirectory() as scratch, closing(Filming(Path(scratch))) as filming:
+        result = _test(setup, wrapper, policy, filming.watch)
+        try:
+            store_result(folder, result, played, filming)
+            if video:
+                _keep_videos(filming, result, folder.videos)
+        except OSError as error:  # the score is still worth printing
+            log.warning("The result cannot be kept in %s: %s", folder.path, error)
+    return result
+
+
+def _test(
+    setup: Setup, wrapper: WrapperSettings, policy: "Policy", watch: Callable[[Turn], None]
+) -> dict[str, Any]:
+    settings = setup.settings
+    worlds = range(first := TEST_WORLDS + settings.seed, first + settings.episodes)
     # The evaluator scores every instance that starts, and allows one.
     envs = 1 if setup.backend == "minerl" else min(settings.episodes, 2 * settings.num_envs)
     with open_pool(setup, wrapper, envs, InstanceLimit(1 if setup.counts_instances else None)) as pool:
-        episodes = play_episodes(pool, policy, range(first, first + settings.episodes), "Testing")
+        episodes = play_episodes(pool, policy, worlds, "Testing", watch=watch)
     played_on = {"backend": setup.backend, "env": settings.env} | ({"served": True} if pool.served else {})
     return played_on | summarise(episodes or [], settings.env)
+
+
+def _keep_videos(filming: Filming, result: dict[str, Any], target: Path) -> None:
+    videos = [path for episode in result["episodes"] if (path := filming.video_of(episode["seed"])).exists()]
+    for path in videos:
+        copy_video(path, target / path.name)
+    if videos:
+        log.info("The videos are in %s.", target)
+    else:
+        log.warning("%s has no camera, so there are no videos.", result["env"])
 
 
 def _warn_of_other_backend(about: dict[str, Any], backend: str) -> None:

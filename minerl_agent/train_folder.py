@@ -2,6 +2,7 @@
 
 model.npz         all that testing needs
 run/              settings, progress, checkpoints and TensorBoard summaries of the latest run
+test/             the latest test's result, and videos of two of its episodes
 previous/<time>/  each replaced model and run
 """
 
@@ -49,6 +50,9 @@ class TrainFolder:
         self.path = path
         self.model = self.path / MODEL_NAME
         self.run = self.path / "run"
+        self.test = self.path / "test"
+        self.videos = self.path / "videos"
+        self.report = self.path / "report.html"
         self._aside: Path | None = None
 
     def locked(self) -> AbstractContextManager[None]:

@@ -2,7 +2,7 @@
 
 import json
 import shutil
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -19,18 +19,30 @@ FORMAT_VERSION = 1
 """Of the fields that we add to metadata.json."""
 
 
-def write_video(path: Path, frames: Iterable[np.ndarray], quality: int = 16) -> int:
-    """H.264 at 20 frames a second; `quality` is x264's CRF. Returns the number of frames."""
-    count = 0
+@contextmanager
+def video_writer(path: Path, quality: int) -> Iterator[Callable[[np.ndarray], None]]:
+    """Yield a function that adds a frame. H.264 at 20 frames a second; `quality` is x264's CRF."""
     with atomic_write(path, durable=False) as file, av.open(file, "w", format="mp4") as container:
         options = {"crf": str(quality), "preset": "veryfast"}
         track = container.add_stream("libx264", TICKS_PER_SECOND, options=options)
         track.pix_fmt, track.thread_count = "yuv420p", 1
-        for count, pixels in enumerate(frames, start=1):
-            if count == 1:
+
+        def add(pixels: np.ndarray) -> None:
+            if not track.codec_context.is_open:
                 track.height, track.width = pixels.shape[:2]
             container.mux(track.encode(av.VideoFrame.from_ndarray(pixels, "rgb24")))
+
+        yield add
         container.mux(track.encode())
+
+
+def write_video(path: Path, frames: Iterable[np.ndarray], quality: int = 16) -> int:
+    """Returns the number of frames."""
+    count = 0
+    with video_writer(path, quality) as add:
+        for pixels in frames:
+            add(pixels)
+            count += 1
     return count
 
 

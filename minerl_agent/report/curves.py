@@ -1,0 +1,61 @@
+"""Learning curves, as SVG."""
+
+import io
+import json
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter
+
+Lines = dict[str, list[tuple[int, float]]]
+
+
+def learning_curves(run: Path, validations: list[dict[str, Any]]) -> dict[str, bytes]:
+    bc, ppo = _metrics(run / "bc"), _metrics(run / "ppo")
+    charts = {
+        "Cloning loss": (
+            "gradient steps",
+            _lines(bc, {"trained on": "Losses/Cloning Loss", "held out": "Losses/Held-out Cloning Loss"}),
+        ),
+        "Score during PPO": (
+            "decisions",
+            _lines(ppo, {"training episodes": "Environment/Cumulative Reward"})
+            | _lines(validations, {"validation": "mean_score"}),
+        ),
+        "The policy during PPO": (
+            "decisions",
+            _lines(ppo, {"entropy": "Policy/Entropy", "KL from the clone": "Losses/Clone KL"}),
+        ),
+    }
+    return {title: _draw(title, axis, lines) for title, (axis, lines) in charts.items() if lines}
+
+
+def _metrics(folder: Path) -> list[dict[str, Any]]:
+    rows: list[dict[str, Any]] = []
+    path = folder / "metrics.jsonl"
+    for line in path.read_bytes().splitlines() if path.exists() else ():
+        with suppress(ValueError):  # a kill can cut a line short
+            row = json.loads(line)
+            while rows and rows[-1]["step"] > row["step"]:  # a resumed run went back to its checkpoint
+                rows.pop()
+            rows.append(row)
+    return rows
+
+
+def _lines(rows: list[dict[str, Any]], tags: dict[str, str]) -> Lines:
+    lines = {label: [(row["step"], row[tag]) for row in rows if tag in row] for label, tag in tags.items()}
+    return {label: points for label, points in lines.items() if points}
+
+
+def _draw(title: str, axis: str, lines: Lines) -> bytes:
+    figure = Figure((4.2, 2.9), layout="constrained")
+    chart = figure.add_subplot(title=title, xlabel=axis)
+    for label, points in lines.items():
+        chart.plot(*zip(*points, strict=True), label=label, marker="o" if len(points) < 20 else "", ms=4)
+    chart.xaxis.set_major_formatter(EngFormatter(sep=""))
+    chart.spines[["top", "right"]].set_visible(False)
+    chart.legend(frameon=False)
+    figure.savefig(svg := io.BytesIO(), format="svg")
+    return svg.getvalue()
