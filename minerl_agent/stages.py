@@ -150,6 +150,7 @@ def _validate(run: Run, pool: EnvPool, trainer: "Trainer", deadline: Deadline) -
     worlds = range(VALIDATION_WORLDS, VALIDATION_WORLDS + plan.validation_episodes)
     limits = max_ticks, run.settings.stall_ticks or np.inf
     if episodes := play_episodes(pool, trainer.policy, worlds, "Validating", deadline.passed, *limits):
+        trainer.policy.about |= {"trainer": "ppo" if trainer.step else "offline_bc", "step": trainer.step}
         trainer.policy.save(run.validated_model(trainer.step))
         summary = summarise(episodes, run.settings.env)
         state.validations.append({"step": trainer.step, **summary})
