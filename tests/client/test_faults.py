@@ -12,7 +12,7 @@ import pytest
 from minerl_agent.flags import Flags
 from minerl_agent.training import train_model
 from tests.minerls import python_with_minerl
-from tests.servers import running, serving, wait_until_ended
+from tests.servers import running, serving, wait_until, wait_until_ended
 from tests.streams import busy_episode, write_stream
 from trainers import Policy
 from trainers.model_file import read_stored
@@ -83,20 +83,30 @@ def test_training_outlasts_a_hung_game_a_killed_worker_and_a_killed_game(project
     assert Policy.load(MODEL).about["step"] > 1000
 
 
+def saved_at():
+    return MODEL.exists() and MODEL.stat().st_mtime_ns
+
+
 @pytest.mark.kills
 def test_twenty_kills_end_in_a_model_and_within_the_budget(project, monkeypatch):
-    budget, dice = 120_000, random.Random(0)
+    budget, dice = 60_000, random.Random(0)
     command = [sys.executable, "-m", "minerl_agent", "train", "--config", "tiny.yaml", "--resume"]
     for change in (
-        "num_envs=1", "max_steps=1000000", "buffer_size=64", "batch_size=64", "cloning.max_steps=40000",
+        "num_envs=1", "max_steps=1000000", "buffer_size=64", "batch_size=64", "cloning.max_steps=2000",
         "checkpoint_seconds=0.1", f"budget.max_ticks={budget}",
     ):  # fmt: skip
         command += ["--set", change]
     with serving(project / "mc") as server:
         monkeypatch.setenv("MINERL_AGENT_PORTS", str(server.port))
-        for _ in range(20):
+        for kill in range(20):
             with running(command) as training:
-                time.sleep(dice.uniform(1, 12))
+                # Whatever the machine's speed, a third each land in start-up, after a save, and in PPO.
+                saved, ticks = saved_at(), server.ticks
+                if kill % 3 == 1:
+                    wait_until(lambda saved=saved: saved_at() != saved, 120)
+                elif kill % 3 == 2:
+                    wait_until(lambda ticks=ticks: server.ticks > ticks + 100, 120)
+                time.sleep(dice.uniform(0, 2 if kill % 3 else 5))
                 assert training.poll() is None, "the run ended before its kill"
                 workers = workers_of(psutil.Process(training.pid))
             wait_until_ended(worker.pid for worker in workers)
@@ -107,5 +117,5 @@ def test_twenty_kills_end_in_a_model_and_within_the_budget(project, monkeypatch)
             assert training.wait(600) == 0
         ticks = server.stop()
     print(f"The server counted {ticks} ticks of {budget}.")
-    assert killed_at > 0 and 0.9 * budget < ticks <= budget
+    assert killed_at > 600 and 0.9 * budget < ticks <= budget
     assert Policy.load(MODEL).about["complete"]
