@@ -37,6 +37,7 @@ def ours(env_id: str, seed: int, precision: str = "auto") -> float:
         {"hidden_units": 512, "num_layers": 1} if env_id == FREE else {"hidden_units": 64, "num_layers": 2}
     )
     settings = network | {
+        "activation": "tanh",
         "vis_encode_type": "nature_cnn", "precision": precision, "max_steps": task["steps"], "beta": 0,
         "buffer_size": task["buffer"], "time_horizon": task["buffer"] // task["envs"], "lambd": task["lambd"],
         "batch_size": task["batch"], "num_epoch": task["epochs"], "learning_rate": task["rate"],
@@ -56,10 +57,13 @@ def ours(env_id: str, seed: int, precision: str = "auto") -> float:
 
 def theirs(env_id: str, seed: int) -> float:
     import gymnasium
+    import torch
     from stable_baselines3 import PPO
     from stable_baselines3.common.env_util import make_vec_env
 
     task, layers = TASKS[env_id], [512] if env_id == FREE else [64, 64]
+    if env_id != FREE:
+        torch.set_num_threads(1)  # quicker for so small a network
     model = PPO(
         "CnnPolicy" if env_id == FREE else "MlpPolicy",
         make_vec_env(lambda: gymnasium.make(env_id, disable_env_checker=True), task["envs"], 1000 * seed),

@@ -14,7 +14,7 @@ default:
 
   stage_balance: 0.5
   cloning:
-    max_steps: 12000
+    max_steps: 5000
     batch_size: 128
     learning_rate: 1.0e-3
 

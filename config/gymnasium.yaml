@@ -5,6 +5,7 @@ default:
 
   hidden_units: 64
   num_layers: 2
+  activation: tanh
   normalize: true
 
   max_steps: 100000

@@ -50,9 +50,9 @@ class Parts:
     def linear(self, name: str, units: int, gain: float = 1.0) -> Forward:
         return self._add(name, keras.layers.Dense, units, gain=gain)
 
-    def mlp(self, name: str, units: int, depth: int) -> Forward:
+    def mlp(self, name: str, units: int, depth: int, activation: str = "swish") -> Forward:
         return _chain(
-            [self._add(f"{name}{i}", keras.layers.Dense, units, activation="swish") for i in range(depth)]
+            [self._add(f"{name}{i}", keras.layers.Dense, units, activation=activation) for i in range(depth)]
         )
 
     def lstm(self, name: str, inputs: int, units: int) -> Recurrence:

@@ -48,7 +48,7 @@ class PolicyNetwork:
             parts.visual_encoder(f"camera{i}", settings.vis_encode_type, camera, units)
             for i, camera in enumerate(brain.camera_resolutions)
         ]
-        self._trunk = parts.mlp("trunk", units, settings.num_layers)
+        self._trunk = parts.mlp("trunk", units, settings.num_layers, settings.activation)
         self._lstm = parts.lstm("lstm", units, settings.memory_size // 2) if settings.use_recurrent else None
         self._head = parts.linear("head", actions, gain=0.01)
         if not is_discrete(brain):
@@ -118,7 +118,7 @@ class Critic:
         self, inputs: int, signals: Sequence[str], settings: NetworkSettings, rng: np.random.Generator
     ) -> None:
         parts = Parts(rng)
-        self._trunk = parts.mlp("trunk", settings.hidden_units, settings.num_layers)
+        self._trunk = parts.mlp("trunk", settings.hidden_units, settings.num_layers, settings.activation)
         self._heads = [parts.linear(signal, 1, gain=0.1) for signal in signals]
         self(tf.zeros((1, inputs)))
         self.weights = parts.weights()

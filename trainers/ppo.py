@@ -9,7 +9,7 @@ import numpy as np
 from mlagents_wrapper.brain import BrainInfo, BrainParameters, is_discrete
 from trainers.advantages import gae
 from trainers.backend import resolve_precision, tf
-from trainers.buffer import Buffer
+from trainers.buffer import AgentBuffer, Buffer
 from trainers.cloning import Pretraining
 from trainers.compiled import compiled
 from trainers.curiosity import Curiosity
@@ -226,8 +226,15 @@ class PPOTrainer(Trainer):
         """Each signal has its own return. The policy follows the mean of their advantages."""
         fields, ends = self.training_buffer.update_buffer, self._rollout.ends
         values, last_rows = fields["values"][:], ends["stop"][:] - 1
-        parts = split(np.arange(len(last_rows)), INFERENCE_BATCH)
-        final_values = np.concatenate([self._values(ends.take(part, observed))["values"] for part in parts])
+
+        def estimate(steps: AgentBuffer, rows: np.ndarray) -> np.ndarray:
+            parts = split(rows, INFERENCE_BATCH)
+            return np.concatenate([self._values(steps.take(part, observed))["values"] for part in parts])
+
+        # A trajectory's first step may have been decided before the last update, by an older critic.
+        first_rows = np.append(0, last_rows[:-1] + 1)
+        values[first_rows] = estimate(fields, first_rows)
+        final_values = estimate(ends, np.arange(len(last_rows)))
         next_values = np.roll(values, -1, axis=0)
         stops = [signal.stops_at_endings for signal in self._signals.values()]
         next_values[last_rows] = np.where(np.outer(ends["ending"][:], stops), 0, final_values)

@@ -24,6 +24,7 @@ class NetworkSettings(Settings):
 
     hidden_units: Count = 128
     num_layers: Count = 2
+    activation: Literal["swish", "tanh"] = "swish"
     vis_encode_type: Literal["simple", "nature_cnn", "resnet"] = "simple"
     normalize: bool = False
     use_recurrent: bool = False
