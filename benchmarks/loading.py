@@ -3,6 +3,7 @@
 import argparse
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -18,7 +19,8 @@ from mlagents_wrapper.tasks import DEFAULT_ENV
 from tests.streams import busy_episode, hands_holding, write_stream
 from trainers import demo_to_buffer
 
-SURPLUS_FRAMES = 38
+SURPLUS_FRAMES, ROUNDS = 38, 3
+_RESULT = "{steps:,} steps in {seconds:.2f} s, {rate:,.0f} steps/s, +{megabytes:.0f} MB"
 
 
 def make_streams(root: Path, videos: list[Path], total: int) -> None:
@@ -79,13 +81,18 @@ def main() -> None:
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         make_streams(root := Path(folder), options.videos, options.steps)
-        cold, warm = in_a_new_process("ours", root), in_a_new_process("ours", root)
-        print(f"{cold['steps']:,} steps")
-        for name, result in (("cold", cold), ("warm", warm)):
-            print(f"{name}: " + "{seconds:.2f} s, {rate:,.0f} steps/s, +{megabytes:.0f} MB".format(**result))
-        if not options.skip_official:
-            rate = in_a_new_process("official", root)["rate"]
-            print(f"minerl's load_data: {rate:,.0f} steps/s; our cold load is {cold['rate'] / rate:.1f}x")
+        ratios = []
+        for _ in range(1 if options.skip_official else ROUNDS):
+            shutil.rmtree(root / ".cache", ignore_errors=True)
+            cold, warm = in_a_new_process("ours", root), in_a_new_process("ours", root)
+            for name, result in (("cold", cold), ("warm", warm)):
+                print(f"{name}: " + _RESULT.format(**result))
+            if not options.skip_official:
+                rate = in_a_new_process("official", root)["rate"]
+                ratios.append(cold["rate"] / rate)
+                print(f"minerl's load_data: {rate:,.0f} steps/s; our cold load is {ratios[-1]:.1f}x")
+        if ratios:
+            print(f"The median is {np.median(ratios):.1f}x")
 
 
 if __name__ == "__main__":

@@ -30,7 +30,7 @@ def held_out_loss(precision: str, seed: int) -> float:
 def ppo_score(precision: str, seed: int) -> float:
     """On a toy that needs its image. Chance scores 5, and the best play 10."""
     settings = {"precision": precision, "normalize": True, "max_steps": 1500, "buffer_size": 128}
-    return score_on("Panel", trained_on("Panel", settings, seed=seed).policy)
+    return float(score_on("Panel", trained_on("Panel", settings, seed=seed).policy))
 
 
 if __name__ == "__main__":

@@ -49,7 +49,8 @@ def cloning() -> None:
     trainer = trainers.BCTrainer(brain, parameters, demonstrations=buffer)
     batch = {key: tf.constant(values) for key, values in next(trainer._batches).items()}
     bare = partial(trainer._train, batch | {"rate": tf.constant(1e-4)})
-    trainer.update_policy()
+    for _ in range(4):  # long enough to bring the cache into memory, as a real run's first pass does
+        trainer.update_policy()
     pairs = [(seconds(trainer.update_policy), sum(seconds(bare) for _ in range(steps))) for _ in range(9)]
     whole, alone = size * steps / np.median(pairs, axis=0)
     print(f"BC from the cache: {whole:,.0f} samples/s, {whole / alone:.0%} of the bare step's {alone:,.0f}")

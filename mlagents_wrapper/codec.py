@@ -5,6 +5,7 @@ Index 0 of every branch does nothing.
 
 from bisect import bisect_left
 from itertools import pairwise
+from math import copysign
 from typing import NamedTuple
 
 import numpy as np
@@ -112,7 +113,9 @@ def _round_turns(turns: np.ndarray, settings: WrapperSettings) -> np.ndarray:
     edges = [(low + high) / 2 for low, high in pairwise(rising)]
     largest, carried, positions = rising[-1], 0.0, []
     for turn in turns.clip(-largest, largest).tolist():
-        wanted = min(max(turn + carried, -largest), largest)
+        wanted = turn + carried
+        if not -largest <= wanted <= largest:
+            wanted = copysign(largest, wanted)
         position = bisect_left(edges, wanted)
         carried = wanted - rising[position]
         positions.append(position)

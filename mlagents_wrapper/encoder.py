@@ -65,7 +65,8 @@ def last_situation(
 
 
 def _tilted(pitch: float, change: float) -> float:
-    return min(max(pitch + change, -90.0), 90.0)
+    pitch += change
+    return -90.0 if pitch < -90 else 90.0 if pitch > 90 else pitch
 
 
 def _held_tools(first: int, equips: np.ndarray, inventory: np.ndarray, task: Task) -> np.ndarray:

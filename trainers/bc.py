@@ -8,7 +8,7 @@ from mlagents_wrapper.brain import BrainParameters, is_discrete
 from trainers.backend import tf
 from trainers.buffer import Buffer
 from trainers.cloning import cloning_step
-from trainers.compiled import compiled
+from trainers.compiled import compiled, read_ahead
 from trainers.demo_batches import DemoBatches
 from trainers.demo_loader import demo_to_buffer
 from trainers.losses import cloning_loss, masked_mean
@@ -87,9 +87,9 @@ class BCTrainer(Trainer):
             raise UnityTrainerException(
                 "Nothing to clone: the trainer is not training, or has no demonstrations."
             )
-        for _ in range(self._settings.batches_per_epoch):
+        for batch in read_ahead(self._batches, self._settings.batches_per_epoch):
             rate = self._scheduled(self._settings.learning_rate)
-            self._record({"Policy/Learning Rate": rate, **self._train(next(self._batches) | {"rate": rate})})
+            self._record({"Policy/Learning Rate": rate, **self._train(batch | {"rate": rate})})
             self.step += 1
         if self._summary_due:
             self.write_summary()

@@ -1,7 +1,8 @@
 """Graph functions from a dict of arrays to a dict of arrays, traced once whatever the number of rows."""
 
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -32,3 +33,18 @@ def compiled(
         return {name: tensor.numpy() for name, tensor in graphs[keys](*tensors).items()}
 
     return call
+
+
+def read_ahead(batches: Iterator[Arrays], count: int) -> Iterator[dict[str, tf.Tensor]]:
+    """The next `count` batches. Each is gathered while the one before it is trained on."""
+
+    def gather() -> dict[str, tf.Tensor]:
+        return {key: tf.constant(values) for key, values in next(batches).items()}
+
+    with ThreadPoolExecutor(1) as thread:
+        coming = thread.submit(gather)
+        for left in reversed(range(count)):
+            batch = coming.result()
+            if left:
+                coming = thread.submit(gather)
+            yield batch

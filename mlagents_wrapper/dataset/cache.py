@@ -7,6 +7,8 @@ lock and rename whole files into place; readers need no lock.
 
 import hashlib
 import json
+import math
+import os
 import shutil
 from pathlib import Path
 from typing import NamedTuple
@@ -121,6 +123,8 @@ def _write(stream: Stream, encoding: Encoding, entry: _Entry) -> None:
         with atomic_write(entry.frames, durable=False) as file:
             header = {"descr": "|u1", "fortran_order": False, "shape": (steps, *FRAME_SHAPE)}
             np.lib.format.write_array_header_1_0(file, header)
+            if hasattr(os, "posix_fallocate"):  # quicker to write, and a full disk shows before decoding
+                os.posix_fallocate(file.fileno(), file.tell(), steps * math.prod(FRAME_SHAPE))
             for frames in read_frames(stream, steps):
                 file.write(frames.data)
     episode = as_task(episode, source, target, dict(encoding.inventory), encoding.compass_angle)

@@ -14,7 +14,7 @@ from mlagents_wrapper.tasks import FRAME_SHAPE
 
 MAX_FRAMES = 2 * MAX_STEPS
 # Converting colours frame by frame costs more than decoding, so frames are stacked and converted at once.
-_FRAMES_PER_STRIP = 64
+_FRAMES_PER_STRIP = 16
 
 
 @contextmanager
