@@ -13,6 +13,7 @@ import psutil
 from benchmarks.loading import anonymous_megabytes
 from minerl_agent.configuration import load_settings
 from minerl_agent.flags import Flags
+from minerl_agent.train_folder import TrainFolder
 
 TIMES = 10
 
@@ -33,12 +34,12 @@ def main() -> None:
             [
                 sys.executable, "-m", "minerl_agent", "train", "--config", "quick", "--backend", "sim",
                 "--train-dir", folder, "--set", f"max_steps={TIMES * quick.max_steps}",
-                "--set", f"cloning.max_steps={TIMES * quick.cloning.max_steps}", *sys.argv[1:],
+                "--set", f"cloning.max_steps={TIMES * quick.cloning.max_steps}",
             ]
         )  # fmt: skip
         while training.poll() is None:
-            if begun := [stage for stage in samples if Path(folder, "run", stage).exists()]:
-                samples[begun[-1]].append(megabytes_with_workers(training.pid))
+            if state := TrainFolder(Path(folder)).read_state():
+                samples["ppo" if state.cloned else "bc"].append(megabytes_with_workers(training.pid))
             time.sleep(1)
     if training.returncode:
         sys.exit(training.returncode)
