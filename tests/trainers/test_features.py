@@ -153,3 +153,17 @@ def test_learned_signals_see_continuous_actions_as_the_env_took_them():
     trainer._rollout.close_all()
     seen = trainer._signals["curiosity"]._batch(trainer._rollout, np.arange(100))["actions"]
     assert np.abs(seen).max() == 1 < np.abs(trainer.training_buffer.update_buffer["actions"][:]).max()
+
+
+def test_a_trajectorys_first_value_comes_from_the_present_critic():
+    def advantages(error):
+        trainer = trained_on("Aim", {"max_steps": 100})
+        trainer._rollout.close_all()
+        fields = trainer.training_buffer.update_buffer
+        values = fields["values"][:]
+        values[0] += error
+        fields["values"].set(values)
+        trainer._estimate_advantages(["vector_obs"])
+        return fields["advantages"][:]
+
+    assert advantages(100) == pytest.approx(advantages(0))
