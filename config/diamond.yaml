@@ -1,41 +1,52 @@
-# The competition entry: it fits the 2019 limits with the real game. docs/settings.md explains each key.
+# The competition entry: it fits the 2019 limits with the real game. docs/settings.md explains each key,
+# and docs/results.md shows what the main ones are worth.
 default:
   trainer: ppo
 
   wrapper:
     frame_skip: 4
+    inventory_thresholds: [1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 128]
   demonstrations:
-    drop_idle: true
+    skip_pauses: true
+    every_offset: true
 
   vis_encode_type: nature_cnn
+  normalize_images: true
   hidden_units: 256
   num_layers: 2
-  use_previous_action: true
+  # Shown its last item action, a clone learns crafting as a recital and ignores its inventory.
+  use_previous_action: [move, strafe, jump, pace, attack, pitch, yaw]
 
   stage_balance: 0.5
+  mirror: true
+  held_out_share: 0.03
   cloning:
     max_steps: 5000
     batch_size: 128
     learning_rate: 1.0e-3
 
-  max_steps: 1500000
-  num_envs: 32
-  stall_ticks: 3000
+  max_steps: 1850000
+  num_envs: 64
+  stall_ticks: 1000
   buffer_size: 8192
   batch_size: 512
   num_epoch: 2
-  time_horizon: 256
-  learning_rate: 1.0e-4
+  time_horizon: 128
+  lambd: 0.9
+  learning_rate: 2.0e-4
   critic_learning_rate: 1.0e-3
-  critic_warmup_steps: 100000
+  critic_warmup_steps: 32000
+  critic_trains_encoder: true
   beta: 0
-  clone_kl_strength: 0.05
-  summary_freq: 8192
+  clone_kl_strength: 0.01
+  summary_freq: 32768
   reward_signals:
     extrinsic:
       strength: 0.2
-      gamma: 0.995
+      gamma: 0.993
       log_scale: true
+    progress:
+      strength: 0.55
+      gamma: 0.993
   validation:
-    episodes: 20
-    rounds: 4
+    episodes: 16

@@ -32,13 +32,13 @@ def check_demonstrations(setup: Setup) -> None:
             require_streams(find_streams(root, task := get_task(settings.env)), root, task)
 
 
-def load_buffer(run: Run, setup: Setup, demo_path: str | Path | None, deadline: Deadline) -> Buffer:
+def load_buffer(run: Run, setup: Setup, demo_path: str, deadline: Deadline) -> Buffer:
     settings = run.settings
     length = settings.sequence_length if settings.use_recurrent else 1
     return cached_buffer(_streams(run, _root(settings, setup, demo_path), deadline), length)
 
 
-def _root(settings: RunSettings, setup: Setup, demo_path: str | Path | None) -> Path | None:
+def _root(settings: RunSettings, setup: Setup, demo_path: str) -> Path | None:
     """None where the teacher's recordings serve."""
     return streams_root(settings, demo_path) or setup.data_root
 

@@ -66,9 +66,9 @@ class RunSettings(TrainerSettings):
         return self.trainer == "offline_bc" or self.cloning is not None
 
     @property
-    def demo_paths(self) -> list[str | Path | None]:
-        """Of cloning, GAIL and pretraining."""
-        return [*[self.demo_path] * self.clones, *self.ppo_demo_paths]
+    def demo_paths(self) -> list[str]:
+        """Of cloning, and of PPO's objectives."""
+        return [*[self.cloned_path(self.env)] * self.clones, *self.ppo_demo_paths(self.env)]
 
     def for_trainer(self, **changes: Any) -> TrainerSettings:
         return TrainerSettings(**{key: getattr(self, key) for key in TrainerSettings.model_fields} | changes)

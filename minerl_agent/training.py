@@ -16,6 +16,7 @@ from minerl_agent.train_folder import RunState, TrainFolder
 from mlagents_wrapper.env_pool import EnvsLost
 from mlagents_wrapper.errors import UserError
 from trainers.model_file import checkpoints_in
+from trainers.settings import require_fit_with
 
 log = logging.getLogger("minerl_agent")
 # Shares of the time that is left when each stage begins. What remains at the end is for saving.
@@ -28,6 +29,7 @@ def train_model(flags: Flags, resume: bool = False) -> dict[str, Any]:
     settings, folder = setup.settings, TrainFolder(setup.settings.train_dir)
     deadline = Deadline(_USABLE_TIME * 60 * settings.budget.timeout_minutes, interruption)
     brain, episode_limit = describe_env(setup, settings.wrapper)
+    require_fit_with(settings, brain)
     plan = make_plan(settings, setup.backend != "none", episode_limit)
     with folder.locked():
         state = _resumed_state(folder, setup) if resume else None
@@ -70,18 +72,18 @@ def _run_stages(run: Run, setup: Setup, deadline: Deadline, interruption: Interr
             ledger = cleanup.enter_context(closing(Ledger(run.folder, state, budget.max_ticks, limit)))
             pool = cleanup.enter_context(open_pool(setup, settings.wrapper, settings.num_envs, ledger))
         clones = settings.clones and not state.cloned
-        paths = settings.ppo_demo_paths if improves else []
-        if setup.backend == "minerl" and (clones or paths) and (improves or setup.counts_instances):
+        cloned_path = settings.cloned_path(settings.env)
+        paths = dict.fromkeys(settings.ppo_demo_paths(settings.env) * improves + [cloned_path] * clones)
+        if setup.backend == "minerl" and paths and (improves or setup.counts_instances):
             try:
                 greet_the_evaluator(run, pool, deadline.part(_GREETING_TIME))
             except EnvsLost as error:
                 log.warning("%s Going on without it.", error)
-        beside_ppo = {path: load_buffer(run, setup, path, deadline) for path in paths}
-        to_clone = load_buffer(run, setup, settings.demo_path, deadline) if clones else None
+        buffers = {path: load_buffer(run, setup, path, deadline) for path in paths}
         cleanup.enter_context(interruption.deferred())
-        if to_clone is not None:
-            clone(run, to_clone, deadline.part(_CLONING_TIME if improves else 1))
-        in_time = not improves or (not interruption() and improve(run, pool, beside_ppo, deadline.part(1)))
+        if clones:
+            clone(run, buffers[cloned_path], deadline.part(_CLONING_TIME if improves else 1))
+        in_time = not improves or (not interruption() and improve(run, pool, buffers, deadline.part(1)))
     return in_time and not state.shortened and not interruption()
 
 

@@ -73,14 +73,15 @@ class EpisodeRecord:
     seed: int | None
     score: float = 0.0
     steps: int = 0
-    last_rewarded_step: int = 0
+    last_gain: int = 0
+    """The latest step that brought a reward, or more of an item than before."""
     items: set[str] = field(default_factory=set)
     """The milestone items that were reached."""
 
     def pay(self, reward: float) -> None:
         self.score += reward
         if reward:
-            self.last_rewarded_step = self.steps
+            self.last_gain = self.steps
 
 
 class Column(NamedTuple):

@@ -23,7 +23,7 @@ _BUTTON_BRANCHES = {
     "attack": ("attack",),
 }
 _PITCH = len(_BUTTON_BRANCHES)
-_FIRST_ITEM = _PITCH + 2
+FIRST_ITEM_BRANCH = _PITCH + 2
 _BUTTON_PLACES = {
     button: (branch, index)
     for branch, buttons in enumerate(_BUTTON_BRANCHES.values())
@@ -52,10 +52,13 @@ def branches(task: Task, settings: WrapperSettings) -> dict[str, tuple[str, ...]
     return {**buttons, "pitch": turns, "yaw": turns, **task.item_actions}
 
 
-def encode_actions(ticks: TickActions, task: Task, settings: WrapperSettings) -> Decisions:
-    """Group ticks into decisions of `frame_skip`; one ends early at an item action, so none is lost."""
+def encode_actions(ticks: TickActions, task: Task, settings: WrapperSettings, offset: int = 0) -> Decisions:
+    """Group ticks into decisions of `frame_skip`; one ends early at an item action, so none is lost.
+
+    With an `offset`, the first decision, and each that follows an item action, has that many ticks.
+    """
     items = _items_of_task(ticks.items, task)
-    starts = _decision_starts(items.sum(axis=1) > 0, settings.frame_skip)
+    starts = _decision_starts(items.sum(axis=1) > 0, settings.frame_skip, offset)
     ends = np.append(starts[1:], len(items))
     held = np.add.reduceat(ticks.buttons.astype(np.int32), starts) / (ends - starts)[:, None]
     turns = np.add.reduceat(ticks.camera.astype(np.float64), starts)
@@ -72,10 +75,16 @@ def decode_actions(decisions: np.ndarray, task: Task, settings: WrapperSettings)
     """
     skip = settings.frame_skip
     buttons = decisions[:, _BRANCH_OF_BUTTON] == _INDEX_OF_BUTTON
-    camera = np.array(turn_degrees(settings), np.float32)[decisions[:, _PITCH:_FIRST_ITEM]] / skip
+    camera = np.array(turn_degrees(settings), np.float32)[decisions[:, _PITCH:FIRST_ITEM_BRANCH]] / skip
     items = np.zeros((len(decisions) * skip, len(ITEM_ACTIONS)), np.int8)
-    items[::skip, _verb_columns(task)] = decisions[:, _FIRST_ITEM:]
+    items[::skip, _verb_columns(task)] = decisions[:, FIRST_ITEM_BRANCH:]
     return TickActions(buttons.repeat(skip, axis=0), camera.repeat(skip, axis=0), items)
+
+
+def is_pause(decisions: np.ndarray) -> np.ndarray:
+    """No button is held, and neither turn is beyond the smallest bin, which a resting hand can make."""
+    buttons, turns = decisions[:, :_PITCH], decisions[:, _PITCH:FIRST_ITEM_BRANCH]
+    return (buttons.sum(axis=1) == 0) & (turns.max(axis=1) <= 2)
 
 
 def _verb_columns(task: Task) -> list[int]:
@@ -88,11 +97,11 @@ def _items_of_task(items: np.ndarray, task: Task) -> np.ndarray:
     return np.where(chosen < [len(names) for names in task.item_actions.values()], chosen, 0)
 
 
-def _decision_starts(has_item_action: np.ndarray, frame_skip: int) -> np.ndarray:
+def _decision_starts(has_item_action: np.ndarray, frame_skip: int, offset: int) -> np.ndarray:
     ticks = np.arange(len(has_item_action))
     follows_item_action = np.append(False, has_item_action[:-1])
     run_start = np.maximum.accumulate(np.where(follows_item_action, ticks, 0))
-    return np.flatnonzero((ticks - run_start) % frame_skip == 0)
+    return np.flatnonzero(((ticks - run_start) % frame_skip == offset) | (ticks == run_start))
 
 
 def _button_choice(held: np.ndarray, buttons: tuple[str, ...]) -> np.ndarray:

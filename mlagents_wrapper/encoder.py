@@ -18,6 +18,8 @@ _EQUIP = list(ITEM_ACTIONS).index("equip")
 _FIRST_TOOL = ITEM_ACTIONS["equip"].index(TOOLS[0])
 _PITCH_STEP = 15
 _PITCH_MARKS = np.arange(-90, 90, _PITCH_STEP)
+_QUIET_MARKS = 2 ** np.arange(3, 10)
+_ROOT_SCALE = 8  # keeps a few hundred of an item near the other features' size
 NO_TOOL = -1
 
 
@@ -25,7 +27,9 @@ class Situation(NamedTuple):
     """What is known at each of several observations. Every array leads with that axis."""
 
     inventory: np.ndarray
-    ever_had: np.ndarray
+    most_held: np.ndarray
+    quiet_ticks: np.ndarray
+    """Since the inventory last changed."""
     tool: np.ndarray
     """An index into TOOLS, or NO_TOOL."""
     pitch: np.ndarray
@@ -36,7 +40,8 @@ class Situation(NamedTuple):
 
 
 def first_situation(inventory: np.ndarray, compass: float, tool: int = NO_TOOL) -> Situation:
-    return Situation(inventory[None], inventory[None] > 0, np.array([tool]), np.zeros(1), np.array([compass]))
+    counts = inventory[None]
+    return Situation(counts, counts, np.zeros(1, int), np.array([tool]), np.zeros(1), np.array([compass]))
 
 
 def follow(
@@ -44,11 +49,18 @@ def follow(
 ) -> Situation:
     """The T + 1 situations from `start` on, given T actions and the T observations after them."""
     inventory = np.concatenate([start.inventory, inventory])
-    ever_had = np.logical_or.accumulate(inventory > 0) | start.ever_had
+    most_held = np.maximum(np.maximum.accumulate(inventory), start.most_held)
+    ticks, changed = np.arange(len(inventory)), np.append(False, np.diff(inventory, axis=0).any(axis=1))
+    quiet_ticks = ticks - np.maximum.accumulate(np.where(changed, ticks, -start.quiet_ticks))
     pitches = accumulate(actions.camera[:, 0].tolist(), _tilted, initial=start.pitch[0])
     tool = _held_tools(start.tool[0], actions.items[:, _EQUIP], inventory, task)
     return Situation(
-        inventory, ever_had, tool, np.fromiter(pitches, float), np.append(start.compass, compass)
+        inventory,
+        most_held,
+        quiet_ticks,
+        tool,
+        np.fromiter(pitches, float),
+        np.append(start.compass, compass),
     )
 
 
@@ -61,7 +73,8 @@ def last_situation(
     ):
         return follow(start, actions, np.array(inventory, int), np.array(compass), task).at(slice(-1, None))
     pitch = reduce(_tilted, actions.camera[:, 0].tolist(), start.pitch.item())
-    return Situation(start.inventory, start.ever_had, start.tool, np.array([pitch]), np.array(compass[-1:]))
+    quiet_ticks = start.quiet_ticks + len(inventory)
+    return start._replace(quiet_ticks=quiet_ticks, pitch=np.array([pitch]), compass=np.array(compass[-1:]))
 
 
 def _tilted(pitch: float, change: float) -> float:
@@ -87,7 +100,12 @@ def _held_tools(first: int, equips: np.ndarray, inventory: np.ndarray, task: Tas
 def encode_situations(situation: Situation, task: Task, settings: WrapperSettings) -> np.ndarray:
     """(rows, features) float32. Counts become thresholds, since recipes turn on exact amounts."""
     enough = situation.inventory[:, :, None] >= np.array(settings.inventory_thresholds)
-    parts = [enough.reshape(len(enough), -1), situation.ever_had]
+    parts = [
+        np.sqrt(situation.most_held) / _ROOT_SCALE,
+        situation.most_held > 0,
+        enough.reshape(len(enough), -1),
+    ]
+    parts.append(situation.quiet_ticks[:, None] >= _QUIET_MARKS)
     if "equip" in task.item_actions:
         parts.append(situation.tool[:, None] == np.arange(NO_TOOL, len(TOOLS)))
     parts.append(np.minimum(np.maximum((situation.pitch[:, None] - _PITCH_MARKS) / _PITCH_STEP, 0), 1))
@@ -95,6 +113,11 @@ def encode_situations(situation: Situation, task: Task, settings: WrapperSetting
         angle = np.radians(situation.compass)
         parts.append(np.column_stack([np.sin(angle), np.cos(angle), angle / np.pi]))
     return np.concatenate(parts, axis=1, dtype=np.float32)
+
+
+def roots_of_most_held(vectors: np.ndarray, task: Task) -> np.ndarray:
+    """The square root of the most of each item that the episode has held, read back from its features."""
+    return vectors[:, : len(task.items)] * _ROOT_SCALE
 
 
 def vector_size(task: Task, settings: WrapperSettings) -> int:

@@ -85,7 +85,7 @@ class EnvGroup:
                 episode, before = env.episode, env.episode.steps
                 infos.append(info := env.step(order.actions[agent]))
                 ticks += episode.steps - before
-                if episode.steps - episode.last_rewarded_step >= order.stall_ticks and not info.local_done[0]:
+                if episode.steps - episode.last_gain >= order.stall_ticks and not info.local_done[0]:
                     info.local_done[0] = info.max_reached[0] = True
                 if info.local_done[0]:
                     finished.append(episode)

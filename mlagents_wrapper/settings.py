@@ -66,6 +66,8 @@ class MixedTask(Curation):
 
 class DemoSettings(Curation):
     drop_idle: bool = False
+    skip_pauses: bool = False
+    every_offset: bool = False
     mix: tuple[MixedTask, ...] = ()
 
 

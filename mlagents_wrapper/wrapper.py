@@ -94,7 +94,10 @@ class MineRLToMLAgentWrapper:
             if done:
                 ticks = TickActions(*(column[:index] for column in ticks))
                 break
+        most_held = self._situation.most_held
         self._situation = last_situation(self._situation, ticks, inventories, angles, task)
+        if self._situation.most_held is not most_held and (self._situation.most_held > most_held).any():
+            self.episode.last_gain = self.episode.steps
         if any(rewards):
             self._note_rewards(rewards)
         self._running = not done
@@ -139,7 +142,7 @@ class MineRLToMLAgentWrapper:
     def _note_rewards(self, rewards: list[float]) -> None:
         task = self._task
         self.episode.pay(sum(rewards))
-        had = {item for item, owned in zip(task.items, self._situation.ever_had[0], strict=True) if owned}
+        had = {item for item, owned in zip(task.items, self._situation.most_held[0], strict=True) if owned}
         # The diamond, and Treechop's logs, have no inventory slot; only the reward tells of them.
         self.episode.items |= {
             item

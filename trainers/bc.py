@@ -73,7 +73,9 @@ class BCTrainer(Trainer):
         self._demos = demos = DemoBatches(buffer, self.policy.brain, self._network.layout)
         trained, held_out = demos.split(settings.held_out_share, rng)
         self._held_out = rng.permutation(held_out)
-        self._batches = demos.shuffled(trained, settings.batch_size, self._rng, settings.stage_balance)
+        self._batches = demos.shuffled(
+            trained, settings.batch_size, self._rng, settings.stage_balance, settings.mirror
+        )
         if self._fits_normalisation:
             sample = demos.take(rng.permutation(trained)[: demos.entries_for(_EVALUATED_STEPS)])
             self._network.update_normalisation(sample["vector_obs"][sample["masks"] > 0])

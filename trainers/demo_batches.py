@@ -7,6 +7,7 @@ import numpy as np
 
 from mlagents_wrapper.brain import BrainParameters, Column, action_column
 from mlagents_wrapper.errors import UserError
+from mlagents_wrapper.mirror import mirror_steps
 from trainers.buffer import Buffer
 from trainers.observations import require_fit
 
@@ -17,6 +18,7 @@ class DemoBatches:
     """An entry of the buffer is one step, or one sequence. A sequence starts with a blank memory."""
 
     def __init__(self, buffer: Buffer, brain: BrainParameters, layout: dict[str, Column]) -> None:
+        self._brain = brain
         self._fields = fields = buffer.update_buffer
         self.entries = fields.length()
         if not self.entries:
@@ -76,11 +78,24 @@ class DemoBatches:
         earlier, episodes = np.cumsum(rewarded) - rewarded, self._episodes()
         if (np.diff(episodes) < 0).any():
             raise UserError("stage_balance needs the demonstrations in order. Do not shuffle the Buffer.")
-        stages = (earlier - earlier[np.searchsorted(episodes, episodes)])[entries]
+        begins = np.append(True, (np.diff(episodes) > 0) | self._last_steps("done")[:-1].astype(bool))
+        stages = (earlier - np.maximum.accumulate(earlier * begins))[entries]
         return np.bincount(stages)[stages] ** -float(balance)
 
+    def streams(self, keys: list[str]) -> Iterator[dict[str, np.ndarray]]:
+        """These fields of each episode, with a row for each step."""
+        episodes = self._episodes()
+        for number in np.unique(episodes):
+            steps = self._fields.take(np.flatnonzero(episodes == number), keys)
+            yield {key: values.reshape(-1, *values.shape[self._axes :]) for key, values in steps.items()}
+
     def shuffled(
-        self, entries: np.ndarray, batch_size: int, rng: np.random.Generator, stage_balance: float = 0
+        self,
+        entries: np.ndarray,
+        batch_size: int,
+        rng: np.random.Generator,
+        stage_balance: float = 0,
+        mirror: bool = False,
     ) -> Iterator[dict[str, np.ndarray]]:
         """Full batches without end, in a new order for each pass."""
         size = min(self.entries_for(batch_size), len(entries))
@@ -91,4 +106,9 @@ class DemoBatches:
             drawn = np.searchsorted(edges[:-1], np.arange(len(entries)) + rng.random(), side="right")
             order = entries[rng.permutation(drawn)]
             for start in range(0, len(order) - size + 1, size):
-                yield self.take(order[start : start + size])
+                batch = self.take(order[start : start + size])
+                if mirror:
+                    mirror_steps(
+                        batch, np.flatnonzero((rng.random(size) < 0.5).repeat(self._length)), self._brain
+                    )
+                yield batch

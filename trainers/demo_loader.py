@@ -12,7 +12,7 @@ from mlagents_wrapper.brain import BrainInfo, BrainParameters
 from mlagents_wrapper.dataset.discovery import ENV_ID, default_data_root, find_streams
 from mlagents_wrapper.dataset.loading import Demonstrations, load_demonstrations
 from mlagents_wrapper.errors import UserError
-from mlagents_wrapper.rows import encode_episode
+from mlagents_wrapper.rows import RowOptions, each_cut, encode_episode
 from mlagents_wrapper.settings import DemoSettings, WrapperSettings
 from mlagents_wrapper.tasks import DEFAULT_ENV, TASKS, get_task, require_same_task
 from mlagents_wrapper.ticks import Episode, TickActions
@@ -50,9 +50,8 @@ def load_demonstration(
     """The kept streams as one BrainInfo for each step, and their number. `demo_to_buffer` is far lighter."""
     path, brain = _locate(file_path, None, settings, look_inside=True)
     loaded, infos = _load(path, brain, demonstrations), []
-    for verdict, (frames, rows, _) in zip(
-        (v for v in loaded.verdicts if v.kept), loaded.streams, strict=True
-    ):
+    kept = zip((verdict for verdict in loaded.verdicts if verdict.kept), loaded.streams, strict=True)
+    for verdict, frames, rows in ((v, s.frames, cut) for v, s in kept for cut in each_cut(s.rows)):
         timed_out = not verdict.success and verdict.steps >= get_task(brain.brain_name).max_steps
         for step in range(len(rows) + 1):
             seen = slice(at := min(step, len(rows) - 1), at + 1)  # the ending repeats the last observation
@@ -90,26 +89,30 @@ def make_demo_buffer(
         if len(steps) > 1
     ]
     fields = {key: JoinedField([rows[key] for rows in episodes]) for key in (episodes[0] if episodes else ())}
-    return _as_buffer(fields, [len(rows["done"]) for rows in episodes], sequence_length)
+    return _as_buffer(fields, [[len(rows["done"])] for rows in episodes], sequence_length)
 
 
 def cached_buffer(loaded: Demonstrations, sequence_length: int) -> Buffer:
     frames, rows, _ = zip(*loaded.streams, strict=True)
     fields = {key: JoinedField([part[key] for part in rows]) for key in _ROW_FIELDS}
     fields["visual_obs0"] = JoinedField(frames, [part["tick"] for part in rows])
-    return _as_buffer(fields, [len(part) for part in rows], sequence_length)
+    return _as_buffer(fields, [list(map(len, each_cut(part))) for part in rows], sequence_length)
 
 
-def _as_buffer(fields: Mapping[str, Field], lengths: Sequence[int], sequence_length: int) -> Buffer:
-    """Adds `episode`, each row's episode number, and `masks`, which is 0 on padding."""
+def _as_buffer(fields: Mapping[str, Field], episodes: list[list[int]], sequence_length: int) -> Buffer:
+    """Adds `episode`, each row's episode number, and `masks`, which is 0 on padding.
+
+    `episodes` has the lengths of each one's cuts, which no sequence joins.
+    """
     if not isinstance(sequence_length, int | np.integer) or sequence_length < 1:
         raise UserError(f"sequence_length must be a whole number of at least 1, got {sequence_length!r}.")
     buffer = Buffer()
-    if not lengths:
+    if not episodes:
         return buffer
+    lengths = [length for cuts in episodes for length in cuts]
     fields = {
         **fields,
-        "episode": JoinedField([np.broadcast_to(np.int32(number), n) for number, n in enumerate(lengths)]),
+        "episode": JoinedField([np.broadcast_to(np.int32(i), sum(cuts)) for i, cuts in enumerate(episodes)]),
         "masks": JoinedField([np.broadcast_to(np.float32(1), sum(lengths))]),
     }
     if sequence_length > 1:
@@ -189,7 +192,7 @@ def _rows_of_ticks(
         np.concatenate([step._tick.situation.compass for step in steps]),
     )
     settings = brain.wrapper_settings or WrapperSettings()
-    rows, _ = encode_episode(episode, get_task(brain.brain_name), settings, drop_idle)
+    rows, _ = encode_episode(episode, get_task(brain.brain_name), settings, RowOptions(drop_idle))
     rows["done"] &= bool(steps[-1].local_done[0])
     frames = np.concatenate([steps[tick].visual_observations[0] for tick in rows["tick"]])
     return {"visual_obs0": frames, **{key: rows[key] for key in _ROW_FIELDS}}

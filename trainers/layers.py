@@ -8,6 +8,7 @@ import numpy as np
 from mlagents_wrapper.brain import CameraResolution
 from mlagents_wrapper.errors import UserError
 from trainers.backend import keras, tf
+from trainers.settings import NetworkSettings
 
 Forward = Callable[[tf.Tensor], tf.Tensor]
 Recurrence = Callable[[tf.Tensor, tf.Tensor], tuple[tf.Tensor, tf.Tensor]]
@@ -17,6 +18,8 @@ _CONVOLUTIONS = {
     "nature_cnn": ([(32, 8, 4), (64, 4, 2), (64, 3, 1)], 36),
 }
 _RESNET_FILTERS = (16, 32, 32)
+_BLACK = 6  # of 255; darker than this is mostly a recording's noise
+_COLOUR_GAIN = 4
 
 
 class Parts:
@@ -75,9 +78,14 @@ class Parts:
 
         return run
 
-    def visual_encoder(self, name: str, kind: str, camera: CameraResolution, units: int) -> Forward:
+    def visual_encoder(
+        self, name: str, settings: NetworkSettings, camera: CameraResolution, units: int
+    ) -> Forward:
         """From uint8 images to `units` float32 features. Only this part runs in reduced precision."""
-        convolve = self._resnet(name) if kind == "resnet" else self._plain(name, kind, camera)
+        kind, normalise = settings.vis_encode_type, settings.normalize_images
+        convolve = (
+            self._resnet(name, normalise) if kind == "resnet" else self._plain(name, kind, camera, normalise)
+        )
         dense = self._add(f"{name}/dense", keras.layers.Dense, units, dtype=self._image_dtype)
 
         def encode(images: tf.Tensor) -> tf.Tensor:
@@ -93,7 +101,7 @@ class Parts:
     def _conv(self, name: str, *shape: int, **options: Any) -> Forward:
         return self._add(name, keras.layers.Conv2D, *shape, dtype=self._image_dtype, **options)
 
-    def _plain(self, name: str, kind: str, camera: CameraResolution) -> Forward:
+    def _plain(self, name: str, kind: str, camera: CameraResolution, normalise: bool) -> Forward:
         shapes, smallest = _CONVOLUTIONS[kind]
         if min(camera.height, camera.width) < smallest:
             raise UserError(
@@ -101,20 +109,32 @@ class Parts:
                 f"{camera.width}x{camera.height}. Use resnet."
             )
         height, width, channels = _reached(camera.height, shapes), _reached(camera.width, shapes), camera[2]
-        steps = [lambda images: tf.cast(images[:, :height, :width], self._precision) - 128]
+        top, left = (camera.height - height) // 2, (camera.width - width) // 2
+        steps: list[Forward] = [
+            lambda images: tf.cast(images[:, top : top + height, left : left + width], self._precision),
+            _relative_light if normalise else lambda pixels: pixels - 128,
+        ]
+        # Scaling the first kernel costs less than scaling the images.
+        on_pixels: Forward | None = _stress_colour if normalise else lambda kernel: kernel / 128
         for i, (filters, size, stride) in enumerate(shapes):
-            steps.append(self._strided(f"{name}/conv{i}", (size, size, channels, filters), stride, i == 0))
+            steps.append(
+                self._strided(
+                    f"{name}/conv{i}", (size, size, channels, filters), stride, None if i else on_pixels
+                )
+            )
             channels = filters
         return _chain(steps)
 
-    def _strided(self, name: str, shape: tuple[int, int, int, int], stride: int, on_pixels: bool) -> Forward:
+    def _strided(
+        self, name: str, shape: tuple[int, int, int, int], stride: int, on_pixels: Forward | None
+    ) -> Forward:
         """A convolution and ReLU, rearranged for speed on a CPU."""
         weights = self.variable(f"{name}/kernel", np.array(self._initializer(2**0.5)(shape)))
         bias = self.variable(f"{name}/bias", np.zeros(shape[-1], np.float32))
 
         def convolve(maps: tf.Tensor) -> tf.Tensor:
-            if on_pixels:  # scaling the kernel costs less than scaling the images
-                kernel, strides = weights / 128, (stride, stride)
+            if on_pixels:
+                kernel, strides = on_pixels(weights), (stride, stride)
             else:  # the gradient is quicker with neighbouring columns as channels
                 channels, strides = stride * shape[2], (stride, 1)
                 maps = tf.reshape(maps, (-1, maps.shape[1], maps.shape[2] // stride, channels))
@@ -124,9 +144,12 @@ class Parts:
 
         return convolve
 
-    def _resnet(self, name: str) -> Forward:
+    def _resnet(self, name: str, normalise: bool) -> Forward:
         """IMPALA's (Espeholt et al., arXiv:1802.01561)."""
-        steps: list[Forward] = [lambda images: tf.cast(images, self._precision) / 128 - 1]
+        steps: list[Forward] = [
+            lambda images: tf.cast(images, self._precision),
+            _relative_light if normalise else lambda pixels: pixels / 128 - 1,
+        ]
         for stage, filters in enumerate(_RESNET_FILTERS):
             steps.append(self._conv(f"{name}/stage{stage}", filters, 3, padding="same", gain=1.0))
             steps.append(lambda maps: tf.nn.max_pool2d(maps, 3, 2, "SAME"))
@@ -137,6 +160,18 @@ class Parts:
         first = self._conv(f"{name}/conv0", filters, 3, padding="same", activation="relu")
         second = self._conv(f"{name}/conv1", filters, 3, padding="same", gain=0.1)
         return lambda maps: maps + second(first(tf.nn.relu(maps)))
+
+
+def _relative_light(pixels: tf.Tensor) -> tf.Tensor:
+    """The log of each value over its image's mean, so that a cave or a night looks like day."""
+    mean = tf.reduce_mean(tf.cast(pixels[:, 1::4, 1::4], tf.float32), (1, 2, 3), keepdims=True)
+    return tf.math.log(pixels + _BLACK) - tf.cast(tf.math.log(mean + _BLACK), pixels.dtype)
+
+
+def _stress_colour(kernel: tf.Tensor) -> tf.Tensor:
+    """Channels differ far less than they vary together, so left alone, colour is slow to be learned."""
+    grey = tf.reduce_mean(kernel, axis=2, keepdims=True)
+    return grey + _COLOUR_GAIN * (kernel - grey)
 
 
 def _reached(pixels: int, shapes: list[tuple[int, int, int]]) -> int:

@@ -45,7 +45,7 @@ class PolicyNetwork:
             sum(brain.vector_action_space_size),
         )
         self._encoders = [
-            parts.visual_encoder(f"camera{i}", settings.vis_encode_type, camera, units)
+            parts.visual_encoder(f"camera{i}", settings, camera, units)
             for i, camera in enumerate(brain.camera_resolutions)
         ]
         self._trunk = parts.mlp("trunk", units, settings.num_layers, settings.activation)
@@ -63,8 +63,14 @@ class PolicyNetwork:
     def __call__(self, batch: Batch) -> PolicyOutput:
         features = [encode(batch[f"visual_obs{i}"]) for i, encode in enumerate(self._encoders)]
         features.append(self.normalised(batch["vector_obs"]))
-        if self.settings.use_previous_action:
-            features.append(action_features(batch["prev_action"], self.brain))
+        if shown := self.settings.use_previous_action:
+            previous = action_features(batch["prev_action"], self.brain)
+            if shown is not True:
+                branch_of = np.repeat(
+                    self.brain.vector_action_descriptions, self.brain.vector_action_space_size
+                )
+                previous = tf.gather(previous, np.flatnonzero(np.isin(branch_of, shown)), axis=1)
+            features.append(previous)
         hidden, memory = self._trunk(tf.concat(features, axis=1)), None
         if self._lstm is not None:
             recalled, memory = self._recall(hidden, batch)

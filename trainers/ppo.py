@@ -23,6 +23,7 @@ from trainers.networks import Batch, Critic, PolicyNetwork
 from trainers.observations import observe
 from trainers.optimizer import Adam
 from trainers.policy import ActionInfo, assign_weights
+from trainers.progress_signal import Progress
 from trainers.reward_signals import Extrinsic, RewardSignal
 from trainers.rollout import INFERENCE_BATCH, Rollout, split
 from trainers.settings import ExtrinsicSettings, UnityTrainerException
@@ -34,8 +35,9 @@ _VALUE_WEIGHT = 0.5
 class PPOTrainer(Trainer):
     """To start from a clone, name its model as `init_path`, or pass `load` with BC's `model_path`.
 
-    Three things then keep the clone's skill: the critic's gradient stays out of the policy, the critic
-    trains alone for `critic_warmup_steps`, and a KL penalty ties the policy to the frozen clone.
+    Three things then keep the clone's skill: the critic's gradient stays out of the policy (unless
+    `critic_trains_encoder`), the critic trains alone for `critic_warmup_steps`, and a KL penalty ties the
+    policy to the frozen clone.
     """
 
     _KIND = "ppo"
@@ -85,13 +87,18 @@ class PPOTrainer(Trainer):
     def _add_objectives(self, buffers: dict[str, Buffer]) -> None:
         settings, network, signals = self._settings, self._network, self._settings.reward_signals
 
-        def shown(path: object, batch_size: int) -> tuple[Iterator[dict[str, np.ndarray]], int]:
+        def opened(path: object) -> DemoBatches:
             if str(path) not in buffers:
                 buffers[str(path)] = demo_to_buffer(
                     str(path), self._sequence_length, network.brain, demonstrations=settings.demonstrations
                 )[1]
-            demos = DemoBatches(buffers[str(path)], network.brain, network.layout)
-            batches = demos.shuffled(np.arange(demos.entries), batch_size, self._rng, settings.stage_balance)
+            return DemoBatches(buffers[str(path)], network.brain, network.layout)
+
+        def shown(path: object, batch_size: int) -> tuple[Iterator[dict[str, np.ndarray]], int]:
+            demos = opened(path)
+            batches = demos.shuffled(
+                np.arange(demos.entries), batch_size, self._rng, settings.stage_balance, settings.mirror
+            )
             return batches, demos.entries * self._sequence_length
 
         def parts() -> Parts:
@@ -106,6 +113,10 @@ class PPOTrainer(Trainer):
         if gail := signals.gail:
             batches, _ = shown(gail.demo_path, settings.batch_size)
             self._signals["gail"] = Gail(gail, network, parts(), batches, self._rng)
+        if progress := signals.progress:
+            self._signals["progress"] = Progress(
+                progress, network.brain, opened(settings.cloned_path(network.brain.brain_name))
+            )
         if own := settings.pretraining:
             self._pretraining = Pretraining(
                 own, settings, network, *shown(own.demo_path, own.batch_size or settings.batch_size)
@@ -265,7 +276,8 @@ class PPOTrainer(Trainer):
         settings, mask = self._settings, batch["masks"]
         with tf.GradientTape() as tape:
             distribution, features, _ = self._network(batch)
-            values = self._critic(tf.stop_gradient(features) if self._clone else features)
+            shielded = self._clone and not settings.critic_trains_encoder
+            values = self._critic(tf.stop_gradient(features) if shielded else features)
             log_prob = tf.reduce_sum(distribution.log_probs(batch["actions"]), axis=-1)
             terms = {
                 "Losses/Value Loss": value_loss(values, batch["returns"], mask),

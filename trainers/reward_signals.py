@@ -55,9 +55,7 @@ class LearnedSignal(RewardSignal):
         super().__init__(settings)
         self._network, size = network, settings.encoding_size
         self._cameras = {
-            f"visual_obs{i}": parts.visual_encoder(
-                f"camera{i}", network.settings.vis_encode_type, camera, size
-            )
+            f"visual_obs{i}": parts.visual_encoder(f"camera{i}", network.settings, camera, size)
             for i, camera in enumerate(network.brain.camera_resolutions)
         }
         self._trunk = parts.mlp("encoder", size, 2)

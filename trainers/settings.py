@@ -6,8 +6,10 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
+from mlagents_wrapper.brain import BrainParameters, is_discrete
 from mlagents_wrapper.errors import UserError
 from mlagents_wrapper.settings import DemoSettings
+from mlagents_wrapper.tasks import TASKS
 from mlagents_wrapper.validation import Count, Positive, Settings, Share, UserPath, Weight, Whole
 from trainers.old_keys import with_current_keys
 
@@ -27,9 +29,10 @@ class NetworkSettings(Settings):
     activation: Literal["swish", "tanh"] = "swish"
     vis_encode_type: Literal["simple", "nature_cnn", "resnet"] = "simple"
     normalize: bool = False
+    normalize_images: bool = False
     use_recurrent: bool = False
     memory_size: Annotated[Count, Field(multiple_of=2)] = 256
-    use_previous_action: bool = False
+    use_previous_action: bool | tuple[str, ...] = False
 
 
 class SignalSettings(Settings):
@@ -71,6 +74,7 @@ class RewardSignals(Settings):
     extrinsic: ExtrinsicSettings | None = None
     curiosity: CuriositySettings | None = None
     gail: GailSettings | None = None
+    progress: SignalSettings | None = None
 
     @model_validator(mode="after")
     def _has_a_signal(self) -> Self:
@@ -101,6 +105,7 @@ class TrainerSettings(NetworkSettings):
     demo_path: str | Path | None = None
     batches_per_epoch: Count = 10
     stage_balance: Share = 0.0
+    mirror: bool = False
     held_out_share: Annotated[Share, Field(lt=1)] = 0.1
 
     # PPO
@@ -116,6 +121,7 @@ class TrainerSettings(NetworkSettings):
     pretraining: PretrainingSettings | None = None
     critic_learning_rate: Positive | None = None
     critic_warmup_steps: Whole = 0
+    critic_trains_encoder: bool = False
     clone_kl_strength: Weight = 0.1
     clone_kl_final_strength: Weight | None = None
 
@@ -123,18 +129,40 @@ class TrainerSettings(NetworkSettings):
     def _respelled(cls, values: Mapping[str, Any]) -> Mapping[str, Any]:
         return with_current_keys(values)
 
-    @property
-    def ppo_demo_paths(self) -> list[str]:
-        parts = (self.reward_signals.gail, self.pretraining) if self.trainer == "ppo" else ()
-        return list(dict.fromkeys(str(part.demo_path) for part in parts if part))
+    def cloned_path(self, env_id: str) -> str:
+        return str(self.demo_path or env_id)
+
+    def ppo_demo_paths(self, env_id: str) -> list[str]:
+        paths = [str(part.demo_path) for part in (self.reward_signals.gail, self.pretraining) if part]
+        paths += [self.cloned_path(env_id)] * bool(self.reward_signals.progress)
+        return list(dict.fromkeys(paths)) if self.trainer == "ppo" else []
 
     @property
     def network(self) -> NetworkSettings:
         return NetworkSettings(**{key: getattr(self, key) for key in NetworkSettings.model_fields})
 
 
-def parse_for_brain(parameters: TrainerSettings | Mapping[str, Any], brain_name: str) -> TrainerSettings:
+def parse_for_brain(
+    parameters: TrainerSettings | Mapping[str, Any], brain: BrainParameters
+) -> TrainerSettings:
     try:
-        return TrainerSettings.parse(parameters)
+        settings = TrainerSettings.parse(parameters)
+        require_fit_with(settings, brain)
     except UserError as error:
-        raise UnityTrainerException(f"In the hyperparameters of the brain {brain_name}: {error}") from None
+        raise UnityTrainerException(
+            f"In the hyperparameters of the brain {brain.brain_name}: {error}"
+        ) from None
+    return settings
+
+
+def require_fit_with(settings: TrainerSettings, brain: BrainParameters) -> None:
+    minerl_only = {"mirror": settings.mirror, "reward_signals.progress": settings.reward_signals.progress}
+    for key, value in minerl_only.items():
+        if value and brain.brain_name not in TASKS:
+            raise UserError(f"{key} works only on MineRL's tasks. Leave it out.")
+    names = brain.vector_action_descriptions if is_discrete(brain) else []
+    shown = settings.use_previous_action
+    if not isinstance(shown, bool) and (unknown := set(shown) - set(names)):
+        raise UserError(
+            f"use_previous_action names {min(unknown)!r}, and the branches are: {', '.join(names) or 'none'}."
+        )

@@ -39,7 +39,7 @@ class Trainer(ABC):
         self, brain: BrainParameters, trainer_parameters: Parameters, training: bool, seed: int, run_id: str,
         reward_buff_cap: int = 100,
     ) -> None:  # fmt: skip
-        self._settings = settings = parse_for_brain(trainer_parameters, brain.brain_name)
+        self._settings = settings = parse_for_brain(trainer_parameters, brain)
         self._training = training
         self._rng = np.random.default_rng([seed, 1])
         self._model_path = settings.model_path or Path("models", str(run_id))

@@ -22,12 +22,12 @@ from mlagents_wrapper.dataset.video import read_frames
 from mlagents_wrapper.encoder import NO_TOOL
 from mlagents_wrapper.errors import StreamError, UserError
 from mlagents_wrapper.files import atomic_write, cache_root
-from mlagents_wrapper.rows import EncodingCounts, encode_episode
+from mlagents_wrapper.rows import EncodingCounts, RowOptions, encode_episode
 from mlagents_wrapper.settings import MixedTask, WrapperSettings
 from mlagents_wrapper.tasks import FRAME_SHAPE, TOOLS, get_task
 
 # Raise this whenever the same stream and settings would give other frames or rows.
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class Encoding(NamedTuple):
@@ -35,7 +35,7 @@ class Encoding(NamedTuple):
 
     env_id: str
     wrapper: WrapperSettings
-    drop_idle: bool
+    rows: RowOptions
     inventory: tuple[tuple[str, int], ...] = ()
     held_item: str = "none"
     compass_angle: float = 0.0
@@ -129,7 +129,7 @@ def _write(stream: Stream, encoding: Encoding, entry: _Entry) -> None:
                 file.write(frames.data)
     episode = as_task(episode, source, target, dict(encoding.inventory), encoding.compass_angle)
     tool = TOOLS.index(encoding.held_item) if encoding.held_item in TOOLS else NO_TOOL
-    rows, counts = encode_episode(episode, target, encoding.wrapper, encoding.drop_idle, tool)
+    rows, counts = encode_episode(episode, target, encoding.wrapper, encoding.rows, tool)
     with atomic_write(entry.rows, durable=False) as file:
         np.lib.format.write_array_header_1_0(file, np.lib.format.header_data_from_array_1_0(rows))
         file.write(rows.tobytes())

@@ -14,7 +14,7 @@ from mlagents_wrapper.dataset.stream import Stream
 from mlagents_wrapper.errors import UserError
 from mlagents_wrapper.processes import parallel_map
 from mlagents_wrapper.progress import progress_bar
-from mlagents_wrapper.rows import EncodingCounts
+from mlagents_wrapper.rows import EncodingCounts, RowOptions
 from mlagents_wrapper.settings import Curation, DemoSettings, MixedTask, WrapperSettings
 from mlagents_wrapper.tasks import Task, get_task
 
@@ -41,7 +41,8 @@ def load_demonstrations(
     path: Path, task: Task, wrapper: WrapperSettings, settings: DemoSettings
 ) -> Demonstrations:
     found = find_streams(path, task)
-    encoding = cache.Encoding(task.env_id, wrapper, settings.drop_idle)
+    options = RowOptions(settings.drop_idle, settings.skip_pauses, settings.every_offset)
+    encoding = cache.Encoding(task.env_id, wrapper, options)
     sources: list[tuple[Task, Curation, cache.Encoding]] = [(task, settings, encoding)]
     for mixed in settings.mix:
         _require_stated_fields(mixed, task)

@@ -25,7 +25,10 @@ GROUPS = {
         "reward_signals.extrinsic.strength": 0.01, "reward_signals.extrinsic.gamma": 0.1,
         "reward_signals.extrinsic.log_scale": True,
     }),
-    "images": ("Panel", {}, {"vis_encode_type": "nature_cnn", "precision": "bfloat16"}),
+    "images": ("Panel", {}, {
+        "vis_encode_type": "nature_cnn", "precision": "bfloat16", "normalize_images": True,
+    }),
+    "cloned_images": ("Panel", {"init_path": "clone"}, {"critic_trains_encoder": True}),
     "memory": ("Aim", {"use_recurrent": True, "memory_size": 4}, {"memory_size": 8, "sequence_length": 1}),
     "clone": ("Aim", {"init_path": "clone"}, {
         "init_path": None, "clone_kl_strength": 50, "clone_kl_final_strength": 50,
@@ -44,9 +47,10 @@ GROUPS = {
     "bc": ("Panel", {}, {"batches_per_epoch": 3, "stage_balance": 1, "held_out_share": 0.5}),
 }  # fmt: skip
 # These say where things are, or what to run. The tests of commands, checkpoints and data cover them.
+# `mirror` needs a MineRL task, and has a test of its own.
 ELSEWHERE = {
     "trainer", "summary_freq", "summary_path", "model_path", "keep_checkpoints", "demonstrations",
-    "demo_path",
+    "demo_path", "mirror",
 }  # fmt: skip
 
 
@@ -69,13 +73,14 @@ def result(tmp_path_factory):
         trainer.update_policy()
         return trainer
 
-    cloner("Aim", TINY | {"model_path": folder}).save_model()
+    for task in ("Aim", "Panel"):
+        cloner(task, TINY | {"model_path": folder / task}).save_model()
 
     @cache
     def train(group, key=None, repeat=0):
         task, base, changes = GROUPS[group]
         settings = changed(changed(TINY, base), {key: changes[key]} if key else {})
-        settings["init_path"] = settings.get("init_path") and folder
+        settings["init_path"] = settings.get("init_path") and folder / task
         return weights(
             cloner(task, settings) if group == "bc" else trained_on(task, settings, demonstrations=shown)
         )

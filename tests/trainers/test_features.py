@@ -5,9 +5,16 @@ import logging
 import numpy as np
 import pytest
 
-from tests.learning import SMALL, expert_buffer, gym_recipe, score_on, trained_on, weights
+from mlagents_wrapper import MineRLToMLAgentWrapper
+from mlagents_wrapper.codec import turn_degrees
+from tests.learning import BRAIN, SMALL, cloned, expert_buffer, gym_recipe, score_on, trained_on, weights
+from tests.streams import idle_episode, write_stream
+from tests.toys import ScriptedEnv, observation
 from trainers import BCTrainer
 from trainers.distributions import Branches
+from trainers.layers import Parts
+from trainers.policy import Policy
+from trainers.settings import NetworkSettings
 
 MEMORY = {"memory_size": 32, "sequence_length": 8}
 LONG_SIGHTED = {"extrinsic": {"gamma": 0.95}}
@@ -167,3 +174,38 @@ def test_a_trajectorys_first_value_comes_from_the_present_critic():
         return fields["advantages"][:]
 
     assert advantages(100) == pytest.approx(advantages(0))
+
+
+def test_a_mirrored_clone_learns_the_side_that_it_was_never_shown(tmp_path):
+    lit_left = np.full((64, 64, 3), 60, np.uint8)
+    lit_left[:, :32] = 200
+    episode = idle_episode(40, [1024])
+    episode.actions.camera[:, 1] = -10
+    write_stream(tmp_path, episode=episode, frames=[lit_left] * 41)
+    lit_right = MineRLToMLAgentWrapper(ScriptedEnv(first=observation(lit_left[:, ::-1]))).reset()
+    yaw = BRAIN.vector_action_descriptions.index("yaw")
+    for mirror, turn in ((False, -10), (True, 10)):
+        policy = cloned(tmp_path, steps=60, mirror=mirror).policy
+        choice = policy.get_action(lit_right, deterministic=True).action[0, yaw]
+        assert turn_degrees(BRAIN.wrapper_settings)[choice] == turn
+
+
+def test_normalised_images_look_alike_in_the_dark():
+    bright = np.random.default_rng(0).integers(120, 250, (1, 64, 64, 3)).astype(np.uint8)
+    gaps = []
+    for normalise in (False, True):
+        settings = NetworkSettings(normalize_images=normalise)
+        encode = Parts(np.random.default_rng(0)).visual_encoder(
+            "eye", settings, BRAIN.camera_resolutions[0], 32
+        )
+        gaps.append(np.abs(encode(bright) - encode(bright // 3)).mean())
+    assert gaps[1] < gaps[0] / 10
+
+
+def test_the_policy_sees_only_the_named_branches_of_its_last_action(tmp_path):
+    Policy(BRAIN, NetworkSettings(use_previous_action=["attack"])).save(tmp_path)
+    network, names = Policy.load(tmp_path)._network, BRAIN.vector_action_descriptions
+    batch = {key: np.zeros((3, *shape), dtype) for key, (shape, dtype) in network.layout.items()}
+    batch["prev_action"][1, names.index("craft")] = batch["prev_action"][2, names.index("attack")] = 1
+    plain, crafted, attacked = network(batch).features.numpy().tolist()
+    assert plain == crafted != attacked

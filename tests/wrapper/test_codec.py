@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mlagents_wrapper.codec import branches, decode_actions, encode_actions, turn_degrees
-from mlagents_wrapper.rows import encode_episode
+from mlagents_wrapper.rows import RowOptions, encode_episode
 from mlagents_wrapper.settings import WrapperSettings
 from mlagents_wrapper.tasks import BUTTONS, ITEM_ACTIONS, TASKS
 from mlagents_wrapper.ticks import actions_from_dicts, actions_to_dicts
@@ -57,7 +57,7 @@ def test_no_item_action_is_lost(seed, skip, steps):
 def test_ticks_with_two_item_actions_are_counted_and_kept():
     episode = idle_episode(8)
     episode.actions.items[2, [0, 2]] = episode.actions.items[5, 1] = 3
-    rows, counts = encode_episode(episode, DIAMOND, SKIP_4, drop_idle=True)
+    rows, counts = encode_episode(episode, DIAMOND, SKIP_4, RowOptions(drop_idle=True))
     assert counts.multi_item_ticks == 1
     assert rows["actions"][0, -5:].tolist() == [3, 0, 3, 0, 0]
 
@@ -96,7 +96,7 @@ def test_integer_enums_are_read_in_their_2019_order():
 def test_idle_decisions_are_dropped_unless_rewarded_or_last():
     episode = idle_episode(20)
     episode.rewards[5], episode.actions.buttons[8:12, 0] = 4, True
-    rows, _ = encode_episode(episode, DIAMOND, SKIP_4, drop_idle=True)
+    rows, _ = encode_episode(episode, DIAMOND, SKIP_4, RowOptions(drop_idle=True))
     assert rows["tick"].tolist() == [4, 8, 16]
     assert rows["rewards"].tolist() == [4, 0, 0]
     assert rows["done"].tolist() == [False, False, True]

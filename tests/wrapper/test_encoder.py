@@ -47,6 +47,11 @@ def test_features_tell_apart_the_amounts_that_recipes_need_and_remember_past_ite
     assert len(np.unique(encode_situations(seen, DIAMOND, WrapperSettings()), axis=0)) == 6
 
 
+def test_quiet_ticks_count_from_the_last_change_of_the_inventory():
+    seen = situations(*[({}, {"dirt": count}) for count in (0, 0, 1, 1, 1, 0)])
+    assert seen.quiet_ticks.tolist() == [0, 1, 2, 0, 1, 2, 0]
+
+
 @given(st.integers(0, 2**32), st.integers(1, 7))
 def test_a_few_ticks_at_a_time_gives_the_same_as_the_whole_recording(seed, chunk):
     actions, _, inventory, compass = busy_episode(84, seed)

@@ -110,3 +110,13 @@ def test_skipping_the_drawing_changes_nothing_that_the_policy_sees():
         quick, plain = (env.step(action) for env in envs)
         assert (quick.visual_observations[0] == plain.visual_observations[0]).all()
         assert (quick.vector_observations == plain.vector_observations).all()
+
+
+def test_a_reward_or_a_new_high_of_any_item_counts_as_a_gain():
+    steps = [({"dirt": 2}, 0), ({"dirt": 1}, 0), ({"dirt": 2}, 0), ({"dirt": 3}, 0), ({}, 1), ({}, 0)]
+    env = MineRLToMLAgentWrapper(ScriptedEnv([(observation(**held), pay, False, {}) for held, pay in steps]))
+    idle, gains = env.reset().previous_vector_actions, []
+    for _ in steps:
+        env.step(idle)
+        gains.append(env.episode.last_gain)
+    assert gains == [1, 1, 1, 4, 5, 5]
