@@ -32,7 +32,7 @@ $(RUNS): pyproject.toml constraints.txt
 	$(INSTALL) --constraint constraints.txt --editable .
 	touch $@
 
-$(TESTS): $(RUNS) .venv/minerl-0.2.9/minerl .venv/minerl-0.3.7/minerl
+$(TESTS): $(RUNS) .venv/minerl-0.2.9/minerl .venv/minerl-0.3.7/minerl .venv/mlagents-envs/mlagents_envs
 	$(INSTALL) --constraint constraints.txt --editable '.[dev]'
 	$(INSTALL) --no-deps minerl==0.4.4
 	touch $@
@@ -40,6 +40,10 @@ $(TESTS): $(RUNS) .venv/minerl-0.2.9/minerl .venv/minerl-0.3.7/minerl
 # The older releases, which tests put on the import path of a child process.
 .venv/minerl-%/minerl: | $(RUNS)
 	$(INSTALL) --no-deps --target .venv/minerl-$* minerl==$*
+
+# Unity's own classes, on the protobuf that they were made for. A test has them read our .demo files.
+.venv/mlagents-envs/mlagents_envs: | $(RUNS)
+	$(INSTALL) --no-deps --target .venv/mlagents-envs mlagents-envs==0.28.0 protobuf==3.20.3
 
 # Pins whatever .venv now holds.
 constraints:

@@ -3,7 +3,7 @@
 import trainers
 from minerl_agent.configuration import load_settings
 from minerl_agent.flags import Flags
-from minerl_agent.recording import record_enough
+from minerl_agent.recording.teacher_cache import record_enough
 from mlagents_wrapper.tasks import DEFAULT_ENV
 from tests.learning import score_on, trained_on
 

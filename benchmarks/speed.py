@@ -18,7 +18,7 @@ import trainers
 from benchmarks.envs import RESET_SECONDS, TICK_SECONDS
 from minerl_agent.configuration import load_settings
 from minerl_agent.flags import Flags
-from minerl_agent.recording import record_enough
+from minerl_agent.recording.teacher_cache import record_enough
 from mlagents_wrapper import MineRLToMLAgentWrapper
 from mlagents_wrapper.codec import encode_actions
 from mlagents_wrapper.env_group import gymnasium_recipe

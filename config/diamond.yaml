@@ -16,8 +16,11 @@ default:
   num_layers: 2
   # Shown its last item action, a clone learns crafting as a recital and ignores its inventory.
   use_previous_action: [move, strafe, jump, pace, attack, pitch, yaw]
+  blind_branches: [equip, craft, nearbyCraft, nearbySmelt]
+  chain_branches: true
 
-  stage_balance: 0.5
+  stage_balance: 0.6
+  branch_weights: {place: 5}
   mirror: true
   held_out_share: 0.03
   cloning:

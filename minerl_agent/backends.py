@@ -16,6 +16,7 @@ from mlagents_wrapper.dataset.discovery import ENV_ID, default_data_root, find_s
 from mlagents_wrapper.env_group import EnvRecipe, gymnasium_recipe
 from mlagents_wrapper.env_pool import Accounts, EnvPool
 from mlagents_wrapper.errors import UserError
+from mlagents_wrapper.formats.files import demo_files
 from mlagents_wrapper.minerl_adapter import why_unavailable
 from mlagents_wrapper.ports import attached_ports
 from mlagents_wrapper.processes import InlineWorker, Worker, cpu_count
@@ -54,7 +55,8 @@ def setup_for_training(flags: Flags) -> Setup:
     if backend == "gymnasium":
         _announce(settings, backend)
         return Setup(settings, backend)
-    data_root = streams_root(settings, settings.demo_path) or data_root
+    if not (settings.demo_path and demo_files(expanded(settings.demo_path))):
+        data_root = streams_root(settings, settings.demo_path) or data_root
     if data_root is None and settings.backend != "sim":
         usual = default_data_root()
         data_root = usual if backend == "minerl" or _holds_human_data(usual) else None

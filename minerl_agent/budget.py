@@ -4,9 +4,9 @@ import time
 from collections.abc import Callable
 from typing import NamedTuple
 
-from minerl_agent.recording import HUMAN_CURATED_STEPS
 from minerl_agent.settings import RunSettings
 
+_HUMAN_CURATED_STEPS = 272_000
 # However small the budget, each stage gets enough to be worth running.
 _FEWEST_CLONING_STEPS = 100
 _FEWEST_UPDATES = 4
@@ -16,7 +16,7 @@ _FEWEST_RECORDED_STEPS = 24_000
 class Plan(NamedTuple):
     recorded_steps: int
     cloning_steps: int
-    ppo_steps: int
+    online_steps: int
     warmup_steps: int
     buffer_size: int
     validation_episodes: int
@@ -26,11 +26,11 @@ class Plan(NamedTuple):
 
 def make_plan(settings: RunSettings, plays: bool, episode_limit: int) -> Plan:
     """If the settings need more ticks than the budget has, every stage shrinks by the same share."""
-    ppo_steps = settings.max_steps if settings.trainer == "ppo" else 0
-    episodes = settings.validation.episodes if ppo_steps else 0
+    online_steps = settings.max_steps if settings.trainer != "offline_bc" else 0
+    episodes = settings.validation.episodes if online_steps else 0
     episode_ticks = episode_limit + settings.wrapper.frame_skip
     validations = settings.validation.rounds + settings.clones
-    needed = ppo_steps * settings.wrapper.frame_skip + validations * episodes * episode_ticks
+    needed = online_steps * settings.wrapper.frame_skip + validations * episodes * episode_ticks
     share = min(1.0, settings.budget.max_ticks / needed) if needed else 1.0
 
     def shrunk(amount: int, least: int = 0) -> int:
@@ -38,15 +38,15 @@ def make_plan(settings: RunSettings, plays: bool, episode_limit: int) -> Plan:
 
     episodes = shrunk(episodes) * plays
     left = settings.budget.max_ticks - validations * episodes * episode_ticks
-    played = min(ppo_steps, left // settings.wrapper.frame_skip) * plays
+    played = min(online_steps, left // settings.wrapper.frame_skip) * plays
     # The policy must get to learn, however few the steps.
-    largest_buffer = shrunk(ppo_steps) // _FEWEST_UPDATES if share < 1 else ppo_steps
+    largest_buffer = shrunk(online_steps) // _FEWEST_UPDATES if share < 1 else online_steps
     return Plan(
         recorded_steps=shrunk(
-            settings.demonstrations.max_total_steps or HUMAN_CURATED_STEPS, _FEWEST_RECORDED_STEPS
+            settings.demonstrations.max_total_steps or _HUMAN_CURATED_STEPS, _FEWEST_RECORDED_STEPS
         ),
         cloning_steps=shrunk((settings.cloning or settings).max_steps, _FEWEST_CLONING_STEPS),
-        ppo_steps=played,
+        online_steps=played,
         warmup_steps=min(shrunk(settings.critic_warmup_steps), played // 2),
         buffer_size=min(settings.buffer_size, max(largest_buffer, 1)),
         validation_episodes=episodes,

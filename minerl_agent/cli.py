@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from minerl_agent import commands
-from minerl_agent.flags import Flags
+from minerl_agent.flags import Flags, RecordFlags
 from minerl_agent.output import mistakes_as_messages
 
 app = typer.Typer(
@@ -115,9 +115,42 @@ def download(
 
 
 @command
-def record(flags: Flags, episodes: Episodes = None) -> None:
-    """Record the scripted teacher in MineRL's format, into --data-root or else the cache."""
-    commands.record(replace(flags, episodes=episodes))
+def record(
+    flags: Flags,
+    episodes: Episodes = None,
+    player: Annotated[
+        str, typer.Option(help="Who plays. A model is named by its path.", metavar="teacher|random|MODEL")
+    ] = "teacher",
+    output: Annotated[
+        Path | None,
+        typer.Option(help="A .demo, .pkl or .h5 file, in place of MineRL streams.", metavar="FILE"),
+    ] = None,
+    burn_in: Annotated[
+        tuple[int, int], typer.Option(help="Unrecorded decisions before each episode.", metavar="FEWEST MOST")
+    ] = (0, 0),
+    burn_in_model: Annotated[
+        str | None, typer.Option(help="Who plays the burn-in (the player).", metavar="random|MODEL")
+    ] = None,
+    epsilon: Annotated[
+        float, typer.Option(help="The share of the burn-in that is random.", min=0, max=1, metavar="SHARE")
+    ] = 0,
+    length: Annotated[
+        int | None, typer.Option(help="Exactly this many decisions an episode.", min=1, metavar="N")
+    ] = None,
+    crop: Annotated[
+        tuple[int, int, int, int], typer.Option(help="Pixels to cut off.", metavar="TOP BOTTOM LEFT RIGHT")
+    ] = (0, 0, 0, 0),
+    stack: Annotated[bool, typer.Option("--stack", help="Join each frame to the one before it.")] = False,
+    skip_starts_in: Annotated[
+        list[Path] | None,
+        typer.Option(help="Pass over episodes that start as one of these does; repeatable.", metavar="PATH"),
+    ] = None,
+) -> None:
+    """Record episodes: as MineRL streams in --data-root or else the cache, or into a file."""
+    asked = RecordFlags(
+        player, output, burn_in, burn_in_model, epsilon, length, crop, stack, skip_starts_in or []
+    )
+    commands.record(replace(flags, episodes=episodes), asked)
 
 
 @command

@@ -5,8 +5,15 @@ import os
 from pathlib import Path
 from typing import Any
 
-from minerl_agent.flags import Flags
-from minerl_agent.output import describe_streams, describe_test, describe_training, show_notices, show_result
+from minerl_agent.flags import Flags, RecordFlags
+from minerl_agent.output import (
+    describe_recording,
+    describe_streams,
+    describe_test,
+    describe_training,
+    show_notices,
+    show_result,
+)
 
 log = logging.getLogger("minerl_agent")
 
@@ -109,17 +116,7 @@ def download(flags: Flags, url: str | None) -> None:
     show_result({"folder": str(folder)}, flags.json, done.format_map)
 
 
-def record(flags: Flags) -> None:
-    from minerl_agent.configuration import load_settings
-    from minerl_agent.recording import record_worlds, teacher_root
-    from mlagents_wrapper.errors import UserError
+def record(flags: Flags, asked: RecordFlags) -> None:
+    from minerl_agent.recording.command import record
 
-    settings = load_settings(flags, "quick")
-    if settings.backend == "minerl":
-        raise UserError("The teacher plays only in the embedded world. Pass --backend sim.")
-    root = settings.data_root or teacher_root()
-    verdicts = record_worlds(root, settings.env, settings.seed, settings.episodes, settings.demonstrations)
-    log.info("The teacher's scripted recordings are in %s.", root)
-    show_result(
-        {"folder": str(root), "streams": [v.to_json() for v in verdicts]}, flags.json, describe_streams
-    )
+    show_result(record(flags, asked), flags.json, describe_recording if asked.output else describe_streams)

@@ -1,6 +1,6 @@
 """What the user asked for on the command line. The evaluator's entry points ask for nothing."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,3 +20,16 @@ class Flags:
     """Called through run.py, where `auto` never means the embedded world."""
     on_progress: Callable[[float], None] | None = None
     """Told now and then how far training is, from 0 to 1."""
+
+
+@dataclass(frozen=True)
+class RecordFlags:
+    player: str = "teacher"
+    output: Path | None = None
+    burn_in: tuple[int, int] = (0, 0)
+    burn_in_model: str | None = None
+    epsilon: float = 0.0
+    length: int | None = None
+    crop: tuple[int, int, int, int] = (0, 0, 0, 0)
+    stack: bool = False
+    skip_starts_in: Sequence[Path] = ()

@@ -7,7 +7,8 @@ from typing import Any
 from minerl_agent.configuration import load_settings
 from minerl_agent.flags import Flags
 from minerl_agent.preview import choose_stream, write_preview
-from minerl_agent.recording import teacher_root
+from minerl_agent.recording.teacher_cache import teacher_root
+from mlagents_wrapper.dataset.audit import audit
 from mlagents_wrapper.dataset.curation import curate
 from mlagents_wrapper.dataset.discovery import (
     default_data_root,
@@ -30,7 +31,7 @@ def list_streams(flags: Flags, path: Path | None) -> dict[str, Any]:
         verdicts += curate(group, mixed.get(env_id) or load_settings(flags, "diamond", env_id).demonstrations)
     rows, few = {}, sum(verdict.steps for verdict in verdicts) < _STEPS_WORTH_WORKERS
     with progress_bar("Checking", len(verdicts)) as show:
-        for index, row in parallel_map("mlagents_wrapper.dataset.audit:audit", [(v,) for v in verdicts], few):
+        for index, row in parallel_map(audit, [(v,) for v in verdicts], 0 if few else None):
             rows[index] = row
             show(len(rows))
     return {"streams": [rows[index] for index in sorted(rows)]}

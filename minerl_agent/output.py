@@ -74,6 +74,14 @@ def describe_test(result: Mapping[str, Any]) -> str:
     return "\n".join(lines + [f"  {item:<16}{share:5.0%}" for item, share in result["item_rates"].items()])
 
 
+def describe_recording(result: Mapping[str, Any]) -> str:
+    steps, scores = ([episode[key] for episode in result["episodes"]] for key in ("steps", "score"))
+    return (
+        f"Wrote {len(steps)} episodes of {result['env']} ({sum(steps):,} decisions) to {result['file']}. "
+        f"Their mean score on backend {result['backend']} is {sum(scores) / len(scores):.2f}."
+    )
+
+
 def describe_streams(result: Mapping[str, Any]) -> str:
     streams, lines, env = result["streams"], [], None
     width = max(len(stream["name"]) for stream in streams)

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from trainers.trainer import Trainer
 
 # The share of the reported progress at which each stage begins and ends.
-_PROGRESS = {"bc": (0.0, 0.1), "ppo": (0.1, 1.0)}
+_PROGRESS = {"bc": (0.0, 0.1), "ppo": (0.1, 1.0), "online_bc": (0.1, 1.0)}
 
 
 @dataclass
@@ -51,7 +51,8 @@ class Run:
         if best := self.best_validation():
             model = self.validated_model(best["step"])
         else:
-            model = self.model_of("ppo") if self.model_of("ppo").exists() else self.model_of("bc")
+            improved = self.model_of(self.settings.online_stage)
+            model = improved if improved.exists() else self.model_of("bc")
         about = {"backend": self.state.backend, "data_origin": self.state.data_origin, "complete": complete}
         about |= {"run": self.state.run_id, "served": self.state.served, "ticks": self.state.ticks}
         return self.folder.publish(model, about)

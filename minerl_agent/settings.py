@@ -15,6 +15,8 @@ TEST_WORLDS = 0
 RECORDING_WORLDS = 1_000_000_000
 VALIDATION_WORLDS = 2_000_000_000
 TRAINING_WORLDS = 3_000_000_000
+LEARNERS = {"ppo": "PPO", "mappo": "MAPPO", "online_bc": "DAgger"}
+"""What to call each trainer that learns by playing."""
 
 
 class Budget(Settings):
@@ -66,9 +68,18 @@ class RunSettings(TrainerSettings):
         return self.trainer == "offline_bc" or self.cloning is not None
 
     @property
+    def online_stage(self) -> str:
+        """The folder, in the run's, of the stage that learns by playing."""
+        return "online_bc" if self.trainer == "online_bc" else "ppo"
+
+    @property
     def demo_paths(self) -> list[str]:
-        """Of cloning, and of PPO's objectives."""
-        return [*[self.cloned_path(self.env)] * self.clones, *self.ppo_demo_paths(self.env)]
+        """Of cloning, and of the stage after it."""
+        return [*[self.cloned_path(self.env)] * self.clones, *self.online_demo_paths(self.env)]
+
+    def online_demo_paths(self, env_id: str) -> list[str]:
+        goes_on_cloning = self.trainer == "online_bc" and self.clones
+        return [self.cloned_path(env_id)] if goes_on_cloning else super().online_demo_paths(env_id)
 
     def for_trainer(self, **changes: Any) -> TrainerSettings:
         return TrainerSettings(**{key: getattr(self, key) for key in TrainerSettings.model_fields} | changes)

@@ -2,15 +2,16 @@
 
 import logging
 from itertools import count
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 import trainers
 from minerl_agent.budget import Deadline
 from minerl_agent.evaluation import play_episodes, summarise
+from minerl_agent.rendering import film_rollout
 from minerl_agent.run import Run
-from minerl_agent.settings import TRAINING_WORLDS, VALIDATION_WORLDS
+from minerl_agent.settings import LEARNERS, TRAINING_WORLDS, VALIDATION_WORLDS
 from mlagents_wrapper.env_pool import EnvPool
 from mlagents_wrapper.progress import progress_bar
 from trainers.buffer import Buffer
@@ -71,25 +72,30 @@ def clone(run: Run, demonstrations: Buffer, deadline: Deadline) -> None:
     run.folder.write_state(run.state)
 
 
-def improve(run: Run, pool: EnvPool, demonstrations: dict[str, Buffer], deadline: Deadline) -> bool:
-    """Run PPO in rounds, each followed by a validation. Returns whether the clock allowed all of it."""
-    settings, plan = run.settings, run.plan
+def _online_trainer(run: Run, demonstrations: dict[str, Buffer]) -> "Trainer":
+    settings, plan, stage = run.settings, run.plan, run.settings.online_stage
     start = {"init_path": run.model_of("bc")} if settings.clones else {}
     parameters = run.parameters(
-        "ppo",
-        max_steps=plan.ppo_steps,
+        stage,
+        max_steps=plan.online_steps,
         critic_warmup_steps=plan.warmup_steps,
         buffer_size=plan.buffer_size,
         **start,
     )
-    trainer = trainers.PPOTrainer(
-        run.brain,
-        _RECENT_EPISODES,
-        parameters,
-        load=run.can_resume("ppo"),
-        seed=settings.seed,
-        demonstrations=demonstrations,
+    options: dict[str, Any] = {"load": run.can_resume(stage), "seed": settings.seed}
+    if stage == "online_bc":
+        stored = demonstrations.get(settings.cloned_path(settings.env))
+        return trainers.OnlineBCTrainer(run.brain, parameters, demonstrations=stored, **options)
+    return trainers.PPOTrainer(
+        run.brain, _RECENT_EPISODES, parameters, demonstrations=demonstrations, **options
     )
+
+
+def improve(run: Run, pool: EnvPool, demonstrations: dict[str, Buffer], deadline: Deadline) -> bool:
+    """Learn by playing, with a validation after each round. Returns whether the clock allowed it all."""
+    settings, plan, trainer = run.settings, run.plan, _online_trainer(run, demonstrations)
+    # A trainer films its own camera.
+    films = settings.trainer == "online_bc" and not run.brain.camera_resolutions and not run.brain.state_size
     rounds, in_time = settings.validation.rounds if plan.validation_episodes else 1, True
     validates, validation_seconds = plan.validation_episodes > 0, 0.0
     try:
@@ -99,20 +105,22 @@ def improve(run: Run, pool: EnvPool, demonstrations: dict[str, Buffer], deadline
             validates = not timer.passed()  # with so little time, it is better spent on learning
             validation_seconds = _VALIDATION_MARGIN * timer.elapsed * validates
         for number in range(1, rounds + 1):
-            rounds_left, until = rounds - number + 1, plan.ppo_steps * number // rounds
-            if trainer.step >= plan.ppo_steps * (number + 1) // rounds and rounds_left > 1:
+            rounds_left, until = rounds - number + 1, plan.online_steps * number // rounds
+            if trainer.step >= plan.online_steps * (number + 1) // rounds and rounds_left > 1:
                 continue  # a resumed run is past this round
             timer = deadline.part(1 / rounds_left, validation_seconds)
             max_ticks = settings.budget.max_ticks - plan.validation_ticks * rounds_left
             _learn(run, pool, trainer, until, max_ticks, timer, deadline)
             in_time = trainer.step >= until or not timer.passed()
+            if films and not deadline.passed():
+                films = film_rollout(trainer, VALIDATION_WORLDS, pool.accounts, max_ticks)
             if validates and trainer.step:
                 _validate(run, pool, trainer, deadline)
     finally:
         trainer.write_summary()
         run.save(trainer)
     if best := run.best_validation():
-        log.info("The best on validation is %s.", _name(best["step"]))
+        log.info("The best on validation is %s.", _name(run, best["step"]))
     return in_time and not deadline.passed()
 
 
@@ -133,10 +141,10 @@ def _learn(
     # Counting from the ticks spent gives each round, and each resumed run, new worlds.
     first_world = TRAINING_WORLDS + (run.settings.seed << 32) + pool.accounts.ticks
     pool.start(count(first_world), run.settings.stall_ticks or np.inf)
-    with progress_bar("PPO", run.plan.ppo_steps) as show:
+    with progress_bar(LEARNERS[run.settings.trainer], run.plan.online_steps) as show:
         for _ in play(pool, trainer.policy, trainer, max_ticks, stop=stop):
             run.state.served |= pool.served
-            run.after_step("ppo", trainer, deadline)
+            run.after_step(run.settings.online_stage, trainer, deadline)
             recent = trainer.reward_buffer
             show(trainer.step, f"{run.state.backend} score {sum(recent) / len(recent):.1f}" if recent else "")
     run.save(trainer)
@@ -150,14 +158,17 @@ def _validate(run: Run, pool: EnvPool, trainer: "Trainer", deadline: Deadline) -
     worlds = range(VALIDATION_WORLDS, VALIDATION_WORLDS + plan.validation_episodes)
     limits = max_ticks, run.settings.stall_ticks or np.inf
     if episodes := play_episodes(pool, trainer.policy, worlds, "Validating", deadline.passed, *limits):
-        trainer.policy.about |= {"trainer": "ppo" if trainer.step else "offline_bc", "step": trainer.step}
+        trainer.policy.about |= {
+            "trainer": run.settings.online_stage if trainer.step else "offline_bc",
+            "step": trainer.step,
+        }
         trainer.policy.save(run.validated_model(trainer.step))
         summary = summarise(episodes, run.settings.env)
         state.validations.append({"step": trainer.step, **summary})
         run.folder.write_state(state)
         score = f"{summary['mean_score']:.1f} over {len(worlds)} worlds"
-        log.info("Validation on %s: %s scores %s.", state.backend, _name(trainer.step), score)
+        log.info("Validation on %s: %s scores %s.", state.backend, _name(run, trainer.step), score)
 
 
-def _name(step: int) -> str:
-    return f"PPO at step {step:,}" if step else "the clone"
+def _name(run: Run, step: int) -> str:
+    return f"{LEARNERS[run.settings.trainer]} at step {step:,}" if step else "the clone"

@@ -34,7 +34,7 @@ def train_model(flags: Flags, resume: bool = False) -> dict[str, Any]:
     with folder.locked():
         state = _resumed_state(folder, setup) if resume else None
         if state is None:
-            check_demonstrations(setup)
+            check_demonstrations(setup, brain)
             folder.begin_run(
                 state := RunState(backend=setup.backend, settings=settings.model_dump(mode="json"))
             )
@@ -65,7 +65,7 @@ def train_model(flags: Flags, resume: bool = False) -> dict[str, Any]:
 def _run_stages(run: Run, setup: Setup, deadline: Deadline, interruption: Interruption) -> bool:
     """Returns whether neither the clock nor a signal cut the plan short."""
     settings, state, budget = run.settings, run.state, run.settings.budget
-    improves = run.plan.ppo_steps > 0 or not settings.clones
+    improves = run.plan.online_steps > 0 or not settings.clones
     with ExitStack() as cleanup:
         if setup.backend != "none":
             limit = budget.max_instances if setup.counts_instances else None
@@ -73,7 +73,7 @@ def _run_stages(run: Run, setup: Setup, deadline: Deadline, interruption: Interr
             pool = cleanup.enter_context(open_pool(setup, settings.wrapper, settings.num_envs, ledger))
         clones = settings.clones and not state.cloned
         cloned_path = settings.cloned_path(settings.env)
-        paths = dict.fromkeys(settings.ppo_demo_paths(settings.env) * improves + [cloned_path] * clones)
+        paths = dict.fromkeys(settings.online_demo_paths(settings.env) * improves + [cloned_path] * clones)
         if setup.backend == "minerl" and paths and (improves or setup.counts_instances):
             try:
                 greet_the_evaluator(run, pool, deadline.part(_GREETING_TIME))
@@ -102,7 +102,9 @@ def _resumed_state(folder: TrainFolder, setup: Setup) -> RunState | None:
     for key, value in now.items():
         if state.settings.get(key, value) != value:
             log.warning("Resuming with %s = %s, where the run had %s.", key, value, state.settings[key])
-    if state.shortened and not checkpoints_in(folder.run / "ppo"):  # nothing rests on the hurried clone yet
+    if state.shortened and not checkpoints_in(
+        folder.run / setup.settings.online_stage
+    ):  # nothing rests on the hurried clone yet
         state.cloned = state.shortened = False
     state.settings = now
     return state

@@ -26,6 +26,8 @@ class BrainParameters:
     vector_action_space_type: str
     wrapper_settings: WrapperSettings | None = None
     """How the env's observations and actions are encoded."""
+    state_size: int = 0
+    """Of `BrainInfo.states`."""
 
     @property
     def number_visual_observations(self) -> int:
@@ -64,6 +66,8 @@ class BrainInfo:
     memories: np.ndarray | None = None
     """Overrides the memory that a recurrent policy keeps for each agent."""
     episode_start: np.ndarray | None = None
+    states: np.ndarray | None = None
+    """The whole of a multi-agent env, which only a centralised critic sees."""
     _tick: Any = field(default=None, repr=False, compare=False)
     """The MineRL tick behind a `create_brain_info` result, kept so that its episode can be encoded whole."""
 
@@ -98,6 +102,15 @@ def action_column(brain: BrainParameters) -> Column:
     return Column((len(sizes),), np.int32) if is_discrete(brain) else Column((sizes[0],), np.float32)
 
 
+def rows_of(info: BrainInfo, rows: slice) -> BrainInfo:
+    parts: dict[str, Any] = {
+        name: value[rows] for name, value in vars(info).items() if isinstance(value, np.ndarray | list)
+    }
+    return replace(
+        info, **parts | {"visual_observations": [camera[rows] for camera in info.visual_observations]}
+    )
+
+
 def join_agents(infos: Sequence[BrainInfo]) -> BrainInfo:
     """One BrainInfo for the agents of several."""
 
@@ -117,4 +130,5 @@ def join_agents(infos: Sequence[BrainInfo]) -> BrainInfo:
         action_masks=joined("action_masks"),
         memories=joined("memories"),
         episode_start=joined("episode_start"),
+        states=joined("states"),
     )

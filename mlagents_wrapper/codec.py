@@ -108,8 +108,9 @@ def _button_choice(held: np.ndarray, buttons: tuple[str, ...]) -> np.ndarray:
     shares = held[:, [BUTTONS.index(button) for button in buttons]]
     if buttons == ("jump",):  # one tap makes a whole jump
         return shares[:, 0] > 0
-    if buttons in (_BUTTON_BRANCHES["move"], _BUTTON_BRANCHES["strafe"]):  # opposite keys cancel
-        shares = shares - shares[:, ::-1]
+    if buttons in (_BUTTON_BRANCHES["move"], _BUTTON_BRANCHES["strafe"]):
+        # Opposite keys cancel. A short tap counts, since it is how a player steps off the rim of a hole.
+        shares = 2 * (shares - shares[:, ::-1])
     # Ties go to the later button: sneaking overrides sprinting.
     best = len(buttons) - shares[:, ::-1].argmax(axis=1)
     return np.where(shares.max(axis=1) >= 0.5, best, 0)

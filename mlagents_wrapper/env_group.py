@@ -28,15 +28,26 @@ class EnvRecipe(NamedTuple):
         return resolve(self.wrapper)(env, self.settings, env_id=self.env_id, agent_id=agent_id)
 
 
-def gymnasium_recipe(env_id: str, settings: WrapperSettings | None = None) -> EnvRecipe:
-    module = "mlagents_wrapper.gymnasium_wrapper"
-    return EnvRecipe(f"{module}:make", env_id, settings or WrapperSettings(), f"{module}:GymnasiumWrapper")
+def is_team_env(env_id: str) -> bool:
+    """Whether it names the maker of a PettingZoo env, as `mpe2.simple_spread_v3:parallel_env` does."""
+    return ":" in env_id and env_id.endswith("parallel_env")
+
+
+def gymnasium_recipe(
+    env_id: str, settings: WrapperSettings | None = None, rendered: bool = False
+) -> EnvRecipe:
+    """Of a Gymnasium task, or of a PettingZoo one."""
+    module, wrapper = (
+        ("team_wrapper", "TeamWrapper") if is_team_env(env_id) else ("gymnasium_wrapper", "GymnasiumWrapper")
+    )
+    factory = f"mlagents_wrapper.{module}:{'make_rendered' if rendered else 'make'}"
+    return EnvRecipe(factory, env_id, settings or WrapperSettings(), f"mlagents_wrapper.{module}:{wrapper}")
 
 
 class Order(NamedTuple):
     actions: dict[int, np.ndarray]
     seeds: dict[int, int]
-    """The agents to reset, and their worlds."""
+    """The envs to reset, and their worlds."""
     stall_ticks: float
     seconds: float
 
@@ -46,10 +57,17 @@ class Turn(NamedTuple):
 
     group: int
     info: BrainInfo
+    rows: dict[int, slice]
+    """Each env's agents in `info`."""
     ticks: int
-    finished: list[EpisodeRecord]
+    endings: dict[int, EpisodeRecord]
+    """The envs whose episodes are over."""
     served: bool
     """Its game is the embedded world, behind the real minerl package."""
+
+    @property
+    def finished(self) -> list[EpisodeRecord]:
+        return list(self.endings.values())
 
 
 @contextmanager
@@ -73,23 +91,27 @@ class EnvGroup:
         self._envs: dict[int, Any] = {}
 
     def advance(self, order: Order) -> Turn:
-        infos, ticks, finished = [], 0, []
+        infos, rows, ticks, endings, start = [], {}, 0, {}, 0
         with _time_limit(order.seconds):
-            for agent in sorted(order.seeds.keys() | order.actions.keys()):
-                if agent not in self._envs:
-                    self._envs[agent] = self._recipe.make(agent)
-                env = self._envs[agent]
-                if agent in order.seeds:
-                    infos.append(env.reset(order.seeds[agent]))
-                    continue
-                episode, before = env.episode, env.episode.steps
-                infos.append(info := env.step(order.actions[agent]))
-                ticks += episode.steps - before
-                if episode.steps - episode.last_gain >= order.stall_ticks and not info.local_done[0]:
-                    info.local_done[0] = info.max_reached[0] = True
-                if info.local_done[0]:
-                    finished.append(episode)
-        return Turn(self._group, join_agents(infos), ticks, finished, getattr(env.env, "simulated", False))
+            for number in sorted(order.seeds.keys() | order.actions.keys()):
+                if number not in self._envs:
+                    self._envs[number] = self._recipe.make(number)
+                env = self._envs[number]
+                if number in order.seeds:
+                    info = env.reset(order.seeds[number])
+                else:
+                    episode, before = env.episode, env.episode.steps
+                    info = env.step(order.actions[number])
+                    ticks += episode.steps - before
+                    if episode.steps - episode.last_gain >= order.stall_ticks:
+                        info.max_reached |= ~info.local_done
+                        info.local_done[:] = True
+                    if all(info.local_done.tolist()):
+                        endings[number] = episode
+                infos.append(info)
+                rows[number] = slice(start, start := start + len(info.agents))
+        served = getattr(env.env, "simulated", False)
+        return Turn(self._group, join_agents(infos), rows, ticks, endings, served)
 
     def close(self) -> None:
         for env in self._envs.values():

@@ -42,7 +42,7 @@ class Accounts:
 @dataclass(eq=False)
 class _Group:
     number: int
-    agents: list[int]
+    envs: list[int]
     worker: Any = None
     order: Any = None
     overdue_at: float = 0.0
@@ -123,25 +123,23 @@ class EnvPool:
         return None
 
     def respond(self, turn: Turn, actions: np.ndarray, max_ticks: float = np.inf) -> None:
-        """Step the turn's agents and restart the finished ones, as far as `max_ticks` in all allows."""
-        agents: list[Any] = turn.info.agents
-        playing = np.flatnonzero(~turn.info.local_done)
+        """Step the turn's envs and restart the finished ones, as far as `max_ticks` in all allows."""
+        playing = [env for env in turn.rows if env not in turn.endings]
         affordable = max(0, (max_ticks - self.accounts.ticks) / self._recipe.settings.frame_skip)
-        steps = {agents[row]: actions[row] for row in playing[: int(min(affordable, len(playing)))]}
-        ended = [agents[row] for row in np.flatnonzero(turn.info.local_done)] if affordable >= 1 else []
-        self._send(self._groups[turn.group], steps, ended)
+        steps = {env: actions[turn.rows[env]] for env in playing[: int(min(affordable, len(playing)))]}
+        self._send(self._groups[turn.group], steps, list(turn.endings) if affordable >= 1 else [])
 
     def _wake_idle_groups(self) -> None:
         while idle := [g for g in self._groups.values() if g not in self._pending and not g.worlds]:
-            if not self._send(idle[0], {}, idle[0].agents):
+            if not self._send(idle[0], {}, idle[0].envs):
                 return
 
     def _send(self, group: _Group, actions: dict[int, np.ndarray], restarting: list[int]) -> bool:
         """Whether there was anything to send."""
         seeds = {}
-        for agent in restarting:
+        for env in restarting:
             if (seed := self._replays.popleft() if self._replays else next(self._seeds, None)) is not None:
-                seeds[agent] = group.worlds[agent] = seed
+                seeds[env] = group.worlds[env] = seed
         if not actions and not seeds:
             return False
         if group.worker is None:
@@ -188,8 +186,8 @@ class EnvPool:
         group.healthy_turns += 1
         if group.healthy_turns == _TURNS_THAT_PROVE_HEALTH:
             group.failures = 0
-        for row in np.flatnonzero(turn.info.local_done):
-            group.worlds.pop(turn.info.agents[row], None)  # type: ignore[call-overload]
+        for env in turn.endings:
+            group.worlds.pop(env, None)
         return turn
 
     def _recover(self, group: _Group, fault: str, can_reconnect: bool) -> None:

@@ -1,5 +1,6 @@
 """Any Gymnasium env as a brain with one agent, stepped as `MineRLToMLAgentWrapper` is."""
 
+import warnings
 from collections.abc import Hashable, Mapping
 from typing import Any
 
@@ -11,20 +12,38 @@ from mlagents_wrapper.errors import UserError
 from mlagents_wrapper.settings import WrapperSettings
 from mlagents_wrapper.spaces import describe_spaces, read_mask, split_observation, to_action
 
-_LONGEST_EPISODE = 100_000
+LONGEST_EPISODE = 100_000
 
 
-def make(env_id: str) -> gymnasium.Env:
+def make(env_id: str, **options: Any) -> gymnasium.Env:
     try:
-        env = gymnasium.make(env_id, disable_env_checker=True)
+        env = gymnasium.make(env_id, disable_env_checker=True, **options)
     except (gymnasium.error.Error, ImportError) as error:
         raise UserError(f"{env_id!r} is no MineRL task, and Gymnasium cannot make it: {error}") from None
     # The budget, and the end of a test, need every episode to end.
     return (
-        env
-        if env.spec and env.spec.max_episode_steps
-        else gymnasium.wrappers.TimeLimit(env, _LONGEST_EPISODE)
+        env if env.spec and env.spec.max_episode_steps else gymnasium.wrappers.TimeLimit(env, LONGEST_EPISODE)
     )
+
+
+def make_rendered(env_id: str) -> gymnasium.Env:
+    """With its rendering as a camera, beside what it observes."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            env = make(env_id, render_mode="rgb_array")
+            env.reset()
+            frame = np.asarray(env.render())
+        picture = gymnasium.spaces.Box(0, 255, (*frame.shape[:2], 3), np.uint8)
+        assert picture.contains(frame), "it gives no picture"
+    except Exception as error:  # each renderer has its own ways to fail
+        raise UserError(f"{env_id} cannot render ({error}).") from None
+    both = gymnasium.spaces.Tuple([env.observation_space, picture])
+    return gymnasium.wrappers.TransformObservation(env, lambda seen: (seen, env.render()), both)
+
+
+def short_seed(seed: int | None) -> int | None:
+    """Many envs take only 32 bits."""
+    return int(np.random.SeedSequence(seed).generate_state(1)[0]) if seed and seed >> 32 else seed
 
 
 class GymnasiumWrapper:
@@ -45,9 +64,7 @@ class GymnasiumWrapper:
 
     def reset(self, seed: int | None = None) -> BrainInfo:
         self.episode, self._running = EpisodeRecord(seed), True
-        if seed is not None and seed >> 32:  # many envs take only 32 bits
-            seed = int(np.random.SeedSequence(seed).generate_state(1)[0])
-        observation, info = self.env.reset(seed=seed)
+        observation, info = self.env.reset(seed=short_seed(seed))
         return self._brain_info(observation, info, self._no_action, 0.0, False)
 
     def step(self, actions: np.ndarray) -> BrainInfo:

@@ -179,12 +179,15 @@ def _end_group() -> None:
 
 
 def parallel_map(
-    name: str, jobs: Sequence[tuple[Any, ...]], serial: bool = False
+    function: Callable[..., Any], jobs: Sequence[tuple[Any, ...]], workers: int | None = None
 ) -> Iterator[tuple[int, Any]]:
-    """Yield (index, result) for each job as it finishes, using every core."""
-    count = min(cpu_count(), len(jobs))
-    if serial or count < 2:
-        yield from ((index, resolve(name)(*job)) for index, job in enumerate(jobs))
+    """Yield (index, result) for each job as it finishes. By default every core has a worker."""
+    name, count = (
+        f"{function.__module__}:{function.__name__}",
+        min(cpu_count() if workers is None else workers, len(jobs)),
+    )
+    if count < 2:
+        yield from ((index, function(*job)) for index, job in enumerate(jobs))
         return
     with ExitStack() as cleanup:
         idle = [Worker() for _ in range(count)]
@@ -200,3 +203,15 @@ def parallel_map(
                 worker, index = running.pop(connection)
                 idle.append(worker)
                 yield index, worker.result()
+
+
+def ordered_map(
+    function: Callable[..., Any], jobs: Sequence[tuple[Any, ...]], workers: int | None = None
+) -> Iterator[Any]:
+    """`parallel_map`'s results in the order of the jobs."""
+    early, wanted = {}, 0
+    for index, result in parallel_map(function, jobs, workers):
+        early[index] = result
+        while wanted in early:
+            yield early.pop(wanted)
+            wanted += 1

@@ -48,6 +48,13 @@ class Aim(gymnasium.Env):
     """Costs the squared distance of the action from the point shown: 2/3 a step if it is ignored."""
 
     observation_space = action_space = spaces.Box(-1, 1, (2,))
+    metadata = {"render_modes": ["rgb_array"], "render_fps": 20}  # noqa: RUF012
+
+    def __init__(self, render_mode=None):
+        self.render_mode = render_mode
+
+    def render(self):
+        return np.full((24, 32, 3), 127 * (1 + self.point[0]), np.uint8)
 
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)

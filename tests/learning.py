@@ -73,12 +73,33 @@ def gym_pool(name, envs=16):
 
 
 def expert_buffer(name, episodes=100, sequence_length=1):
+    brain, infos = expert_steps(name, episodes)
+    return make_demo_buffer(infos, brain, sequence_length)
+
+
+def expert_steps(name, episodes):
     env, infos = gym_recipe(name).make(), []
     for seed in range(episodes):
         infos.append(env.reset(seed))
         while not infos[-1].local_done[0]:
             infos.append(env.step(np.array(gym_toys.EXPERTS[name](env.env.unwrapped))))
-    return make_demo_buffer(infos, env.brain_parameters, sequence_length)
+    return env.brain_parameters, infos
+
+
+def saved_expert(name, folder):
+    """A model that has cloned the toy's expert."""
+    parameters = SMALL | {
+        "max_steps": 400,
+        "batches_per_epoch": 400,
+        "learning_rate": 1e-2,
+        "model_path": folder,
+    }
+    trainer = BCTrainer(
+        gym_recipe(name).make().brain_parameters, parameters, demonstrations=expert_buffer(name)
+    )
+    trainer.update_policy()
+    trainer.save_model()
+    return folder
 
 
 def trained_on(name, parameters, load=False, seed=0, demonstrations=None):

@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from trainers.bc import BCTrainer
     from trainers.buffer import Buffer, BufferException
-    from trainers.demo_loader import demo_to_buffer, load_demonstration, make_demo_buffer
+    from trainers.demo_buffers import make_demo_buffer
+    from trainers.demo_loader import demo_to_buffer, get_demo_files, load_demonstration, write_demo
+    from trainers.online_bc import OnlineBCTrainer
     from trainers.policy import Policy
     from trainers.ppo import PPOTrainer
     from trainers.settings import UnityTrainerException
@@ -15,23 +17,29 @@ __all__ = [
     "BCTrainer",
     "Buffer",
     "BufferException",
+    "OnlineBCTrainer",
     "PPOTrainer",
     "Policy",
     "UnityTrainerException",
     "demo_to_buffer",
+    "get_demo_files",
     "load_demonstration",
     "make_demo_buffer",
+    "write_demo",
 ]
 _MODULES = {
     "BCTrainer": "bc",
     "Buffer": "buffer",
     "BufferException": "buffer",
+    "OnlineBCTrainer": "online_bc",
     "PPOTrainer": "ppo",
     "Policy": "policy",
     "UnityTrainerException": "settings",
     "demo_to_buffer": "demo_loader",
+    "get_demo_files": "demo_loader",
     "load_demonstration": "demo_loader",
-    "make_demo_buffer": "demo_loader",
+    "make_demo_buffer": "demo_buffers",
+    "write_demo": "demo_loader",
 }
 
 

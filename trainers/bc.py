@@ -56,7 +56,7 @@ class BCTrainer(Trainer):
         if stored and self._resumes(stored, load):
             self._resume(stored)
         self._fits_normalisation = stored is None and settings.normalize
-        self._train = cloning_step(self._network, self._optimizer)
+        self._train = cloning_step(self._network, self._optimizer, settings.branch_weights)
         self._score = compiled(self._score_on)
         self.demonstration_buffer = Buffer() if demonstrations is None else demonstrations
 
@@ -77,8 +77,7 @@ class BCTrainer(Trainer):
             trained, settings.batch_size, self._rng, settings.stage_balance, settings.mirror
         )
         if self._fits_normalisation:
-            sample = demos.take(rng.permutation(trained)[: demos.entries_for(_EVALUATED_STEPS)])
-            self._network.update_normalisation(sample["vector_obs"][sample["masks"] > 0])
+            self._network.normalised.update(demos.sample_vectors(trained, rng))
 
     def is_ready_update(self) -> bool:
         return self._training and self._buffer.update_buffer.length() > 0

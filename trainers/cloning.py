@@ -14,15 +14,18 @@ from trainers.settings import PretrainingSettings, TrainerSettings
 
 
 def cloning_step(
-    network: PolicyNetwork, optimizer: Adam
+    network: PolicyNetwork, optimizer: Adam, branch_weights: Mapping[str, float]
 ) -> Callable[[Mapping[str, Any]], dict[str, np.ndarray]]:
     """A function of a batch of demonstrations and a learning `rate`."""
+    names = network.brain.vector_action_descriptions
+    weights = [float(branch_weights.get(name, 1)) for name in names] if branch_weights else 1.0
 
     def step(batch: Batch) -> dict[str, tf.Tensor]:
         with tf.GradientTape() as tape:
-            loss = cloning_loss(network(batch).distribution.log_probs(batch["actions"]), batch["masks"])
-        optimizer.apply(tape.gradient(loss, optimizer.variables), batch["rate"])
-        return {"Losses/Cloning Loss": loss}
+            log_probs = network(batch).distribution.log_probs(batch["actions"])
+            objective = cloning_loss(log_probs * weights, batch["masks"]) + network.head.penalty()
+        optimizer.apply(tape.gradient(objective, optimizer.variables), batch["rate"])
+        return {"Losses/Cloning Loss": cloning_loss(log_probs, batch["masks"])}
 
     return compiled(step)
 
@@ -40,7 +43,7 @@ class Pretraining:
             demonstrations,
         )
         self.optimizer = Adam(network.weights, ppo.max_gradient_norm)
-        self._step = cloning_step(network, self.optimizer)
+        self._step = cloning_step(network, self.optimizer, ppo.branch_weights)
         asked = ppo.buffer_size if own.samples_per_update is None else own.samples_per_update
         per_epoch = max(min(asked or steps_shown, steps_shown) // (own.batch_size or ppo.batch_size), 1)
         self._batches = per_epoch * (own.num_epoch or ppo.num_epoch)

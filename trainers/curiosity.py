@@ -6,9 +6,10 @@ from mlagents_wrapper.brain import is_discrete
 from trainers.backend import tf
 from trainers.compiled import compiled
 from trainers.distributions import Branches
+from trainers.heads import action_features
 from trainers.layers import Parts
 from trainers.losses import cloning_loss, masked_mean
-from trainers.networks import Batch, PolicyNetwork, action_features
+from trainers.networks import Batch, PolicyNetwork
 from trainers.optimizer import Adam
 from trainers.reward_signals import LearnedSignal
 from trainers.rollout import Rollout

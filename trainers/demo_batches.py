@@ -12,6 +12,7 @@ from trainers.buffer import Buffer
 from trainers.observations import require_fit
 
 log = logging.getLogger("minerl_agent")
+_SAMPLED_STEPS = 8192
 
 
 class DemoBatches:
@@ -46,15 +47,15 @@ class DemoBatches:
             .astype(dtype, copy=False)
             for key, (shape, dtype) in self._columns.items()
         }
-        padded = self._axes > 1 and len(self._fields.get("masks", ()))
-        batch["masks"] = (
-            self._fields["masks"].take(entries).ravel()
-            if padded
-            else np.ones(len(batch["actions"]), np.float32)
-        )
+        batch["masks"] = self._masks(entries)
         if self._memory:
             batch["memory"] = np.zeros((len(entries), *self._memory.shape), np.float32)
         return batch
+
+    def _masks(self, entries: np.ndarray) -> np.ndarray:
+        if self._axes > 1 and len(self._fields.get("masks", ())):
+            return self._fields["masks"].take(entries).ravel()
+        return np.ones(len(entries) * self._length, np.float32)
 
     def _last_steps(self, key: str) -> np.ndarray:
         return self._fields[key][:].reshape(self.entries, -1)[:, -1]
@@ -82,12 +83,20 @@ class DemoBatches:
         stages = (earlier - np.maximum.accumulate(earlier * begins))[entries]
         return np.bincount(stages)[stages] ** -float(balance)
 
-    def streams(self, keys: list[str]) -> Iterator[dict[str, np.ndarray]]:
-        """These fields of each episode, with a row for each step."""
-        episodes = self._episodes()
+    def sample_vectors(self, entries: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        sample = self.take(rng.permutation(entries)[: self.entries_for(_SAMPLED_STEPS)])
+        return sample["vector_obs"][sample["masks"] > 0]
+
+    def streams(self, keys: list[str] | None = None) -> Iterator[dict[str, np.ndarray]]:
+        """Each episode, with a row for each real step. By default, the fields that cloning reads."""
+        episodes, keys = self._episodes(), keys or [*self._columns, "rewards", "done"]
         for number in np.unique(episodes):
-            steps = self._fields.take(np.flatnonzero(episodes == number), keys)
-            yield {key: values.reshape(-1, *values.shape[self._axes :]) for key, values in steps.items()}
+            entries = np.flatnonzero(episodes == number)
+            real = self._masks(entries) > 0
+            yield {
+                key: values.reshape(len(real), *values.shape[self._axes :])[real]
+                for key, values in self._fields.take(entries, keys).items()
+            }
 
     def shuffled(
         self,

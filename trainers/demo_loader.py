@@ -1,27 +1,27 @@
-"""Demonstrations as a Buffer. Nothing here imports TensorFlow."""
+"""Loads the demonstrations that an env id or a path names. Nothing here imports TensorFlow."""
 
 import os
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from mlagents_wrapper.brain import BrainInfo, BrainParameters
+from mlagents_wrapper.brain import BrainInfo, BrainParameters, join_agents, rows_of
 from mlagents_wrapper.dataset.discovery import ENV_ID, default_data_root, find_streams
 from mlagents_wrapper.dataset.loading import Demonstrations, load_demonstrations
 from mlagents_wrapper.errors import UserError
-from mlagents_wrapper.rows import RowOptions, each_cut, encode_episode
+from mlagents_wrapper.formats import demo_writer
+from mlagents_wrapper.formats.files import demo_files, read_demo_files
+from mlagents_wrapper.rows import each_cut
 from mlagents_wrapper.settings import DemoSettings, WrapperSettings
 from mlagents_wrapper.tasks import DEFAULT_ENV, TASKS, get_task, require_same_task
-from mlagents_wrapper.ticks import Episode, TickActions
 from mlagents_wrapper.wrapper import GivenSettings, MineRLToMLAgentWrapper
 from trainers.buffer import Buffer
-from trainers.fields import Field, JoinedField, ViewField, sequence_indices
+from trainers.demo_buffers import cached_buffer, episodes_of, trajectory_buffer
 
 GivenDemoSettings = DemoSettings | Mapping[str, Any] | None
-_ROW_FIELDS = ("vector_obs", "prev_action", "actions", "rewards", "done")
 
 
 def demo_to_buffer(
@@ -36,7 +36,12 @@ def demo_to_buffer(
 
     They are encoded for `brain` if it is given, else with the wrapper's `settings`. `demonstrations`
     says which are kept. In the evaluator's testing stage there is no data, and the Buffer is empty.
+
+    A path of .demo files or rollout pickles is taken whole, and checked against `brain`.
     """
+    if demo_files(Path(file_path)):
+        brain, episodes = read_demo_files(Path(file_path), brain)
+        return brain, trajectory_buffer(episodes, sequence_length)
     testing = os.environ.get("EVALUATION_STAGE") == "testing"
     path, brain = _locate(file_path, brain, settings, look_inside=not testing)
     if testing:
@@ -48,6 +53,10 @@ def load_demonstration(
     file_path: str | Path, *, settings: GivenSettings = None, demonstrations: GivenDemoSettings = None
 ) -> tuple[BrainParameters, list[BrainInfo], int]:
     """The kept streams as one BrainInfo for each step, and their number. `demo_to_buffer` is far lighter."""
+    if demo_files(Path(file_path)):
+        brain, episodes = read_demo_files(Path(file_path))
+        steps = [rows_of(each, slice(row, row + 1)) for each in episodes for row in range(len(each.agents))]
+        return brain, steps, len(steps)
     path, brain = _locate(file_path, None, settings, look_inside=True)
     loaded, infos = _load(path, brain, demonstrations), []
     kept = zip((verdict for verdict in loaded.verdicts if verdict.kept), loaded.streams, strict=True)
@@ -71,58 +80,20 @@ def load_demonstration(
     return brain, infos, len(infos)
 
 
-def make_demo_buffer(
-    brain_infos: Sequence[BrainInfo],
-    brain_params: BrainParameters,
-    sequence_length: int,
-    *,
-    drop_idle: bool = False,
-) -> Buffer:
-    """One row from each consecutive pair of an episode's steps.
-
-    Steps from `create_brain_info` are single ticks. Their episodes are encoded whole, with the brain's
-    settings, which gives the rows that `demo_to_buffer` would.
-    """
-    episodes = [
-        _rows_of_ticks(steps, brain_params, drop_idle) if steps[0]._tick else _rows_of_pairs(steps)
-        for steps in _episodes(brain_infos)
-        if len(steps) > 1
-    ]
-    fields = {key: JoinedField([rows[key] for rows in episodes]) for key in (episodes[0] if episodes else ())}
-    return _as_buffer(fields, [[len(rows["done"])] for rows in episodes], sequence_length)
+def get_demo_files(path: str | Path) -> list[str]:
+    """The .demo file or rollout pickle at `path`, or those in that folder."""
+    if not (files := [str(file) for file in demo_files(Path(path)) if file.is_file()]):
+        raise UserError(f"There is no .demo file or rollout pickle (.pkl) at {path}.")
+    return files
 
 
-def cached_buffer(loaded: Demonstrations, sequence_length: int) -> Buffer:
-    frames, rows, _ = zip(*loaded.streams, strict=True)
-    fields = {key: JoinedField([part[key] for part in rows]) for key in _ROW_FIELDS}
-    fields["visual_obs0"] = JoinedField(frames, [part["tick"] for part in rows])
-    return _as_buffer(fields, [list(map(len, each_cut(part))) for part in rows], sequence_length)
-
-
-def _as_buffer(fields: Mapping[str, Field], episodes: list[list[int]], sequence_length: int) -> Buffer:
-    """Adds `episode`, each row's episode number, and `masks`, which is 0 on padding.
-
-    `episodes` has the lengths of each one's cuts, which no sequence joins.
-    """
-    if not isinstance(sequence_length, int | np.integer) or sequence_length < 1:
-        raise UserError(f"sequence_length must be a whole number of at least 1, got {sequence_length!r}.")
-    buffer = Buffer()
-    if not episodes:
-        return buffer
-    lengths = [length for cuts in episodes for length in cuts]
-    fields = {
-        **fields,
-        "episode": JoinedField([np.broadcast_to(np.int32(i), sum(cuts)) for i, cuts in enumerate(episodes)]),
-        "masks": JoinedField([np.broadcast_to(np.float32(1), sum(lengths))]),
-    }
-    if sequence_length > 1:
-        ends = np.cumsum(lengths)
-        index = np.concatenate(
-            [sequence_indices(end - n, end, sequence_length) for n, end in zip(lengths, ends, strict=True)]
+def write_demo(path: str | Path, brain_params: BrainParameters, brain_infos: Sequence[BrainInfo]) -> None:
+    """A .demo file of these steps, each of one agent. It is `load_demonstration` in reverse."""
+    if not brain_infos or any(info._tick for info in brain_infos):
+        raise UserError(
+            "write_demo needs decisions, as from a wrapper's `step`, and not single ticks or none."
         )
-        fields = {key: ViewField(field, index) for key, field in fields.items()}
-    buffer.update_buffer.update(fields)
-    return buffer
+    demo_writer.write_demo(Path(path), brain_params, map(join_agents, episodes_of(brain_infos)))
 
 
 def _locate(
@@ -148,51 +119,3 @@ def _locate(
 def _load(path: Path, brain: BrainParameters, demonstrations: GivenDemoSettings) -> Demonstrations:
     wrapper = brain.wrapper_settings or WrapperSettings()
     return load_demonstrations(path, get_task(brain.brain_name), wrapper, DemoSettings.parse(demonstrations))
-
-
-def _episodes(infos: Sequence[BrainInfo]) -> Iterator[list[BrainInfo]]:
-    running: dict[Any, list[BrainInfo]] = {}
-    for info in infos:
-        if len(info.agents) != 1:
-            raise UserError(f"Each step of a demonstration must hold one agent, not {len(info.agents)}.")
-        agent = info.agents[0]
-        if info.episode_start is not None and info.episode_start[0] and agent in running:
-            yield running.pop(agent)
-        running.setdefault(agent, []).append(info)
-        if info.local_done[0]:
-            yield running.pop(agent)
-    yield from running.values()
-
-
-def _rows_of_pairs(steps: Sequence[BrainInfo]) -> dict[str, np.ndarray]:
-    def column(name: str) -> np.ndarray:
-        return np.concatenate([getattr(step, name) for step in steps])
-
-    actions = column("previous_vector_actions")
-    cameras = zip(*(step.visual_observations for step in steps[:-1]), strict=True)
-    rows = {f"visual_obs{camera}": np.concatenate(frames) for camera, frames in enumerate(cameras)}
-    if steps[0].action_masks is not None:
-        rows["action_mask"] = column("action_masks")[:-1]
-    return rows | {
-        "vector_obs": column("vector_observations")[:-1],
-        "prev_action": actions[:-1],
-        "actions": actions[1:],
-        "rewards": column("rewards")[1:],
-        "done": column("local_done")[1:],
-    }
-
-
-def _rows_of_ticks(
-    steps: Sequence[BrainInfo], brain: BrainParameters, drop_idle: bool
-) -> dict[str, np.ndarray]:
-    episode = Episode(
-        TickActions(*map(np.concatenate, zip(*(step._tick.action for step in steps[1:]), strict=True))),
-        np.concatenate([step.rewards for step in steps[1:]]),
-        np.concatenate([step._tick.situation.inventory for step in steps]),
-        np.concatenate([step._tick.situation.compass for step in steps]),
-    )
-    settings = brain.wrapper_settings or WrapperSettings()
-    rows, _ = encode_episode(episode, get_task(brain.brain_name), settings, RowOptions(drop_idle))
-    rows["done"] &= bool(steps[-1].local_done[0])
-    frames = np.concatenate([steps[tick].visual_observations[0] for tick in rows["tick"]])
-    return {"visual_obs0": frames, **{key: rows[key] for key in _ROW_FIELDS}}

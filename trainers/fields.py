@@ -100,7 +100,10 @@ class ArrayField(Field):
         return self._length
 
     def _gather(self, rows: np.ndarray) -> np.ndarray:
-        return self._storage[: self._length][rows]
+        return self.view()[rows]
+
+    def view(self) -> np.ndarray:
+        return self._storage[: self._length]
 
     def select(self, rows: np.ndarray) -> Field:
         return ArrayField(self.take(rows))

@@ -9,9 +9,10 @@ import numpy as np
 
 from trainers.backend import tf
 from trainers.compiled import compiled
+from trainers.heads import action_features
 from trainers.layers import Parts
 from trainers.losses import bottleneck_kl, discriminator_loss, masked_mean
-from trainers.networks import Batch, PolicyNetwork, action_features
+from trainers.networks import Batch, PolicyNetwork
 from trainers.optimizer import Adam
 from trainers.reward_signals import LearnedSignal
 from trainers.rollout import Rollout

@@ -26,6 +26,8 @@ def play(
     acted: dict[int, tuple[BrainInfo, ActionInfo]] = {}
     if trainer is not None:
         trainer.end_episode()
+        if trainer.is_ready_update():  # it has demonstrations to begin with
+            trainer.update_policy()
     while turn := pool.receive(stop):
         decided = policy.get_action(turn.info, rng)
         pool.respond(turn, decided.action, max_ticks)  # first, so that the envs work while we do

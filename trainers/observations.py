@@ -24,8 +24,14 @@ def observation_layout(brain: BrainParameters, settings: NetworkSettings) -> dic
 
 def observe(info: BrainInfo, layout: Mapping[str, Column]) -> dict[str, np.ndarray]:
     """Everything in `layout` but the memory, and the action mask if there is one."""
-    given = {f"visual_obs{i}": frames for i, frames in enumerate(info.visual_observations)}
-    given |= {"vector_obs": info.vector_observations, "prev_action": info.previous_vector_actions}
+    given: dict[str, np.ndarray | None] = {
+        f"visual_obs{i}": frames for i, frames in enumerate(info.visual_observations)
+    }
+    given |= {
+        "vector_obs": info.vector_observations,
+        "prev_action": info.previous_vector_actions,
+        "state": info.states,
+    }
     fields = {} if info.action_masks is None else {"action_mask": np.asarray(info.action_masks, bool)}
     for key, column in layout.items():
         if key != "memory":

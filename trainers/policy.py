@@ -45,7 +45,7 @@ class Policy:
         self, brain_info: BrainInfo, rng: np.random.Generator | None = None, deterministic: bool = False
     ) -> ActionInfo:
         """Threads may share a policy if each has its own `rng` and agent ids."""
-        inputs = observe(brain_info, self._network.layout)
+        inputs = observe(brain_info, self._network.layout | (self._critic.layout if self._critic else {}))
         if self._settings.use_recurrent:
             inputs["memory"] = self._recall(brain_info)
         noise = draw_noise(self.brain, len(brain_info.agents), rng or self._rng) * (not deterministic)
@@ -66,7 +66,7 @@ class Policy:
             outputs["next_memory"] = memory
         if self._critic is not None:
             outputs["log_prob"] = tf.reduce_sum(distribution.log_probs(actions), axis=-1)
-            outputs["values"] = self._critic(features)
+            outputs["values"] = self._critic(features, batch)
         return outputs
 
     def _recall(self, info: BrainInfo) -> np.ndarray:

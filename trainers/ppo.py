@@ -37,7 +37,7 @@ class PPOTrainer(Trainer):
 
     Three things then keep the clone's skill: the critic's gradient stays out of the policy (unless
     `critic_trains_encoder`), the critic trains alone for `critic_warmup_steps`, and a KL penalty ties the
-    policy to the frozen clone.
+    policy to the frozen clone. With `trainer: mappo`, the critic also sees the env's state.
     """
 
     _KIND = "ppo"
@@ -62,7 +62,11 @@ class PPOTrainer(Trainer):
         self._signals: dict[str, RewardSignal] = {}
         self._pretraining: Pretraining | None = None
         self._add_objectives(dict(demonstrations or {}))
-        self._critic = Critic(self._network.feature_size, list(self._signals), settings.network, self._rng)
+        state_size = brain.state_size if settings.trainer == "mappo" else 0
+        self._critic = Critic(
+            self._network.feature_size, list(self._signals), settings.network, self._rng, state_size
+        )
+        self._layout = self._network.layout | self._critic.layout
         self._critic_optimizer = Adam(self._critic.weights, settings.max_gradient_norm)
         self.policy._critic = self._critic
 
@@ -79,7 +83,7 @@ class PPOTrainer(Trainer):
 
         self._train = compiled(partial(self._train_on, critic_only=False))
         self._train_critic = compiled(partial(self._train_on, critic_only=True))
-        self._values = compiled(lambda batch: {"values": self._critic(self._network(batch).features)})
+        self._values = compiled(lambda batch: {"values": self._critic(self._network(batch).features, batch)})
         self._ask_clone = compiled(self._clone_parameters)
         if training:
             log.info("PPO's objectives: %s.", "; ".join(self._objectives()))
@@ -156,8 +160,8 @@ class PPOTrainer(Trainer):
         is_whole = isinstance(take_action_outputs, ActionInfo)
         outputs = dict(take_action_outputs.outputs if is_whole else take_action_outputs)
         memory = outputs.pop("next_memory", None)
-        step = observe(curr_info, self._network.layout) | outputs
-        following = observe(next_info, self._network.layout)
+        step = observe(curr_info, self._layout) | outputs
+        following = observe(next_info, self._layout)
         step["rewards"] = np.zeros(len(curr_info.agents), np.float32)
         # An env clips continuous actions, and the reward signals should judge what it really did.
         reported = None if is_discrete(self.policy.brain) else next_info.previous_vector_actions
@@ -196,13 +200,13 @@ class PPOTrainer(Trainer):
         settings, rollout = self._settings, self._rollout
         rollout.close_all()
         fields, sequences = self.training_buffer.update_buffer, rollout.sequences(self._sequence_length)
-        observed = [key for key in (*self._network.layout, "action_mask") if key in fields]
+        observed = [key for key in (*self._layout, "action_mask") if key in fields]
         self._estimate_advantages(observed)
         warming_up = self.step <= settings.critic_warmup_steps
         keys = [*observed, "actions", "log_prob", "advantages", "returns"]
         if self._follows_clone and not warming_up:
             parts = [
-                self._ask_clone(rollout.batch(part, observed))["clone"]
+                self._ask_clone(rollout.batch(part, [*observed, "actions"]))["clone"]
                 for part in split(sequences, INFERENCE_BATCH)
             ]
             fields["clone"] = ArrayField(np.concatenate(parts)[sequences.ravel() != PADDING])
@@ -219,7 +223,9 @@ class PPOTrainer(Trainer):
                 self._record(statistics)
         self._record({"Policy/Learning Rate": scalars["rate"]})
         if self._clone is None:  # a clone's inputs keep the scale that it learned with
-            self._network.update_normalisation(fields["vector_obs"][:])
+            self._network.normalised.update(fields["vector_obs"][:])
+        if self._critic.layout:
+            self._critic.normalised.update(fields["state"][:])
         rollout.clear()
         if self._summary_due:
             self.write_summary()
@@ -277,7 +283,7 @@ class PPOTrainer(Trainer):
         with tf.GradientTape() as tape:
             distribution, features, _ = self._network(batch)
             shielded = self._clone and not settings.critic_trains_encoder
-            values = self._critic(tf.stop_gradient(features) if shielded else features)
+            values = self._critic(tf.stop_gradient(features) if shielded else features, batch)
             log_prob = tf.reduce_sum(distribution.log_probs(batch["actions"]), axis=-1)
             terms = {
                 "Losses/Value Loss": value_loss(values, batch["returns"], mask),

@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 from mlagents_wrapper.brain import BrainParameters, is_discrete
 from mlagents_wrapper.errors import UserError
 from mlagents_wrapper.settings import DemoSettings
-from mlagents_wrapper.tasks import TASKS
+from mlagents_wrapper.tasks import ITEM_ACTIONS, TASKS
 from mlagents_wrapper.validation import Count, Positive, Settings, Share, UserPath, Weight, Whole
 from trainers.old_keys import with_current_keys
 
@@ -33,6 +33,8 @@ class NetworkSettings(Settings):
     use_recurrent: bool = False
     memory_size: Annotated[Count, Field(multiple_of=2)] = 256
     use_previous_action: bool | tuple[str, ...] = False
+    blind_branches: tuple[str, ...] = ()
+    chain_branches: bool = False
 
 
 class SignalSettings(Settings):
@@ -86,7 +88,7 @@ class RewardSignals(Settings):
 class TrainerSettings(NetworkSettings):
     """One class for every trainer, since ML-Agents' `default` section serves them all."""
 
-    trainer: Literal["ppo", "offline_bc"] = "ppo"
+    trainer: Literal["ppo", "mappo", "offline_bc", "online_bc"] = "ppo"
     batch_size: Count
     learning_rate: Positive
     learning_rate_schedule: Schedule = "linear"
@@ -105,8 +107,13 @@ class TrainerSettings(NetworkSettings):
     demo_path: str | Path | None = None
     batches_per_epoch: Count = 10
     stage_balance: Share = 0.0
+    branch_weights: dict[str, Weight] = Field(default_factory=dict)
     mirror: bool = False
     held_out_share: Annotated[Share, Field(lt=1)] = 0.1
+
+    # Online imitation
+    brain_to_imitate: UserPath | None = None
+    replay_capacity: Count = 100_000
 
     # PPO
     buffer_size: Count = 10240
@@ -132,10 +139,13 @@ class TrainerSettings(NetworkSettings):
     def cloned_path(self, env_id: str) -> str:
         return str(self.demo_path or env_id)
 
-    def ppo_demo_paths(self, env_id: str) -> list[str]:
+    def online_demo_paths(self, env_id: str) -> list[str]:
+        """The demonstrations that the trainer reads while it plays."""
+        if self.trainer == "online_bc":
+            return [str(self.demo_path)] if self.demo_path else []
         paths = [str(part.demo_path) for part in (self.reward_signals.gail, self.pretraining) if part]
         paths += [self.cloned_path(env_id)] * bool(self.reward_signals.progress)
-        return list(dict.fromkeys(paths)) if self.trainer == "ppo" else []
+        return list(dict.fromkeys(paths)) if self.trainer != "offline_bc" else []
 
     @property
     def network(self) -> NetworkSettings:
@@ -160,9 +170,20 @@ def require_fit_with(settings: TrainerSettings, brain: BrainParameters) -> None:
     for key, value in minerl_only.items():
         if value and brain.brain_name not in TASKS:
             raise UserError(f"{key} works only on MineRL's tasks. Leave it out.")
-    names = brain.vector_action_descriptions if is_discrete(brain) else []
-    shown = settings.use_previous_action
-    if not isinstance(shown, bool) and (unknown := set(shown) - set(names)):
+    if settings.trainer == "mappo" and not brain.state_size:
         raise UserError(
-            f"use_previous_action names {min(unknown)!r}, and the branches are: {', '.join(names) or 'none'}."
+            f"trainer mappo needs a PettingZoo env with a state or vectors, and {brain.brain_name} is none. "
+            "Use ppo."
         )
+    names = brain.vector_action_descriptions if is_discrete(brain) else []
+    known = {
+        *names,
+        *(ITEM_ACTIONS if brain.brain_name in TASKS else ()),
+    }  # one config serves every MineRL task
+    for key in ("use_previous_action", "blind_branches", "branch_weights"):
+        if not isinstance(named := getattr(settings, key), bool) and (unknown := set(named) - known):
+            raise UserError(
+                f"{key} names {min(unknown)!r}, and the branches are: {', '.join(names) or 'none'}."
+            )
+    if settings.chain_branches and not is_discrete(brain):
+        raise UserError("chain_branches needs discrete actions, and these are continuous. Leave it out.")

@@ -1,6 +1,5 @@
 """What every trainer has: a policy, statistics, and checkpoints."""
 
-import json
 import logging
 import math
 from abc import ABC, abstractmethod
@@ -27,6 +26,7 @@ from trainers.model_file import (
 from trainers.optimizer import Adam
 from trainers.policy import Policy, assign_weights
 from trainers.settings import TrainerSettings, parse_for_brain
+from trainers.summaries import Summaries
 
 log = logging.getLogger("minerl_agent")
 Parameters = TrainerSettings | Mapping[str, Any]
@@ -58,7 +58,7 @@ class Trainer(ABC):
         self._episodes: defaultdict[Hashable, list[float]] = defaultdict(lambda: [0.0, 0])
         self._summarised = 0
         self._not_finite: set[str] = set()
-        self._writer: Any = None
+        self._summaries = settings.summary_path and Summaries(settings.summary_path)
 
     @abstractmethod
     def is_ready_update(self) -> bool: ...
@@ -115,18 +115,15 @@ class Trainer(ABC):
 
     def write_summary(self) -> None:
         """Write each statistic's mean to TensorBoard and metrics.jsonl, if there is a summary_path."""
-        self._summarised, folder = self.step, self._settings.summary_path
-        if folder is None:
-            return
-        means = {tag: float(np.mean(values)) for tag, values in self.stats.items() if values}
-        self.stats.clear()
-        self._writer = self._writer or tf.summary.create_file_writer(str(folder))
-        with self._writer.as_default(self.step):
-            for tag, mean in means.items():
-                tf.summary.scalar(tag, mean)
-        self._writer.flush()
-        with (folder / "metrics.jsonl").open("a") as file:
-            file.write(json.dumps({"step": self.step, **means}) + "\n")
+        self._summarised = self.step
+        if self._summaries:
+            means = {tag: float(np.mean(values)) for tag, values in self.stats.items() if values}
+            self.stats.clear()
+            self._summaries.write_means(self.step, means)
+
+    def _write_videos(self, videos: list[np.ndarray]) -> None:
+        if self._summaries:
+            self._summaries.write_videos(self.step, videos)
 
     def _state(self) -> dict[str, Mapping[str, tf.Variable]]:
         """The groups of variables that a checkpoint holds beside the policy's."""

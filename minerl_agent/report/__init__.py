@@ -10,6 +10,7 @@ import yaml
 from minerl_agent.backends import LABELS
 from minerl_agent.report.curves import learning_curves
 from minerl_agent.scores import interval, notable_episodes, stored_result
+from minerl_agent.settings import LEARNERS
 from minerl_agent.train_folder import RunState, TrainFolder
 from mlagents_wrapper.files import atomic_write
 from trainers.model_file import read_stored
@@ -25,7 +26,8 @@ def write_report(folder: TrainFolder, path: Path) -> None:
         for name, episode in (notable_episodes(result) if result else {}).items()
         if (video := folder.test / f"{name}.mp4").exists()
     }
-    curves = learning_curves(folder.run, state.validations) if state else {}
+    learner = LEARNERS.get(state.settings["trainer"] if state else about.get("trainer"), "PPO")
+    curves = learning_curves(folder.run, state.validations, learner) if state else {}
     templates = jinja2.Environment(loader=jinja2.PackageLoader(__name__, "."), autoescape=True)
     page = templates.get_template("page.html").render(
         env=header["brain"]["brain_name"],
@@ -33,7 +35,8 @@ def write_report(folder: TrainFolder, path: Path) -> None:
         labels=LABELS,
         result=result,
         state=state,
-        columns=_columns(result, state, about),
+        columns=_columns(result, state, about, learner),
+        learner=learner,
         videos=videos,
         curves={title: _data_url("image/svg+xml", svg) for title, svg in curves.items()},
         settings=state and yaml.safe_dump(state.settings, sort_keys=False, default_flow_style=None),
@@ -43,14 +46,16 @@ def write_report(folder: TrainFolder, path: Path) -> None:
         file.write(page.encode(errors="replace"))
 
 
-def _columns(result: dict[str, Any] | None, state: RunState | None, about: dict[str, Any]) -> dict[str, Any]:
+def _columns(
+    result: dict[str, Any] | None, state: RunState | None, about: dict[str, Any], learner: str
+) -> dict[str, Any]:
     """The summaries to compare. The clone and the saved model played the same validation worlds."""
     by_step = {validation["step"]: validation for validation in state.validations} if state else {}
     # When the clone is the model, the last of PPO shows what was passed over.
-    improved = about.get("step") if about.get("trainer") == "ppo" else max(by_step, default=0)
+    improved = about.get("step") if about.get("trainer") in LEARNERS else max(by_step, default=0)
     columns = {
         "The clone, on validation": by_step.get(0),
-        f"PPO at step {improved or 0:,}, on validation": by_step.get(improved) if improved else None,
+        f"{learner} at step {improved or 0:,}, on validation": by_step.get(improved) if improved else None,
         "The saved model, on test": result,
     }
     return {title: summary for title, summary in columns.items() if summary}

@@ -12,21 +12,21 @@ from matplotlib.ticker import EngFormatter
 Lines = dict[str, list[tuple[int, float]]]
 
 
-def learning_curves(run: Path, validations: list[dict[str, Any]]) -> dict[str, bytes]:
-    bc, ppo = _metrics(run / "bc"), _metrics(run / "ppo")
+def learning_curves(run: Path, validations: list[dict[str, Any]], learner: str) -> dict[str, bytes]:
+    bc, online = _metrics(run / "bc"), _metrics(run / "ppo") or _metrics(run / "online_bc")
     charts = {
         "Cloning loss": (
             "gradient steps",
             _lines(bc, {"trained on": "Losses/Cloning Loss", "held out": "Losses/Held-out Cloning Loss"}),
         ),
-        "Score during PPO": (
+        f"Score during {learner}": (
             "decisions",
-            _lines(ppo, {"training episodes": "Environment/Cumulative Reward"})
+            _lines(online, {"training episodes": "Environment/Cumulative Reward"})
             | _lines(validations, {"validation": "mean_score"}),
         ),
-        "The policy during PPO": (
+        f"The policy during {learner}": (
             "decisions",
-            _lines(ppo, {"entropy": "Policy/Entropy", "KL from the clone": "Losses/Clone KL"}),
+            _lines(online, {"entropy": "Policy/Entropy", "KL from the clone": "Losses/Clone KL"}),
         ),
     }
     return {title: _draw(title, axis, lines) for title, (axis, lines) in charts.items() if lines}

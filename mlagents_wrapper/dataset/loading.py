@@ -86,9 +86,7 @@ def _open_or_build(verdicts: list[Verdict], encoding: cache.Encoding) -> Demonst
         total, done = sum(verdicts[i].steps for i in missing), 0
         jobs = [(verdicts[i].stream, encoding) for i in missing]
         with progress_bar("Decoding", total) as show:
-            for job, fault in parallel_map(
-                f"{cache.__name__}:build", jobs, serial=total < _STEPS_WORTH_WORKERS
-            ):
+            for job, fault in parallel_map(cache.build, jobs, 0 if total < _STEPS_WORTH_WORKERS else None):
                 i = missing[job]
                 opened[i] = cache.open_cached(*jobs[job])
                 if opened[i] is None:

@@ -46,6 +46,13 @@ def write_video(path: Path, frames: Iterable[np.ndarray], quality: int = 16) -> 
     return count
 
 
+def as_rgb(image: np.ndarray) -> np.ndarray:
+    """The newest of stacked frames, with the even sides that H.264 needs."""
+    height, width, channels = image.shape
+    image = image[: height // 2 * 2, : width // 2 * 2]
+    return np.ascontiguousarray(image[..., -3:] if channels % 3 == 0 else image[..., -1:].repeat(3, axis=2))
+
+
 def episode_arrays(episode: Episode, task: Task, hands: Sequence[Mapping[str, Any]] = ()) -> dict[str, Any]:
     """The contents of rendered.npz. `hands` has each observation's `mainhand` dict."""
     actions = episode.actions

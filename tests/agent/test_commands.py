@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from minerl_agent.recording import teacher_root
+from minerl_agent.recording.teacher_cache import teacher_root
 from mlagents_wrapper.dataset.discovery import find_streams
 from mlagents_wrapper.tasks import MILESTONES
 from tests.command_line import refusal_of, result_of, run

@@ -25,7 +25,7 @@ def settings_from(text=TINY, *assignments, **flags):
 @pytest.mark.parametrize("preset", sorted(path.stem for path in (ROOT / "config").glob("*.yaml")))
 def test_each_preset_fits_the_competitions_budget_unshrunk(preset):
     settings = load_settings(Flags(preset), "quick")
-    assert make_plan(settings, plays=True, episode_limit=18_000).ppo_steps == settings.max_steps
+    assert make_plan(settings, plays=True, episode_limit=18_000).online_steps == settings.max_steps
 
 
 def test_a_flag_beats_a_variable_which_beats_the_config(monkeypatch):
@@ -97,9 +97,11 @@ def test_any_budget_shrinks_every_stage_to_fit(max_ticks):
     settings = load_settings(Flags("diamond", (f"budget.max_ticks={max_ticks}",)), "quick")
     plan, validations = make_plan(settings, plays=True, episode_limit=18_000), settings.validation.rounds + 1
     assert (
-        0 <= plan.ppo_steps * settings.wrapper.frame_skip + validations * plan.validation_ticks <= max_ticks
+        0
+        <= plan.online_steps * settings.wrapper.frame_skip + validations * plan.validation_ticks
+        <= max_ticks
     )
-    assert plan.warmup_steps <= plan.ppo_steps
+    assert plan.warmup_steps <= plan.online_steps
     assert max_ticks > 500_000 or 0 < plan.cloning_steps < settings.cloning.max_steps
 
 
@@ -122,7 +124,7 @@ def test_a_few_steps_still_update_the_policy_and_a_small_budget_shrinks_cloning_
     plan = make_plan(load_settings(Flags("quick", ("max_steps=300",)), "quick"), True, 18_000)
     assert plan.warmup_steps < plan.buffer_size == 300
     plan = make_plan(load_settings(Flags("diamond", ("budget.max_ticks=2000",)), "quick"), False, 18_000)
-    assert (plan.cloning_steps, plan.ppo_steps) == (100, 0)
+    assert (plan.cloning_steps, plan.online_steps) == (100, 0)
 
 
 def test_sections_for_unitys_own_brains_are_passed_over():

@@ -27,6 +27,7 @@ GROUPS = {
     }),
     "images": ("Panel", {}, {
         "vis_encode_type": "nature_cnn", "precision": "bfloat16", "normalize_images": True,
+        "blind_branches": ["action1"], "chain_branches": True,
     }),
     "cloned_images": ("Panel", {"init_path": "clone"}, {"critic_trains_encoder": True}),
     "memory": ("Aim", {"use_recurrent": True, "memory_size": 4}, {"memory_size": 8, "sequence_length": 1}),
@@ -44,13 +45,15 @@ GROUPS = {
         "pretraining.demo_path": "other", "pretraining.strength": 2, "pretraining.steps": 50,
         "pretraining.batch_size": 4, "pretraining.num_epoch": 2, "pretraining.samples_per_update": 0,
     }),
-    "bc": ("Panel", {}, {"batches_per_epoch": 3, "stage_balance": 1, "held_out_share": 0.5}),
+    "bc": ("Panel", {}, {
+        "batches_per_epoch": 3, "stage_balance": 1, "held_out_share": 0.5, "branch_weights": {"action1": 9},
+    }),
 }  # fmt: skip
 # These say where things are, or what to run. The tests of commands, checkpoints and data cover them.
-# `mirror` needs a MineRL task, and has a test of its own.
+# `mirror` and online imitation have tests of their own.
 ELSEWHERE = {
     "trainer", "summary_freq", "summary_path", "model_path", "keep_checkpoints", "demonstrations",
-    "demo_path", "mirror",
+    "demo_path", "mirror", "brain_to_imitate", "replay_capacity",
 }  # fmt: skip
 
 

@@ -8,7 +8,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from minerl_agent.recording import record_episode
+from minerl_agent.recording.takes import Take, record_stream
+from minerl_agent.recording.teacher_cache import stream_folder
+from minerl_agent.settings import RECORDING_WORLDS
 from mlagents_wrapper.dataset.arrays import read_recording
 from mlagents_wrapper.dataset.discovery import find_streams
 from mlagents_wrapper.tasks import BUTTONS, DEFAULT_ENV, ITEM_ACTIONS, get_task
@@ -35,7 +37,9 @@ def with_clip(folder, clip, shared_data):
 
 
 def teachers_streams(root, _request):
-    return [record_episode(root, DEFAULT_ENV, 0)]
+    return [
+        record_stream(Take(DEFAULT_ENV), RECORDING_WORLDS, stream_folder(root, DEFAULT_ENV, RECORDING_WORLDS))
+    ]
 
 
 def real_clips_streams(root, request):

@@ -1,0 +1,70 @@
+"""Trains variants of the presets in the embedded world, and scores each on worlds kept for this alone."""
+
+import argparse
+from pathlib import Path
+
+from minerl_agent.backends import open_pool, setup_for_testing
+from minerl_agent.evaluation import play_episodes, summarise
+from minerl_agent.flags import Flags
+from minerl_agent.output import show_notices
+from minerl_agent.scores import interval
+from minerl_agent.training import train_model
+from mlagents_wrapper.env_pool import Accounts
+from trainers import Policy
+
+FIRST_WORLD = 10_000
+_CLONE_ONLY = "max_steps=0"
+# Each is a preset, and changes to it.
+VARIANTS = {
+    "diamond": ["diamond"],
+    "scratch": ["diamond", "cloning=null", "reward_signals.progress=null", "beta=0.01"],
+    "no_progress": ["diamond", "reward_signals.progress=null"],
+    "clone": ["diamond", _CLONE_ONLY],
+    "all_streams": [
+        "diamond", _CLONE_ONLY, "demonstrations.require_success=false", "demonstrations.max_steps=null",
+    ],
+    "no_variety": ["diamond", _CLONE_ONLY, "mirror=false", "demonstrations.every_offset=false"],
+    "raw_light": ["diamond", _CLONE_ONLY, "normalize_images=false"],
+    "no_blind": ["diamond", _CLONE_ONLY, "blind_branches=[]"],
+    "no_chain": ["diamond", _CLONE_ONLY, "chain_branches=false"],
+    "with_pauses": ["diamond", _CLONE_ONLY, "demonstrations.skip_pauses=false"],
+    "treechop": ["treechop"],
+    "navigate": ["navigate"],
+}  # fmt: skip
+
+
+def score(model: Path, flags: Flags, worlds: range) -> str:
+    """As `minerl-agent test` does, without its videos."""
+    policy = Policy.load(model)
+    setup = setup_for_testing(flags, policy.brain.brain_name)
+    with open_pool(setup, setup.settings.wrapper, 2 * setup.settings.num_envs, Accounts()) as pool:
+        result = summarise(play_episodes(pool, policy, worlds, "Testing") or [], setup.settings.env)
+    low, high = interval([episode["score"] for episode in result["episodes"]])
+    items = ", ".join(f"{item} {share:.1%}" for item, share in result["item_rates"].items())
+    return f"{result['mean_score']:.1f} ({low:.1f} to {high:.1f}) {items}"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("variants", nargs="+", choices=VARIANTS)
+    parser.add_argument("--seed", type=int, default=0, help="of training")
+    parser.add_argument("--worlds", type=int, default=200)
+    parser.add_argument("--first-world", type=int, default=FIRST_WORLD, help="tune on other worlds")
+    parser.add_argument("--folder", type=Path, default=Path("train/benchmarks"))
+    parser.add_argument("--set", action="append", default=[], metavar="KEY.PATH=VALUE")
+    parser.add_argument("--resume", action="store_true", help="go on from the folder's runs")
+    options = parser.parse_args()
+    worlds = range(options.first_world, options.first_world + options.worlds)
+    show_notices()
+    for name in options.variants:
+        (preset, *changes), folder = VARIANTS[name], options.folder / f"{name}-{options.seed}"
+        flags = Flags(preset, (*changes, *options.set), backend="sim", train_dir=folder, seed=options.seed)
+        run = train_model(flags, options.resume)
+        spent = f"{run['demo_steps']:,} demo steps, {run['env_steps']:,} ticks, {run['seconds'] / 60:.1f} min"
+        print(f"{folder.name}: {spent}", flush=True)
+        if worlds:
+            print(f"{folder.name}, in the embedded world: {score(folder, flags, worlds)}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Records the teacher, a model or random actions, as MineRL streams or in another project's format."""

@@ -1,0 +1,163 @@
+"""The `record` command."""
+
+import hashlib
+import logging
+from collections.abc import Callable, Iterator
+from itertools import count, islice
+from pathlib import Path
+from typing import Any
+
+from minerl_agent.backends import Setup, describe_env
+from minerl_agent.configuration import load_settings
+from minerl_agent.flags import Flags, RecordFlags
+from minerl_agent.recording.framing import Framing
+from minerl_agent.recording.players import RANDOM, TEACHER
+from minerl_agent.recording.takes import Take, record_stream, record_trajectory
+from minerl_agent.recording.teacher_cache import stream_folder, teacher_root
+from minerl_agent.scores import fingerprint
+from minerl_agent.settings import RECORDING_WORLDS, RunSettings
+from mlagents_wrapper.brain import BrainInfo, BrainParameters
+from mlagents_wrapper.dataset.curation import curate
+from mlagents_wrapper.dataset.discovery import find_streams
+from mlagents_wrapper.dataset.stream import SIMULATED_PLAYER
+from mlagents_wrapper.env_group import is_team_env
+from mlagents_wrapper.errors import UserError
+from mlagents_wrapper.formats import hdf5
+from mlagents_wrapper.formats.demo_writer import write_demo
+from mlagents_wrapper.formats.files import DEMO_SUFFIX, PICKLE_SUFFIXES, require_same_spaces
+from mlagents_wrapper.formats.rollouts import write_rollouts
+from mlagents_wrapper.processes import ordered_map
+from mlagents_wrapper.progress import progress_bar
+from mlagents_wrapper.tasks import is_minerl
+from trainers.model_file import model_file, read_stored
+
+log = logging.getLogger("minerl_agent")
+_WRITERS = {
+    DEMO_SUFFIX: write_demo,
+    **dict.fromkeys(PICKLE_SUFFIXES, write_rollouts),
+    **dict.fromkeys(hdf5.SUFFIXES, hdf5.write_hdf5),
+}
+_MOST_WORLDS_IN_VAIN = 100
+
+
+def record(flags: Flags, asked: RecordFlags) -> dict[str, Any]:
+    models = {
+        name: _brain_of(name) for name in (asked.player, asked.burn_in_model or RANDOM) if _is_model(name)
+    }
+    first = next(iter(models.values()), None)
+    settings = load_settings(flags, "quick", first.brain_name if first else None)
+    _require_playable(settings, asked)
+    wrapper = (first and first.wrapper_settings) or settings.wrapper
+    brain = describe_env(Setup(settings, "sim" if is_minerl(settings.env) else "gymnasium"), wrapper)[0]
+    for name, trained_for in models.items():
+        require_same_spaces(trained_for, brain, f"The model {name} does not fit {settings.env}")
+    framing = Framing(asked.crop, asked.stack)
+    framed = framing.brain(brain)
+    known_starts = frozenset().union(*(framing.start_states_in(path, brain) for path in asked.skip_starts_in))
+    take = Take(
+        settings.env, wrapper, asked.player, asked.burn_in, _burn_in_player(asked), asked.epsilon,
+        asked.length, framing, known_starts,
+    )  # fmt: skip
+    return _to_file(asked.output, framed, take, settings) if asked.output else _to_streams(take, settings)
+
+
+def _is_model(player: str) -> bool:
+    return player not in (TEACHER, RANDOM)
+
+
+def _brain_of(model: str) -> BrainParameters:
+    if not model_file(model).is_file():
+        raise UserError(f"There is no model at {model}. A player is {TEACHER}, {RANDOM} or a model's path.")
+    return BrainParameters.from_json(read_stored(model_file(model)).header["brain"])
+
+
+def _require_playable(settings: RunSettings, asked: RecordFlags) -> None:
+    if settings.backend == "minerl" and is_minerl(settings.env):
+        raise UserError("Recording plays only in the embedded world. Pass --backend sim.")
+    if is_team_env(settings.env):
+        raise UserError(f"{settings.env} has several agents, and a recording holds one.")
+    if not is_minerl(settings.env) and asked.player == TEACHER:
+        raise UserError(f"{settings.env} has no teacher. Give --player a model's path, or {RANDOM}.")
+    if not asked.output and (not is_minerl(settings.env) or any(asked.crop) or asked.stack):
+        raise UserError(
+            f"A MineRL stream holds only MineRL's own frames. Give --output a file: {', '.join(_WRITERS)}."
+        )
+
+
+def _burn_in_player(asked: RecordFlags) -> str:
+    fewest, most = asked.burn_in
+    if not 0 <= fewest <= most:
+        raise UserError(f"--burn-in takes the fewest decisions and then the most; got {fewest} {most}.")
+    if not most and (asked.burn_in_model or asked.epsilon):
+        raise UserError("--burn-in-model and --epsilon shape the burn-in. Give its length with --burn-in.")
+    if most and (asked.burn_in_model or asked.player) == TEACHER:
+        raise UserError(f"The teacher plays no burn-in. Give --burn-in-model a model's path, or {RANDOM}.")
+    return (asked.burn_in_model or asked.player) if most else RANDOM
+
+
+def _usable(
+    function: Callable[..., Any], job: Callable[[int], tuple[Any, ...]], settings: RunSettings
+) -> Iterator[tuple[int, Any]]:
+    """The first `episodes` worlds that give a result, whatever the number of workers."""
+    worlds, kept, passed_over, in_vain = count(RECORDING_WORLDS + settings.seed), 0, 0, 0
+    with progress_bar("Recording", settings.episodes) as show:
+        while wanted := list(islice(worlds, settings.episodes - kept)):
+            results = ordered_map(function, list(map(job, wanted)), settings.num_workers)
+            for result, world in zip(results, wanted, strict=True):
+                if result is not None:
+                    yield world, result
+                    kept, in_vain = kept + 1, 0
+                    show(kept)
+                    continue
+                passed_over += 1
+                if (in_vain := in_vain + 1) > _MOST_WORLDS_IN_VAIN + len(job(world)[0].known_starts):
+                    raise UserError(
+                        f"{in_vain} episodes in a row ended too soon or began in a known start state. "
+                        "Shorten --length or --burn-in, or vary the starts with a longer burn-in."
+                    )
+    if passed_over:
+        log.info("Passed over %d episodes that ended too soon or began in a known start state.", passed_over)
+
+
+def _to_file(path: Path, brain: BrainParameters, take: Take, settings: RunSettings) -> dict[str, Any]:
+    if (write := _WRITERS.get(path.suffix.lower())) is None:
+        raise UserError(
+            f"The ending of --output chooses the format: {', '.join(_WRITERS)}. Got {path.name!r}."
+        )
+    if path.exists():
+        raise UserError(f"{path} exists, and a recording is never overwritten. Choose another name.")
+    summaries = []
+
+    def episodes() -> Iterator[BrainInfo]:
+        for world, episode in _usable(record_trajectory, lambda world: (take, world), settings):
+            summaries.append(
+                {"seed": world, "score": float(episode.rewards.sum()), "steps": len(episode.agents) - 1}
+            )
+            yield episode
+
+    write(path, brain, episodes())
+    backend = "sim" if is_minerl(take.env_id) else "gymnasium"
+    return {"file": str(path), "backend": backend, "env": take.env_id, "episodes": summaries}
+
+
+def _to_streams(take: Take, settings: RunSettings) -> dict[str, Any]:
+    is_plain = take == Take(take.env_id, take.wrapper)
+    if not is_plain and not settings.data_root:
+        raise UserError("The cache holds only the teacher's whole episodes. Pass --data-root or --output.")
+    root, player = settings.data_root or teacher_root(), SIMULATED_PLAYER if is_plain else _player_name(take)
+    if root.exists() and not all(stream.simulated for stream in find_streams(root)):
+        raise UserError(f"{root} holds human recordings. Give the simulated ones a folder of their own.")
+    folders = _usable(
+        record_stream, lambda w: (take, w, stream_folder(root, take.env_id, w, player)), settings
+    )
+    streams = [stream for _, folder in folders for stream in find_streams(folder)]
+    log.info("The recordings, which are simulated, are in %s.", root)
+    return {"folder": str(root), "streams": [v.to_json() for v in curate(streams, settings.demonstrations)]}
+
+
+def _player_name(take: Take) -> str:
+    """Another way of playing a world gets another name, since a stream that is there is not made again."""
+    models = [fingerprint(model_file(name)) for name in (take.player, take.burn_in_player) if _is_model(name)]
+    described = repr((take._replace(known_starts=frozenset()), sorted(take.known_starts), models))
+    kind = "model" if _is_model(take.player) else take.player
+    return f"simulated_{kind}_{hashlib.sha256(described.encode()).hexdigest()[:8]}"

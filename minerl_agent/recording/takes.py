@@ -1,0 +1,146 @@
+"""Plays and records one episode. Recording workers run this."""
+
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from minerl_agent.recording.framing import Framing
+from minerl_agent.recording.players import RANDOM, TEACHER, make_player
+from minerl_agent.recording.tick_log import TickLog
+from mlagents_wrapper.brain import BrainInfo, join_agents, rows_of
+from mlagents_wrapper.codec import encode_actions
+from mlagents_wrapper.dataset.curation import reached_goal
+from mlagents_wrapper.dataset.writer import (
+    episode_arrays,
+    new_stream_folder,
+    video_writer,
+    write_arrays_and_metadata,
+)
+from mlagents_wrapper.encoder import encode_situations, follow
+from mlagents_wrapper.env_group import gymnasium_recipe
+from mlagents_wrapper.formats.trajectory import trajectory
+from mlagents_wrapper.settings import WrapperSettings
+from mlagents_wrapper.tasks import FRAME_SHAPE, is_minerl
+from mlagents_wrapper.wrapper import MineRLToMLAgentWrapper
+
+_SURPLUS_FRAMES = (26, 60)
+_QUALITY = 16
+
+
+class Take(NamedTuple):
+    """How each episode is played. Lengths are in decisions."""
+
+    env_id: str
+    wrapper: WrapperSettings = WrapperSettings()
+    player: str = TEACHER
+    burn_in: tuple[int, int] = (0, 0)
+    burn_in_player: str = RANDOM
+    epsilon: float = 0.0
+    length: int | None = None
+    framing: Framing = Framing()
+    known_starts: frozenset[str] = frozenset()
+
+
+class _Unusable(Exception):
+    """The episode ended too soon, or began in a known start state."""
+
+
+@lru_cache(1)
+def _env(env_id: str, wrapper: WrapperSettings) -> Any:
+    if is_minerl(env_id):
+        return MineRLToMLAgentWrapper(TickLog(env_id), wrapper, env_id=env_id)
+    return gymnasium_recipe(env_id, wrapper).make()
+
+
+class _Shoot:
+    """An episode that has had its burn-in."""
+
+    def __init__(self, take: Take, world: int) -> None:
+        self._take, self._world, self._rng = take, world, np.random.default_rng([world, 1])
+        self.env = env = _env(take.env_id, take.wrapper)
+        self.before = self.start = env.reset(world)
+        chosen, noise = (make_player(name, env, self._rng) for name in (take.burn_in_player, RANDOM))
+        for _ in range(self._rng.integers(*take.burn_in, endpoint=True)):
+            action = chosen(self.start)  # always asked, since a model may have a memory
+            action = noise(self.start) if self._rng.random() < take.epsilon else action
+            self.before, self.start = self.start, env.step(action)
+            if self.start.local_done[0]:
+                raise _Unusable
+        self.start_state = take.framing.start_state(self.start)
+        if self.start_state in take.known_starts:
+            raise _Unusable
+
+    def play_decisions(self) -> BrainInfo:
+        start, choose = self.start, make_player(self._take.player, self.env, self._rng)
+        steps = [start]
+        while not steps[-1].local_done[0] and len(steps) - 1 != self._take.length:
+            steps.append(self.env.step(choose(steps[-1])))
+        return join_agents(steps)
+
+    def play_teacher(self) -> None:
+        from minerl_sim.teacher import Teacher  # numba is slow to import
+
+        log, ticks = self.env.env, (self._take.length or np.inf) * self._take.wrapper.frame_skip
+        teacher = Teacher(log.world, self._world)
+        while not log.ended and len(log.rewards) < ticks and (action := teacher.act()) is not None:
+            log.step(action)
+        if not log.rewards:
+            raise _Unusable
+
+    def teacher_decisions(self) -> BrainInfo:
+        """Its ticks through the codec, as a recorded stream's go."""
+        log, wrapper = self.env.env, self._take.wrapper
+        frames: list[np.ndarray] = []
+        log.begin(lambda frame: frames.append(frame.copy()))
+        self.play_teacher()
+        actions, rewards, inventory, compass = log.episode()
+        starts, decisions, _ = encode_actions(actions, log.task, wrapper)
+        ticks = np.append(starts, len(rewards))
+        situations = follow(self.env.situation, actions, inventory[1:], compass[1:], log.task).at(ticks)
+        return trajectory(
+            [np.array([frames[tick] for tick in ticks])],
+            encode_situations(situations, log.task, wrapper),
+            decisions,
+            np.add.reduceat(rewards, starts),
+            log.ended and not log.timed_out,
+        )
+
+
+def record_trajectory(take: Take, world: int) -> BrainInfo | None:
+    """None if the episode is of no use."""
+    with suppress(_Unusable):
+        shoot = _Shoot(take, world)
+        played = shoot.teacher_decisions() if take.player == TEACHER else shoot.play_decisions()
+        if len(played.agents) > (take.length or 1):
+            played = rows_of(played, slice(take.length and take.length + 1))
+            played.max_reached[-1] |= not played.local_done[-1]
+            played.local_done[-1], played.rewards[0] = True, 0
+            return take.framing.episode(played, shoot.before)
+    return None
+
+
+def record_stream(take: Take, world: int, folder: Path) -> Path | None:
+    """None if the episode is of no use."""
+    if folder.exists():
+        return folder
+    with suppress(_Unusable), new_stream_folder(folder) as partial:
+        shoot = _Shoot(take, world)
+        log, surplus = shoot.env.env, int(np.random.default_rng(world).integers(*_SURPLUS_FRAMES))
+        with video_writer(partial / "recording.mp4", _QUALITY) as add:
+            for _ in range(surplus):  # a real recording starts with frames that belong to no step
+                add(np.zeros(FRAME_SHAPE, np.uint8))
+            log.begin(add)
+            shoot.play_teacher() if take.player == TEACHER else shoot.play_decisions()
+        episode = log.episode()
+        if len(episode.rewards) < (take.length or 0) * take.wrapper.frame_skip:
+            raise _Unusable
+        arrays = episode_arrays(episode, log.task, log.hands)
+        write_arrays_and_metadata(
+            partial, folder.name, arrays, surplus + len(episode.inventory),
+            success=reached_goal(log.task, episode.rewards, lambda: episode.inventory),
+            simulated=True, world=world, start_state=shoot.start_state,
+        )  # fmt: skip
+    return folder if folder.exists() else None

@@ -1,0 +1,56 @@
+"""The scripted teacher's recordings, which stand in for human data and are kept between runs."""
+
+import hashlib
+from collections.abc import Callable, Generator
+from contextlib import closing
+from itertools import takewhile
+from pathlib import Path
+
+import minerl_sim
+from minerl_agent.recording.takes import Take, record_stream
+from minerl_agent.settings import RECORDING_WORLDS
+from mlagents_wrapper.dataset.curation import curate
+from mlagents_wrapper.dataset.discovery import find_streams
+from mlagents_wrapper.dataset.stream import SIMULATED_PLAYER
+from mlagents_wrapper.files import cache_root
+from mlagents_wrapper.processes import ordered_map
+from mlagents_wrapper.progress import progress_bar
+from mlagents_wrapper.settings import Curation
+from mlagents_wrapper.tasks import get_task
+
+_WORLDS = range(RECORDING_WORLDS, RECORDING_WORLDS + 5000)
+_MOST_WORLDS_IN_VAIN = 30
+
+
+def teacher_root() -> Path:
+    """Named for the world's code, so that recordings of another world are never mixed in."""
+    package = Path(minerl_sim.__file__).parent
+    sources = sorted([*package.rglob("*.py"), *package.rglob("*.yaml")])
+    return cache_root() / "teacher" / hashlib.sha256(b"".join(map(Path.read_bytes, sources))).hexdigest()[:12]
+
+
+def stream_folder(root: Path, env_id: str, world: int, player: str = SIMULATED_PLAYER) -> Path:
+    return root / env_id / f"v3_{player}-{world}"
+
+
+def record_enough(env_id: str, curation: Curation, steps: int, stop: Callable[[], bool]) -> Path:
+    """Record world after world until curation keeps `steps`, or `stop()`. Earlier recordings are reused."""
+    root, kept, in_vain = teacher_root(), 0, 0
+    curation = curation.model_copy(update={"streams": None, "max_total_steps": None})  # each is judged alone
+    with (
+        progress_bar("Recording the teacher", steps) as show,
+        closing(_recorded(root, get_task(env_id).env_id)) as folders,
+    ):
+        for folder in folders:
+            gained = sum(v.steps for v in curate(find_streams(folder), curation) if v.kept) if folder else 0
+            kept, in_vain = kept + gained, 0 if gained else in_vain + 1
+            show(min(kept, steps))
+            if kept > steps or in_vain > _MOST_WORLDS_IN_VAIN or (kept and stop()):
+                break
+    return root
+
+
+def _recorded(root: Path, env_id: str) -> Generator[Path | None]:
+    jobs = [(Take(env_id), world, stream_folder(root, env_id, world)) for world in _WORLDS]
+    yield from (there := list(takewhile(Path.exists, (folder for *_, folder in jobs))))
+    yield from ordered_map(record_stream, jobs[len(there) :])

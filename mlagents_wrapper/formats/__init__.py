@@ -1,0 +1,1 @@
+"""Demonstrations in other projects' formats: ML-Agents' .demo, rollout pickles and episode HDF5."""

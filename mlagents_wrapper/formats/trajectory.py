@@ -1,0 +1,52 @@
+"""What the formats share. A trajectory is one episode as a BrainInfo whose leading axis is time."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from mlagents_wrapper.brain import BrainInfo, BrainParameters
+from mlagents_wrapper.errors import UserError
+
+Recording = tuple[BrainParameters, list[BrainInfo]]
+
+
+def trajectory(
+    cameras: Sequence[np.ndarray], vectors: np.ndarray, actions: np.ndarray, rewards: np.ndarray, done: bool
+) -> BrainInfo:
+    """From T + 1 observations, and the T actions and rewards between them."""
+    steps = np.arange(len(vectors))
+    return BrainInfo(
+        visual_observations=list(cameras),
+        vector_observations=vectors.astype(np.float32),
+        rewards=np.append(0, rewards).astype(np.float32),
+        local_done=done & (steps == len(actions)),
+        max_reached=np.zeros(len(steps), bool),
+        agents=[0] * len(steps),
+        previous_vector_actions=np.concatenate([np.zeros_like(actions[:1]), actions]),
+        episode_start=steps == 0,
+    )
+
+
+def only_camera(episode: BrainInfo, format_name: str) -> np.ndarray | None:
+    if len(cameras := episode.visual_observations) > 1:
+        raise UserError(f"{format_name} holds one camera, and this env has {len(cameras)}. Use .demo.")
+    return cameras[0] if cameras else None
+
+
+def checked_numbers(name: str, values: np.ndarray) -> np.ndarray:
+    """As float32."""
+    with np.errstate(all="ignore"):
+        values = values.astype(np.float32)
+    if not np.isfinite(values).all():
+        raise UserError(f"{name} holds NaN or infinite values")
+    return values
+
+
+def checked_choices(actions: np.ndarray, sizes: Sequence[int]) -> np.ndarray:
+    """(steps, branches) numbers as indices."""
+    for branch, (choices, size) in enumerate(zip(actions.T, sizes, strict=True)):
+        if (bad := choices[(choices < 0) | (choices >= size) | (choices % 1 != 0)]).size:
+            raise UserError(
+                f"action branch {branch} should hold whole numbers below {size}, and holds {bad[0]:g}"
+            )
+    return actions.astype(np.int32)
