@@ -3,10 +3,11 @@
 import argparse
 from pathlib import Path
 
-from minerl_agent.backends import open_pool, setup_for_testing
+from minerl_agent.backends import setup_for_testing
 from minerl_agent.evaluation import play_episodes, summarise
 from minerl_agent.flags import Flags
 from minerl_agent.output import show_notices
+from minerl_agent.pools import open_pool
 from minerl_agent.scores import interval
 from minerl_agent.training import train_model
 from mlagents_wrapper.env_pool import Accounts

@@ -17,7 +17,7 @@ from trainers import demo_to_buffer
 
 SEEDS = range(3)
 FIRST_WORLD = 10_000
-SPREAD = "mpe2.simple_spread_v3:parallel_env"
+SPREAD = "mpe2.simple_spread_v4:parallel_env"
 CLONING = ("trainer=offline_bc", "held_out_share=0", "learning_rate=3e-3")
 
 
@@ -49,8 +49,8 @@ def dagger(_: object) -> None:
             record(Flags(assignments=("num_workers=0",), env=env, seed=100 * seed, episodes=episodes), asked)
         offline = (*CLONING, f"demo_path={seed}-5.pkl", "max_steps=5000")
         online = (
-            *CLONING, "trainer=online_bc", "brain_to_imitate=teacher", f"demo_path={seed}-1.pkl", "num_envs=1",
-            "max_steps=800", "buffer_size=200", "batches_per_epoch=1000",
+            *CLONING, "trainer=online_bc", "brain_to_imitate=teacher", f"demo_path={seed}-1.pkl",
+            "num_envs=1", "max_steps=800", "buffer_size=200", "batches_per_epoch=1000",
         )  # fmt: skip
         clones.append(trained(env, offline, seed, f"bc{seed}", 100))
         daggers.append(trained(env, online, seed, f"dagger{seed}", 100))

@@ -2,28 +2,18 @@
 
 import logging
 import os
-from collections.abc import Callable
-from contextlib import closing
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from minerl_agent.configuration import load_settings
-from minerl_agent.display import ensure_display
 from minerl_agent.flags import Flags
 from minerl_agent.settings import RunSettings
-from mlagents_wrapper.brain import BrainParameters
-from mlagents_wrapper.dataset.discovery import ENV_ID, default_data_root, find_streams
-from mlagents_wrapper.env_group import EnvRecipe, gymnasium_recipe
-from mlagents_wrapper.env_pool import Accounts, EnvPool
+from mlagents_wrapper.dataset.discovery import ENV_ID, default_data_root, holds_human_data
 from mlagents_wrapper.errors import UserError
 from mlagents_wrapper.formats.files import demo_files
 from mlagents_wrapper.minerl_adapter import why_unavailable
-from mlagents_wrapper.ports import attached_ports
-from mlagents_wrapper.processes import InlineWorker, Worker, cpu_count
-from mlagents_wrapper.settings import WrapperSettings
-from mlagents_wrapper.tasks import get_task, is_minerl, require_same_task
+from mlagents_wrapper.tasks import is_minerl, require_same_task
 from mlagents_wrapper.validation import expanded
-from mlagents_wrapper.wrapper import MineRLToMLAgentWrapper
 
 log = logging.getLogger("minerl_agent")
 Backend = Literal["minerl", "sim", "gymnasium", "none"]
@@ -34,9 +24,6 @@ LABELS = {
     "gymnasium": "gymnasium",
     "none": "none",
 }
-_FACTORIES = {"minerl": "mlagents_wrapper.minerl_adapter:make", "sim": "minerl_sim:make"}
-# How long the others wait for a slow group, so that a run stays repeatable.
-_PATIENCE_SECONDS = {"sim": 30, "gymnasium": 2, "minerl": 0}
 _EVALUATOR_VARIABLES = ("CROWDAI_IS_GRADING", "MINERL_INSTANCE_MANAGER_REMOTE")
 
 
@@ -55,12 +42,12 @@ def setup_for_training(flags: Flags) -> Setup:
     if backend == "gymnasium":
         _announce(settings, backend)
         return Setup(settings, backend)
-    if not (settings.demo_path and demo_files(expanded(settings.demo_path))):
-        data_root = streams_root(settings, settings.demo_path) or data_root
+    names_files = bool(settings.demo_path and demo_files(expanded(settings.demo_path)))
+    data_root = data_root if names_files else streams_root(settings, settings.demo_path) or data_root
     if data_root is None and settings.backend != "sim":
         usual = default_data_root()
-        data_root = usual if backend == "minerl" or _holds_human_data(usual) else None
-    human = data_root is not None and _holds_human_data(data_root)
+        data_root = usual if backend == "minerl" or holds_human_data(usual) else None
+    human = not names_files and data_root is not None and holds_human_data(data_root)
     if human or backend == "minerl":
         settings = load_settings(flags, "diamond")
     if human and settings.clones and backend == "sim" and settings.backend == "auto":
@@ -114,47 +101,3 @@ def _backend(settings: RunSettings, flags: Flags) -> Backend:
 def _announce(settings: RunSettings, backend: Backend) -> None:
     because = f", since {why_unavailable()}" if settings.backend == "auto" and backend == "sim" else ""
     log.info("Backend: %s%s.", LABELS[backend], because)
-
-
-def _holds_human_data(path: Path) -> bool:
-    return path.exists() and not all(stream.simulated for stream in find_streams(path))
-
-
-def describe_env(setup: Setup, wrapper: WrapperSettings) -> tuple[BrainParameters, int]:
-    """Its brain, and the most ticks that an episode lasts. No game is started."""
-    env_id = setup.settings.env
-    if is_minerl(env_id):
-        return MineRLToMLAgentWrapper.get_brain_params(env_id, wrapper), get_task(env_id).max_steps
-    with closing(_recipe(setup, wrapper).make()) as env:
-        return env.brain_parameters, env.episode_limit
-
-
-def _recipe(setup: Setup, wrapper: WrapperSettings) -> EnvRecipe:
-    if setup.backend == "gymnasium":
-        return gymnasium_recipe(setup.settings.env, wrapper)
-    return EnvRecipe(_FACTORIES[setup.backend], setup.settings.env, wrapper)
-
-
-def open_pool(setup: Setup, wrapper: WrapperSettings, envs: int, accounts: Accounts) -> EnvPool:
-    """Each Minecraft instance gets its own worker, which spends its time waiting on the game."""
-    settings = setup.settings
-    start_worker: Callable[[], Any]
-    if settings.ray_address:
-        from mlagents_wrapper.ray_worker import RayWorker, connect  # an extra, and slow to import
-
-        start_worker, workers = RayWorker, connect(settings.ray_address)
-    else:
-        start_worker, workers = Worker, min(cpu_count(), 4)
-    if setup.backend == "minerl":
-        envs = workers = min(envs, settings.budget.max_instances)
-        if not settings.ray_address:
-            envs = workers = min(envs, len(attached_ports()) or envs)
-            ensure_display()
-    elif settings.num_workers == 0 and not settings.ray_address:
-        start_worker, workers = InlineWorker, 1
-    else:
-        workers = settings.num_workers or workers
-    patience = _PATIENCE_SECONDS[setup.backend]
-    return EnvPool(
-        _recipe(setup, wrapper), envs, workers, settings.recovery, accounts, patience, start_worker
-    )

@@ -8,11 +8,13 @@ from minerl_agent.budget import Deadline
 from minerl_agent.recording.teacher_cache import record_enough
 from minerl_agent.run import Run
 from minerl_agent.settings import RunSettings
-from mlagents_wrapper.brain import BrainParameters
+from minerl_agent.train_folder import RunState, TrainFolder
+from mlagents_wrapper.brain import BrainParameters, require_same_spaces
 from mlagents_wrapper.dataset.discovery import find_streams, require_streams
 from mlagents_wrapper.dataset.loading import Demonstrations, load_demonstrations
 from mlagents_wrapper.errors import UserError
-from mlagents_wrapper.formats.files import demo_files, read_demo_files, require_same_spaces
+from mlagents_wrapper.formats import hdf5
+from mlagents_wrapper.formats.files import demo_files, read_demo_files
 from mlagents_wrapper.tasks import get_task, is_minerl
 from mlagents_wrapper.validation import expanded
 from trainers.buffer import Buffer
@@ -27,12 +29,7 @@ def check_demonstrations(setup: Setup, brain: BrainParameters) -> None:
     """Finds the usual mistakes before anything is moved or launched."""
     settings = setup.settings
     if settings.trainer == "online_bc":
-        if settings.brain_to_imitate is None:
-            raise UserError("trainer online_bc needs brain_to_imitate, the path of a saved model.")
-        teacher = BrainParameters.from_json(
-            read_stored(model_file(settings.brain_to_imitate)).header["brain"]
-        )
-        require_same_spaces(teacher, brain, f"{settings.brain_to_imitate} does not fit the policy")
+        _check_teacher(settings, brain)
     for demo_path in settings.demo_paths:
         if _names_files(settings, demo_path):
             read_demo_files(expanded(demo_path), brain)
@@ -40,20 +37,33 @@ def check_demonstrations(setup: Setup, brain: BrainParameters) -> None:
             require_streams(find_streams(root, task := get_task(settings.env)), root, task)
 
 
+def _check_teacher(settings: RunSettings, brain: BrainParameters) -> None:
+    if (path := settings.brain_to_imitate) is None or not model_file(path).is_file():
+        found = f" There is none at {path}." if path else ""
+        raise UserError(f"trainer online_bc needs brain_to_imitate, the path of a saved model.{found}")
+    folder, model = TrainFolder(settings.train_dir.resolve()), model_file(path).resolve()
+    if model == folder.model or model.is_relative_to(folder.run):
+        raise UserError(f"This run would replace its own teacher, {path}. Give it another --train-dir.")
+    require_same_spaces(read_stored(model).brain, brain, f"{path} does not fit the policy")
+
+
 def load_buffer(run: Run, setup: Setup, demo_path: str, deadline: Deadline) -> Buffer:
     settings = run.settings
-    length = settings.sequence_length if settings.use_recurrent else 1
+    length = settings.trained_sequence_length
     if not _names_files(settings, demo_path):
         return cached_buffer(_streams(run, _root(settings, setup, demo_path), deadline), length)
-    episodes = read_demo_files(expanded(demo_path), run.brain)[1]
+    _, episodes, simulated = read_demo_files(expanded(demo_path), run.brain)
     decisions = sum(len(episode.agents) - 1 for episode in episodes)
     log.info("Read %d episodes (%s decisions) from %s.", len(episodes), f"{decisions:,}", demo_path)
-    run.state.data_origin, run.state.demo_steps = "imported", decisions * settings.wrapper.frame_skip
+    run.state.demo_steps = decisions * settings.wrapper.frame_skip
+    _note_origins(run.state, {"simulated" if simulated else "imported"})
     return trajectory_buffer(episodes, length)
 
 
 def _names_files(settings: RunSettings, demo_path: str) -> bool:
     """As against MineRL's streams."""
+    if Path(demo_path).suffix.lower() in hdf5.SUFFIXES:
+        raise UserError(f"{demo_path} is episode HDF5, which is not trained on. Record a .demo or .pkl file.")
     if is_minerl(settings.env):
         return bool(demo_files(expanded(demo_path)))
     if demo_path == settings.env:
@@ -81,13 +91,17 @@ def _streams(run: Run, root: Path | None, deadline: Deadline) -> Demonstrations:
     origins = {
         "simulated" if verdict.stream.simulated else "human" for verdict in loaded.verdicts if verdict.kept
     }
-    state.data_origin = " and ".join(sorted(origins))
     state.demo_steps = loaded.steps
     state.streams = [verdict.to_json() for verdict in loaded.verdicts]
+    _note_origins(state, origins)
+    return loaded
+
+
+def _note_origins(state: RunState, origins: set[str]) -> None:
+    state.data_origin = " and ".join(sorted(origins))
     if ("human" if state.backend == "sim" else "simulated") in origins:
         log.warning(
             "Training on backend %s with %s recordings, which look different.",
             state.backend,
             state.data_origin,
         )
-    return loaded

@@ -10,22 +10,22 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from minerl_agent.accounts import InstanceLimit
-from minerl_agent.backends import LABELS, Setup, describe_env, open_pool, setup_for_testing
+from minerl_agent.backends import LABELS, Setup, setup_for_testing
 from minerl_agent.configuration import load_settings
 from minerl_agent.filming import Filming
 from minerl_agent.flags import Flags
-from minerl_agent.scores import copy_video, fingerprint, store_result
+from minerl_agent.pools import describe_env, open_pool
+from minerl_agent.scores import copy_video, store_result
 from minerl_agent.settings import TEST_WORLDS
 from minerl_agent.train_folder import TrainFolder
-from mlagents_wrapper.brain import BrainParameters, EpisodeRecord
+from mlagents_wrapper.brain import EpisodeRecord, require_same_spaces, settings_of
 from mlagents_wrapper.env_group import Turn
 from mlagents_wrapper.env_pool import EnvPool
-from mlagents_wrapper.errors import UserError
 from mlagents_wrapper.progress import progress_bar
 from mlagents_wrapper.settings import WrapperSettings
 from mlagents_wrapper.tasks import TASKS
 from trainers.loop import play
-from trainers.model_file import read_stored
+from trainers.model_file import fingerprint, read_stored
 
 if TYPE_CHECKING:
     from trainers.policy import Policy
@@ -70,14 +70,11 @@ def summarise(episodes: Sequence[EpisodeRecord], env_id: str) -> dict[str, Any]:
 def evaluate_model(flags: Flags, video: bool = False) -> dict[str, Any]:
     """Never touches the data: the model holds all that it needs."""
     folder = TrainFolder(load_settings(flags, "quick").train_dir)
-    header, played = read_stored(path := folder.model).header, fingerprint(path)
-    brain = BrainParameters.from_json(header["brain"])
+    (header, _, brain), played = read_stored(path := folder.model), fingerprint(path)
     setup = setup_for_testing(flags, brain.brain_name)
-    settings, wrapper = setup.settings, brain.wrapper_settings or WrapperSettings()
-    if not brain.fits(describe_env(setup, wrapper)[0]):
-        raise UserError(
-            f"{path} was trained for {brain.brain_name}, whose spaces differ from {settings.env}'s."
-        )
+    settings, wrapper = setup.settings, settings_of(brain)
+    complaint = f"{path} was trained for {brain.brain_name}, whose spaces differ from {settings.env}'s"
+    require_same_spaces(brain, describe_env(setup, wrapper)[0], complaint)
     _warn_of_other_backend(header["about"], setup.backend)
 
     from trainers.policy import Policy  # TensorFlow is slow to import

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from mlagents_wrapper.dataset.writer import as_rgb, video_writer
 from mlagents_wrapper.env_group import Turn
+from mlagents_wrapper.video_writer import as_rgb, video_writer
 
 _QUALITY = 24
 

@@ -17,7 +17,9 @@ from mlagents_wrapper.dataset.discovery import (
     streams_of_task,
 )
 from mlagents_wrapper.dataset.stream import Stream
-from mlagents_wrapper.processes import parallel_map
+from mlagents_wrapper.errors import UserError
+from mlagents_wrapper.formats.files import demo_files
+from mlagents_wrapper.parallel import parallel_map
 from mlagents_wrapper.progress import progress_bar
 from mlagents_wrapper.tasks import TASKS
 
@@ -50,6 +52,10 @@ def preview_stream(flags: Flags, path: Path | None, name: str, output: Path | No
 def _streams(flags: Flags, path: Path | None) -> list[Stream]:
     settings = load_settings(flags, "diamond")
     path = path or settings.data_root or _unnamed_root(settings.backend)
+    if files := demo_files(path):
+        raise UserError(
+            f"{files[0]} is no MineRL stream. Such files are taken whole: name them as demo_path."
+        )
     task = TASKS.get(settings.env)
     streams = found = find_streams(path, task)
     if flags.env:

@@ -12,11 +12,11 @@ from mlagents_wrapper.codec import branches, encode_actions
 from mlagents_wrapper.dataset.arrays import read_recording
 from mlagents_wrapper.dataset.stream import Stream, bare_name
 from mlagents_wrapper.dataset.video import read_frames
-from mlagents_wrapper.dataset.writer import write_video
 from mlagents_wrapper.errors import StreamError, UserError, nearest
 from mlagents_wrapper.progress import progress_bar
 from mlagents_wrapper.settings import WrapperSettings
 from mlagents_wrapper.tasks import get_task
+from mlagents_wrapper.video_writer import write_video
 
 _ZOOM, _SIDE, _LINE = 4, 256, 16
 _FONT = ImageFont.load_default(13)

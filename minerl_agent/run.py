@@ -64,11 +64,11 @@ class Run:
         self._last_save = Deadline(0)
 
     def after_step(self, stage: str, trainer: "Trainer", deadline: Deadline) -> None:
-        trainer.time_used = deadline.used
+        trainer._time_used = deadline.used
         if self._last_save.elapsed > self.settings.checkpoint_seconds:
             self.save(trainer)
         begins, ends = _PROGRESS[stage]
-        progress = round(begins + (ends - begins) * trainer.progress, 2)
+        progress = round(begins + (ends - begins) * trainer._progress, 2)
         if self.on_progress and progress > self._reported:
             self._reported = progress
             self.on_progress(progress)

@@ -1,6 +1,5 @@
 """The latest test's result and videos, which the train folder keeps for the report."""
 
-import hashlib
 import json
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,6 +11,7 @@ from minerl_agent.filming import Filming
 from minerl_agent.train_folder import TrainFolder
 from mlagents_wrapper.errors import UserError
 from mlagents_wrapper.files import atomic_write
+from trainers.model_file import fingerprint
 
 FORMAT_VERSION = 1
 _RESAMPLES = 2000
@@ -29,10 +29,6 @@ def interval(scores: Sequence[float]) -> tuple[float, float]:
 def notable_episodes(result: dict[str, Any]) -> dict[str, dict[str, Any]]:
     ranked = sorted(result["episodes"], key=lambda episode: episode["score"])
     return {"best": ranked[-1], "typical": ranked[(len(ranked) - 1) // 2]}
-
-
-def fingerprint(model: Path) -> str:
-    return hashlib.sha256(model.read_bytes()).hexdigest()
 
 
 def copy_video(source: Path, target: Path) -> None:

@@ -9,13 +9,13 @@ import numpy as np
 import trainers
 from minerl_agent.budget import Deadline
 from minerl_agent.evaluation import play_episodes, summarise
-from minerl_agent.rendering import film_rollout
 from minerl_agent.run import Run
 from minerl_agent.settings import LEARNERS, TRAINING_WORLDS, VALIDATION_WORLDS
 from mlagents_wrapper.env_pool import EnvPool
 from mlagents_wrapper.progress import progress_bar
 from trainers.buffer import Buffer
 from trainers.loop import play
+from trainers.rendering import film_rollout
 
 if TYPE_CHECKING:
     from trainers.trainer import Trainer

@@ -1,10 +1,4 @@
-"""The train folder: the model, the run that is making the next one, and what they replaced.
-
-model.npz         all that testing needs
-run/              settings, progress, checkpoints and TensorBoard summaries of the latest run
-test/             the latest test's result, and videos of two of its episodes
-previous/<time>/  each replaced model and run
-"""
+"""The train folder: the model, the run that is making the next one, and what they replaced."""
 
 import logging
 import time
@@ -87,7 +81,7 @@ class TrainFolder:
 
         The model that it replaces is kept, unless that was this run's own stand-in.
         """
-        header, arrays = read_stored(model)
+        header, arrays, _ = read_stored(model)
         try:
             old = read_stored(self.model).header["about"]
         except UserError:

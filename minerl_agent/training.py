@@ -5,11 +5,12 @@ from contextlib import ExitStack, closing
 from typing import Any
 
 from minerl_agent.accounts import Ledger
-from minerl_agent.backends import Setup, describe_env, open_pool, setup_for_training
+from minerl_agent.backends import Setup, setup_for_training
 from minerl_agent.budget import Deadline, make_plan
 from minerl_agent.demonstrations import check_demonstrations, load_buffer
 from minerl_agent.flags import Flags
 from minerl_agent.interruption import Interruption
+from minerl_agent.pools import describe_env, open_pool
 from minerl_agent.run import Run
 from minerl_agent.stages import clone, greet_the_evaluator, improve
 from minerl_agent.train_folder import RunState, TrainFolder

@@ -1,12 +1,16 @@
 """ML-Agents' description of a brain, and one step of its agents."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from mlagents_wrapper.errors import UserError
 from mlagents_wrapper.settings import WrapperSettings
+
+MOST_CHANNELS = 16
+"""A longer axis of an image is its height or its width."""
 
 
 class CameraResolution(NamedTuple):
@@ -32,22 +36,6 @@ class BrainParameters:
     @property
     def number_visual_observations(self) -> int:
         return len(self.camera_resolutions)
-
-    def fits(self, other: "BrainParameters") -> bool:
-        """Whether one policy can serve both."""
-        return replace(self, brain_name=other.brain_name) == other
-
-    def to_json(self) -> dict[str, Any]:
-        wrapper = self.wrapper_settings
-        return {**vars(self), "wrapper_settings": wrapper and wrapper.model_dump(mode="json")}
-
-    @classmethod
-    def from_json(cls, stored: Mapping[str, Any]) -> Self:
-        brain = cls(**stored)
-        brain.camera_resolutions = [CameraResolution(*camera) for camera in brain.camera_resolutions]
-        if brain.wrapper_settings is not None:
-            brain.wrapper_settings = WrapperSettings.parse(brain.wrapper_settings)
-        return brain
 
 
 @dataclass
@@ -97,6 +85,14 @@ def is_discrete(brain: BrainParameters) -> bool:
     return brain.vector_action_space_type == "discrete"
 
 
+def settings_of(brain: BrainParameters) -> WrapperSettings:
+    return brain.wrapper_settings or WrapperSettings()
+
+
+def vector_length(brain: BrainParameters) -> int:
+    return brain.vector_observation_space_size * brain.num_stacked_vector_observations
+
+
 def action_column(brain: BrainParameters) -> Column:
     sizes = brain.vector_action_space_size
     return Column((len(sizes),), np.int32) if is_discrete(brain) else Column((sizes[0],), np.float32)
@@ -106,9 +102,8 @@ def rows_of(info: BrainInfo, rows: slice) -> BrainInfo:
     parts: dict[str, Any] = {
         name: value[rows] for name, value in vars(info).items() if isinstance(value, np.ndarray | list)
     }
-    return replace(
-        info, **parts | {"visual_observations": [camera[rows] for camera in info.visual_observations]}
-    )
+    parts["visual_observations"] = [camera[rows] for camera in info.visual_observations]
+    return replace(info, **parts)
 
 
 def join_agents(infos: Sequence[BrainInfo]) -> BrainInfo:
@@ -132,3 +127,23 @@ def join_agents(infos: Sequence[BrainInfo]) -> BrainInfo:
         episode_start=joined("episode_start"),
         states=joined("states"),
     )
+
+
+def require_same_spaces(found: BrainParameters, expected: BrainParameters, complaint: str) -> None:
+    ours, theirs = _spaces(expected), _spaces(found)
+    if faults := [
+        f"{field} should be {value}, and is {theirs[field]}"
+        for field, value in ours.items()
+        if theirs.get(field, value) != value
+    ]:
+        raise UserError(f"{complaint}: {'; '.join(faults)}.")
+
+
+def _spaces(brain: BrainParameters) -> dict[str, Any]:
+    return {
+        "vector_action_space_type": brain.vector_action_space_type,
+        "vector_action_space_size": list(brain.vector_action_space_size),
+        "vector_observation_space_size": vector_length(brain),
+        "camera_resolutions": list(map(tuple, brain.camera_resolutions)),
+        **{f"wrapper.{key}": value for key, value in brain.wrapper_settings or ()},
+    }

@@ -29,7 +29,7 @@ class EnvRecipe(NamedTuple):
 
 
 def is_team_env(env_id: str) -> bool:
-    """Whether it names the maker of a PettingZoo env, as `mpe2.simple_spread_v3:parallel_env` does."""
+    """Whether it names the maker of a PettingZoo env, as `mpe2.simple_spread_v4:parallel_env` does."""
     return ":" in env_id and env_id.endswith("parallel_env")
 
 

@@ -6,13 +6,12 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from mlagents_wrapper.brain import BrainParameters, CameraResolution
+from mlagents_wrapper.brain import MOST_CHANNELS, BrainParameters, CameraResolution
 from mlagents_wrapper.errors import UserError
 from mlagents_wrapper.settings import WrapperSettings
 
 _MASK = "action_mask"
 _SMALLEST_IMAGE = 20
-_MOST_CHANNELS = 16
 
 
 def describe_spaces(
@@ -116,6 +115,6 @@ def _as_image(space: spaces.Box, pixels: np.ndarray) -> np.ndarray:
         return np.dstack([_as_image(space, frame) for frame in pixels])
     if space.dtype != np.uint8 or space.high.flat[0] == 1:
         pixels = np.rint(pixels * (255 / space.high.flat[0])).clip(0, 255)
-    if pixels.ndim == 3 and pixels.shape[0] <= _MOST_CHANNELS < pixels.shape[2]:
+    if pixels.ndim == 3 and pixels.shape[0] <= MOST_CHANNELS < pixels.shape[2]:
         pixels = np.moveaxis(pixels, 0, 2)
     return np.atleast_3d(pixels).astype(np.uint8)

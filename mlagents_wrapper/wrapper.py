@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mlagents_wrapper.brain import BrainInfo, BrainParameters, CameraResolution, EpisodeRecord
+from mlagents_wrapper.brain import BrainInfo, BrainParameters, CameraResolution, EpisodeRecord, settings_of
 from mlagents_wrapper.codec import branches, decode_actions, encode_actions
 from mlagents_wrapper.encoder import (
     Situation,
@@ -71,9 +71,9 @@ class MineRLToMLAgentWrapper:
         else:
             result = self.env.reset(seed=int(seed))
         observation = result[0] if isinstance(result, tuple) else result
-        self.situation = _observe(observation, self._task)
+        self._situation = _observe(observation, self._task)
         self.episode, self._running = EpisodeRecord(seed), True
-        return _brain_info(observation, self.situation, self._agent_id, self.brain_parameters)
+        return _brain_info(observation, self._situation, self._agent_id, self.brain_parameters)
 
     def step(self, actions: ArrayLike) -> BrainInfo:
         """Play one decision, given as an index for each branch."""
@@ -94,15 +94,15 @@ class MineRLToMLAgentWrapper:
             if done:
                 ticks = TickActions(*(column[:index] for column in ticks))
                 break
-        most_held = self.situation.most_held
-        self.situation = last_situation(self.situation, ticks, inventories, angles, task)
-        if self.situation.most_held is not most_held and (self.situation.most_held > most_held).any():
+        most_held = self._situation.most_held
+        self._situation = last_situation(self._situation, ticks, inventories, angles, task)
+        if self._situation.most_held is not most_held and (self._situation.most_held > most_held).any():
             self.episode.last_gain = self.episode.steps
         if any(rewards):
             self._note_rewards(rewards)
         self._running = not done
         return _brain_info(
-            observation, self.situation, self._agent_id, self.brain_parameters,
+            observation, self._situation, self._agent_id, self.brain_parameters,
             sum(rewards), done, max_reached, np.array([choices], np.int32),
         )  # fmt: skip
 
@@ -142,7 +142,7 @@ class MineRLToMLAgentWrapper:
     def _note_rewards(self, rewards: list[float]) -> None:
         task = self._task
         self.episode.pay(sum(rewards))
-        had = {item for item, owned in zip(task.items, self.situation.most_held[0], strict=True) if owned}
+        had = {item for item, owned in zip(task.items, self._situation.most_held[0], strict=True) if owned}
         # The diamond, and Treechop's logs, have no inventory slot; only the reward tells of them.
         self.episode.items |= {
             item
@@ -242,7 +242,7 @@ def _brain_info(
     episode_start = np.array([decision is None])
     if decision is None:
         decision = np.zeros((1, len(brain.vector_action_space_size)), np.int32)
-    settings = brain.wrapper_settings or WrapperSettings()
+    settings = settings_of(brain)
     return BrainInfo(
         visual_observations=[frame[None]],
         vector_observations=encode_situations(situation, get_task(brain.brain_name), settings),

@@ -4,9 +4,10 @@ import shutil
 
 import numpy as np
 
-from mlagents_wrapper.dataset.writer import episode_arrays, write_arrays_and_metadata, write_video
+from mlagents_wrapper.dataset.writer import episode_arrays, write_arrays_and_metadata
 from mlagents_wrapper.tasks import BUTTONS, DEFAULT_ENV, HELD_ITEMS, ITEM_ACTIONS, MILESTONES, get_task
 from mlagents_wrapper.ticks import Episode, TickActions
+from mlagents_wrapper.video_writer import write_video
 
 DIAMOND = get_task(DEFAULT_ENV)
 

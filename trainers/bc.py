@@ -10,7 +10,6 @@ from trainers.buffer import Buffer
 from trainers.cloning import cloning_step
 from trainers.compiled import compiled, read_ahead
 from trainers.demo_batches import DemoBatches
-from trainers.demo_loader import demo_to_buffer
 from trainers.losses import cloning_loss, masked_mean
 from trainers.networks import Batch
 from trainers.settings import UnityTrainerException
@@ -49,13 +48,8 @@ class BCTrainer(Trainer):
                 raise UnityTrainerException(
                     f"The hyperparameter demo_path is missing for the brain {brain.brain_name}."
                 )
-            _, demonstrations = demo_to_buffer(
-                settings.demo_path, self._sequence_length, brain, demonstrations=settings.demonstrations
-            )
-        stored = self._starting_point(load)
-        if stored and self._resumes(stored, load):
-            self._resume(stored)
-        self._fits_normalisation = stored is None and settings.normalize
+            demonstrations = self._read_demonstrations(settings.demo_path)
+        self._fits_normalisation = self._start(load) and settings.normalize
         self._train = cloning_step(self._network, self._optimizer, settings.branch_weights)
         self._score = compiled(self._score_on)
         self.demonstration_buffer = Buffer() if demonstrations is None else demonstrations
@@ -73,9 +67,7 @@ class BCTrainer(Trainer):
         self._demos = demos = DemoBatches(buffer, self.policy.brain, self._network.layout)
         trained, held_out = demos.split(settings.held_out_share, rng)
         self._held_out = rng.permutation(held_out)
-        self._batches = demos.shuffled(
-            trained, settings.batch_size, self._rng, settings.stage_balance, settings.mirror
-        )
+        self._batches = self._shuffled(demos, trained, settings.batch_size)
         if self._fits_normalisation:
             self._network.normalised.update(demos.sample_vectors(trained, rng))
 

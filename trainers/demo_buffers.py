@@ -5,11 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from mlagents_wrapper.brain import BrainInfo, BrainParameters, join_agents
+from mlagents_wrapper.brain import BrainInfo, BrainParameters, join_agents, settings_of
 from mlagents_wrapper.dataset.loading import Demonstrations
 from mlagents_wrapper.errors import UserError
 from mlagents_wrapper.rows import RowOptions, each_cut, encode_episode
-from mlagents_wrapper.settings import WrapperSettings
 from mlagents_wrapper.tasks import get_task
 from mlagents_wrapper.ticks import Episode, TickActions
 from trainers.buffer import Buffer
@@ -130,7 +129,7 @@ def _rows_of_ticks(
         np.concatenate([step._tick.situation.inventory for step in steps]),
         np.concatenate([step._tick.situation.compass for step in steps]),
     )
-    settings = brain.wrapper_settings or WrapperSettings()
+    settings = settings_of(brain)
     rows, _ = encode_episode(episode, get_task(brain.brain_name), settings, RowOptions(drop_idle))
     rows["done"] &= bool(steps[-1].local_done[0])
     frames = np.concatenate([steps[tick].visual_observations[0] for tick in rows["tick"]])

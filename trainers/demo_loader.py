@@ -8,15 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from mlagents_wrapper.brain import BrainInfo, BrainParameters, join_agents, rows_of
+from mlagents_wrapper.brain import BrainInfo, BrainParameters, join_agents, rows_of, settings_of
 from mlagents_wrapper.dataset.discovery import ENV_ID, default_data_root, find_streams
 from mlagents_wrapper.dataset.loading import Demonstrations, load_demonstrations
 from mlagents_wrapper.errors import UserError
 from mlagents_wrapper.formats import demo_writer
 from mlagents_wrapper.formats.files import demo_files, read_demo_files
 from mlagents_wrapper.rows import each_cut
-from mlagents_wrapper.settings import DemoSettings, WrapperSettings
+from mlagents_wrapper.settings import DemoSettings
 from mlagents_wrapper.tasks import DEFAULT_ENV, TASKS, get_task, require_same_task
+from mlagents_wrapper.validation import expanded
 from mlagents_wrapper.wrapper import GivenSettings, MineRLToMLAgentWrapper
 from trainers.buffer import Buffer
 from trainers.demo_buffers import cached_buffer, episodes_of, trajectory_buffer
@@ -39,8 +40,8 @@ def demo_to_buffer(
 
     A path of .demo files or rollout pickles is taken whole, and checked against `brain`.
     """
-    if demo_files(Path(file_path)):
-        brain, episodes = read_demo_files(Path(file_path), brain)
+    if demo_files(expanded(file_path)):
+        brain, episodes, _ = read_demo_files(expanded(file_path), brain)
         return brain, trajectory_buffer(episodes, sequence_length)
     testing = os.environ.get("EVALUATION_STAGE") == "testing"
     path, brain = _locate(file_path, brain, settings, look_inside=not testing)
@@ -53,8 +54,8 @@ def load_demonstration(
     file_path: str | Path, *, settings: GivenSettings = None, demonstrations: GivenDemoSettings = None
 ) -> tuple[BrainParameters, list[BrainInfo], int]:
     """The kept streams as one BrainInfo for each step, and their number. `demo_to_buffer` is far lighter."""
-    if demo_files(Path(file_path)):
-        brain, episodes = read_demo_files(Path(file_path))
+    if demo_files(expanded(file_path)):
+        brain, episodes, _ = read_demo_files(expanded(file_path))
         steps = [rows_of(each, slice(row, row + 1)) for each in episodes for row in range(len(each.agents))]
         return brain, steps, len(steps)
     path, brain = _locate(file_path, None, settings, look_inside=True)
@@ -82,7 +83,7 @@ def load_demonstration(
 
 def get_demo_files(path: str | Path) -> list[str]:
     """The .demo file or rollout pickle at `path`, or those in that folder."""
-    if not (files := [str(file) for file in demo_files(Path(path)) if file.is_file()]):
+    if not (files := [str(file) for file in demo_files(expanded(path)) if file.is_file()]):
         raise UserError(f"There is no .demo file or rollout pickle (.pkl) at {path}.")
     return files
 
@@ -93,14 +94,14 @@ def write_demo(path: str | Path, brain_params: BrainParameters, brain_infos: Seq
         raise UserError(
             "write_demo needs decisions, as from a wrapper's `step`, and not single ticks or none."
         )
-    demo_writer.write_demo(Path(path), brain_params, map(join_agents, episodes_of(brain_infos)))
+    demo_writer.write_demo(expanded(path), brain_params, map(join_agents, episodes_of(brain_infos)))
 
 
 def _locate(
     file_path: str | Path, brain: BrainParameters | None, settings: GivenSettings, look_inside: bool
 ) -> tuple[Path, BrainParameters]:
     named = ENV_ID.fullmatch(file_path) if isinstance(file_path, str) else None
-    path = default_data_root() if named else Path(file_path)
+    path = default_data_root() if named else expanded(file_path)
     if brain is not None:
         if named:
             require_same_task(named[0], brain.brain_name)
@@ -117,5 +118,5 @@ def _locate(
 
 
 def _load(path: Path, brain: BrainParameters, demonstrations: GivenDemoSettings) -> Demonstrations:
-    wrapper = brain.wrapper_settings or WrapperSettings()
+    wrapper = settings_of(brain)
     return load_demonstrations(path, get_task(brain.brain_name), wrapper, DemoSettings.parse(demonstrations))

@@ -1,5 +1,6 @@
 """Models and checkpoints on disk: an npz of named arrays with one JSON header. Nothing is pickled."""
 
+import hashlib
 import json
 import zipfile
 import zlib
@@ -9,8 +10,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from mlagents_wrapper.brain import BrainParameters, CameraResolution
 from mlagents_wrapper.errors import UserError
 from mlagents_wrapper.files import atomic_write
+from mlagents_wrapper.settings import WrapperSettings
 
 # Also covers the encoder's features and the codec's branches: a model is useless if they change meaning.
 FORMAT_VERSION = 1
@@ -25,6 +28,7 @@ class DamagedFile(UserError):
 class Stored(NamedTuple):
     header: dict[str, Any]
     arrays: dict[str, np.ndarray]
+    brain: BrainParameters
 
 
 def model_file(path: str | Path) -> Path:
@@ -57,6 +61,7 @@ def read_stored(path: Path) -> Stored:
             arrays = dict(members)
         header = json.loads(arrays.pop(_HEADER).tobytes())
         version = int(header["format_version"])
+        brain = _brain_from(header["brain"]) if version <= FORMAT_VERSION else None
     except (
         zipfile.BadZipFile,
         zlib.error,
@@ -70,8 +75,25 @@ def read_stored(path: Path) -> Stored:
         raise DamagedFile(
             f"{path} is damaged, or is not one of our models ({type(error).__name__})."
         ) from None
-    if version > FORMAT_VERSION:
+    if brain is None:
         raise UserError(
             f"{path} has format {version}, and this release reads up to {FORMAT_VERSION}. Upgrade it."
         )
-    return Stored(header, arrays)
+    return Stored(header, arrays, brain)
+
+
+def brain_as_json(brain: BrainParameters) -> dict[str, Any]:
+    wrapper = brain.wrapper_settings
+    return {**vars(brain), "wrapper_settings": wrapper and wrapper.model_dump(mode="json")}
+
+
+def _brain_from(stored: Mapping[str, Any]) -> BrainParameters:
+    brain = BrainParameters(**stored)
+    brain.camera_resolutions = [CameraResolution(*camera) for camera in brain.camera_resolutions]
+    if brain.wrapper_settings is not None:
+        brain.wrapper_settings = WrapperSettings.parse(brain.wrapper_settings)
+    return brain
+
+
+def fingerprint(model: Path) -> str:
+    return hashlib.sha256(model.read_bytes()).hexdigest()

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from mlagents_wrapper.brain import BrainInfo, BrainParameters, Column, action_column
+from mlagents_wrapper.brain import BrainInfo, BrainParameters, Column, action_column, vector_length
 from mlagents_wrapper.errors import UserError
 from trainers.settings import NetworkSettings
 
@@ -13,8 +13,7 @@ def observation_layout(brain: BrainParameters, settings: NetworkSettings) -> dic
     layout = {
         f"visual_obs{i}": Column(tuple(camera), np.uint8) for i, camera in enumerate(brain.camera_resolutions)
     }
-    vector_size = brain.vector_observation_space_size * brain.num_stacked_vector_observations
-    layout["vector_obs"] = Column((vector_size,), np.float32)
+    layout["vector_obs"] = Column((vector_length(brain),), np.float32)
     if settings.use_previous_action:
         layout["prev_action"] = action_column(brain)
     if settings.use_recurrent:

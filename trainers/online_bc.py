@@ -1,17 +1,14 @@
 """Online imitation, as DAgger does it (Ross et al., arXiv:1011.0686)."""
 
 from collections.abc import Hashable
-from itertools import islice
 from typing import Any
 
 import numpy as np
 
-from mlagents_wrapper.brain import BrainInfo, BrainParameters, is_discrete
-from mlagents_wrapper.formats.files import require_same_spaces
+from mlagents_wrapper.brain import BrainInfo, BrainParameters, is_discrete, require_same_spaces
 from trainers.buffer import Buffer
 from trainers.cloning import cloning_step
 from trainers.demo_batches import DemoBatches
-from trainers.demo_loader import demo_to_buffer
 from trainers.observations import observe
 from trainers.policy import Policy
 from trainers.replay import EpisodeReplay
@@ -41,12 +38,11 @@ class OnlineBCTrainer(Trainer):
         super().__init__(brain, trainer_parameters, training, seed, run_id)
         settings = self._settings
         self.replay_buffer = EpisodeReplay(settings.replay_capacity)
-        stored = self._starting_point(load)
-        if stored and self._resumes(stored, load):
-            self._resume(stored)
-        self._fits_normalisation = stored is None
+        self._fits_normalisation = self._start(load) and settings.normalize
         self._train = cloning_step(self._network, self._optimizer, settings.branch_weights)
-        self._new_labels, self._has_played = 0, False
+        self._updated_at, self._decayed_to = self.step, self._progress
+        self._unlearned: DemoBatches | None = None
+        self._has_played = False
         if not training:
             return
         if settings.brain_to_imitate is None:
@@ -58,21 +54,13 @@ class OnlineBCTrainer(Trainer):
             self._teacher.brain, brain, f"{settings.brain_to_imitate} does not fit the policy"
         )
         if demonstrations is None and settings.demo_path is not None:
-            demonstrations = demo_to_buffer(
-                settings.demo_path, 1, brain, demonstrations=settings.demonstrations
-            )[1]
+            demonstrations = self._read_demonstrations(settings.demo_path)
         if demonstrations is not None:
-            self._store(DemoBatches(demonstrations, brain, self._network.layout))
-
-    def _store(self, demos: DemoBatches) -> None:
-        for episode in demos.streams():
-            self._add(_STORED, episode)
-            self.replay_buffer.end(_STORED)
-        self._new_labels = 0 if self.step else self._settings.buffer_size  # so the first update is at once
-
-    def _add(self, agent: Hashable, steps: dict[str, np.ndarray]) -> None:
-        self.replay_buffer.add(agent, steps)
-        self._new_labels += len(steps["actions"])
+            demos = DemoBatches(demonstrations, brain, self._network.layout)
+            self._unlearned = None if self.step else demos  # all of them, though the replay may hold fewer
+            for episode in demos.streams():
+                self.replay_buffer.add(_STORED, episode)
+                self.replay_buffer.end(_STORED)
 
     def add_experiences(self, curr_info: BrainInfo, next_info: BrainInfo, take_action_outputs: Any) -> None:
         super().add_experiences(curr_info, next_info, take_action_outputs)
@@ -83,7 +71,7 @@ class OnlineBCTrainer(Trainer):
         seen = observe(curr_info, self._network.layout) | {"actions": labels}
         for agent, row, next_row in transitions(curr_info, next_info):
             outcome = {"rewards": next_info.rewards[[next_row]], "done": next_info.local_done[[next_row]]}
-            self._add(agent, {key: values[[row]] for key, values in seen.items()} | outcome)
+            self.replay_buffer.add(agent, {key: values[[row]] for key, values in seen.items()} | outcome)
             if next_info.local_done[next_row]:
                 self.replay_buffer.end(agent)
             self.step += 1
@@ -94,33 +82,34 @@ class OnlineBCTrainer(Trainer):
         self.replay_buffer.end(agent)
 
     def is_ready_update(self) -> bool:
-        is_last = (
-            self._new_labels > 0 and self.step - self._new_labels < self._settings.max_steps <= self.step
-        )
-        return self._new_labels >= self._settings.buffer_size or is_last
+        is_last = self._updated_at < self._settings.max_steps <= self.step
+        return bool(self._unlearned) or self.step - self._updated_at >= self._settings.buffer_size or is_last
 
     def update_policy(self) -> None:
         """Take `batches_per_epoch` gradient steps on the whole replay buffer."""
         if not len(self.replay_buffer):
             raise UnityTrainerException("There is nothing to imitate yet; call add_experiences first.")
-        settings, buffer = self._settings, self.replay_buffer.as_buffer(self._sequence_length)
-        demos = DemoBatches(buffer, self.policy.brain, self._network.layout)
-        if self._fits_normalisation and settings.normalize:
-            self._network.normalised.update(demos.sample_vectors(np.arange(demos.entries), self._rng))
-        batches = demos.shuffled(
-            np.arange(demos.entries), settings.batch_size, self._rng, settings.stage_balance, settings.mirror
+        demos = self._unlearned or DemoBatches(
+            self.replay_buffer.as_buffer(self._sequence_length), self.policy.brain, self._network.layout
         )
-        rate = self._scheduled(settings.learning_rate)
-        for batch in islice(batches, settings.batches_per_epoch):
-            self._record(self._train(batch | {"rate": rate}))
-        self._record({"Policy/Learning Rate": rate, "Policy/Replay Steps": len(self.replay_buffer)})
-        self._new_labels = 0
+        settings, entries = self._settings, np.arange(demos.entries)
+        if self._fits_normalisation:
+            self._network.normalised.update(demos.sample_vectors(entries, self._rng))
+        # The rate falls during the update, or the last labels would be learned at none.
+        schedule = np.linspace(self._decayed_to, self._progress, settings.batches_per_epoch, endpoint=False)
+        for progress, batch in zip(
+            schedule, self._shuffled(demos, entries, settings.batch_size), strict=False
+        ):
+            rate = self._scheduled(settings.learning_rate, progress)
+            self._record({"Policy/Learning Rate": rate, **self._train(batch | {"rate": rate})})
+        self._record({"Policy/Replay Steps": len(self.replay_buffer)})
+        self._updated_at, self._decayed_to, self._unlearned = self.step, self._progress, None
         if self._summary_due:
             self.write_summary()
 
     def write_summary(self) -> None:
         if self._has_played and self.policy.brain.camera_resolutions:
-            self._write_videos(
-                [steps["visual_obs0"] for steps in self.replay_buffer.newest(_SAMPLE_ROLLOUTS)]
-            )
+            ended = self.replay_buffer.newest(min(len(self.reward_buffer), _SAMPLE_ROLLOUTS), finished=True)
+            recent = ended or self.replay_buffer.newest(1)
+            self._write_videos([steps["visual_obs0"] for steps in recent])
         super().write_summary()

@@ -11,7 +11,7 @@ from mlagents_wrapper.errors import UserError
 from trainers.backend import resolve_precision, tf
 from trainers.compiled import compiled
 from trainers.distributions import draw_noise
-from trainers.model_file import DamagedFile, Stored, model_file, read_stored, write_stored
+from trainers.model_file import DamagedFile, Stored, brain_as_json, model_file, read_stored, write_stored
 from trainers.networks import Batch, Critic, PolicyNetwork
 from trainers.observations import observe
 from trainers.settings import NetworkSettings
@@ -81,15 +81,18 @@ class Policy:
         write_stored(model_file(path), self._header(), weights)
 
     def _header(self) -> dict[str, Any]:
-        return {"brain": self.brain.to_json(), "network": self._settings.model_dump(), "about": self.about}
+        return {
+            "brain": brain_as_json(self.brain),
+            "network": self._settings.model_dump(),
+            "about": self.about,
+        }
 
     @classmethod
     def load(cls, path: str | Path, seed: int = 0, precision: str = "auto") -> Self:
         """From a model file, or from a folder that holds model.npz."""
         stored = read_stored(path := model_file(path))
         try:
-            brain = BrainParameters.from_json(stored.header["brain"])
-            policy = cls(brain, NetworkSettings.parse(stored.header["network"]), seed, precision)
+            policy = cls(stored.brain, NetworkSettings.parse(stored.header["network"]), seed, precision)
             policy.about = dict(stored.header["about"])
         except (KeyError, TypeError, ValueError) as error:
             raise DamagedFile(f"{path} has a damaged header ({error}).") from None

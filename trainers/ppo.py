@@ -14,7 +14,6 @@ from trainers.cloning import Pretraining
 from trainers.compiled import compiled
 from trainers.curiosity import Curiosity
 from trainers.demo_batches import DemoBatches
-from trainers.demo_loader import demo_to_buffer
 from trainers.fields import PADDING, ArrayField
 from trainers.gail import Gail
 from trainers.layers import Parts
@@ -93,16 +92,12 @@ class PPOTrainer(Trainer):
 
         def opened(path: object) -> DemoBatches:
             if str(path) not in buffers:
-                buffers[str(path)] = demo_to_buffer(
-                    str(path), self._sequence_length, network.brain, demonstrations=settings.demonstrations
-                )[1]
+                buffers[str(path)] = self._read_demonstrations(str(path))
             return DemoBatches(buffers[str(path)], network.brain, network.layout)
 
         def shown(path: object, batch_size: int) -> tuple[Iterator[dict[str, np.ndarray]], int]:
             demos = opened(path)
-            batches = demos.shuffled(
-                np.arange(demos.entries), batch_size, self._rng, settings.stage_balance, settings.mirror
-            )
+            batches = self._shuffled(demos, np.arange(demos.entries), batch_size)
             return batches, demos.entries * self._sequence_length
 
         def parts() -> Parts:
@@ -236,7 +231,9 @@ class PPOTrainer(Trainer):
         return {
             "rate": self._scheduled(settings.learning_rate),
             "critic_rate": self._scheduled(settings.critic_learning_rate or settings.learning_rate),
-            "clone_strength": np.float32(first if final is None else first + (final - first) * self.progress),
+            "clone_strength": np.float32(
+                first if final is None else first + (final - first) * self._progress
+            ),
         }
 
     def _estimate_advantages(self, observed: list[str]) -> None:

@@ -42,9 +42,11 @@ class EpisodeReplay:
     def end(self, agent: Hashable) -> None:
         self._open.pop(agent, None)
 
-    def newest(self, count: int) -> list[dict[str, np.ndarray]]:
-        """The fields of the `count` episodes that began last, newest first."""
-        latest = [episode for _, episode in reversed(self._episodes)][:count]
+    def newest(self, count: int, finished: bool = False) -> list[dict[str, np.ndarray]]:
+        """The fields of the `count` episodes that began last, newest first; if asked, only finished ones."""
+        latest = [
+            e for agent, e in reversed(self._episodes) if not finished or self._open.get(agent) is not e
+        ][:count]
         return [{key: field[:] for key, field in episode.items()} for episode in latest]
 
     def as_buffer(self, sequence_length: int) -> Buffer:

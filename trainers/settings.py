@@ -148,6 +148,10 @@ class TrainerSettings(NetworkSettings):
         return list(dict.fromkeys(paths)) if self.trainer != "offline_bc" else []
 
     @property
+    def trained_sequence_length(self) -> int:
+        return self.sequence_length if self.use_recurrent else 1
+
+    @property
     def network(self) -> NetworkSettings:
         return NetworkSettings(**{key: getattr(self, key) for key in NetworkSettings.model_fields})
 
@@ -172,8 +176,8 @@ def require_fit_with(settings: TrainerSettings, brain: BrainParameters) -> None:
             raise UserError(f"{key} works only on MineRL's tasks. Leave it out.")
     if settings.trainer == "mappo" and not brain.state_size:
         raise UserError(
-            f"trainer mappo needs a PettingZoo env with a state or vectors, and {brain.brain_name} is none. "
-            "Use ppo."
+            f"trainer mappo needs a PettingZoo env whose state or observations hold a vector, which "
+            f"{brain.brain_name} is not. Use ppo."
         )
     names = brain.vector_action_descriptions if is_discrete(brain) else []
     known = {

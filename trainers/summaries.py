@@ -11,7 +11,7 @@ import numpy as np
 from PIL import Image
 from tensorboard.plugins.image.metadata import create_summary_metadata
 
-from mlagents_wrapper.dataset.writer import as_rgb
+from mlagents_wrapper.video_writer import as_rgb
 from trainers.backend import tf
 
 _VIDEO_FRAMES = 200

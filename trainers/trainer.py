@@ -12,8 +12,10 @@ from typing import Any
 import numpy as np
 
 from mlagents_wrapper.brain import BrainInfo, BrainParameters
-from mlagents_wrapper.errors import UserError
 from trainers.backend import tf
+from trainers.buffer import Buffer
+from trainers.demo_batches import DemoBatches
+from trainers.demo_loader import demo_to_buffer
 from trainers.model_file import (
     MODEL_NAME,
     DamagedFile,
@@ -46,10 +48,10 @@ class Trainer(ABC):
         self.policy = Policy(brain, settings.network, seed, settings.precision)
         self._network = self.policy._network
         self._optimizer = Adam(self._network.weights, settings.max_gradient_norm)
-        self._sequence_length = settings.sequence_length if settings.use_recurrent else 1
+        self._sequence_length = settings.trained_sequence_length
         self.step = 0
         """Gradient steps for cloning; decisions for PPO."""
-        self.time_used = 0.0
+        self._time_used = 0.0
         """The share of its time that a run with a deadline has spent. Schedules keep up with it."""
         self.stats: defaultdict[str, list[float]] = defaultdict(list)
         """The values of each TensorBoard tag since the last summary."""
@@ -94,12 +96,25 @@ class Trainer(ABC):
         self._episodes.pop(agent, None)
 
     @property
-    def progress(self) -> float:
-        return min(max(self.step / max(self._settings.max_steps, 1), self.time_used), 1.0)
+    def _progress(self) -> float:
+        return min(max(self.step / max(self._settings.max_steps, 1), self._time_used), 1.0)
 
-    def _scheduled(self, learning_rate: float) -> np.float32:
+    def _scheduled(self, learning_rate: float, progress: float | None = None) -> np.float32:
         decays = self._settings.learning_rate_schedule == "linear"
-        return np.float32(learning_rate * max(1 - self.progress * decays, 0.01))
+        return np.float32(
+            learning_rate * max(1 - (self._progress if progress is None else progress) * decays, 0.01)
+        )
+
+    def _read_demonstrations(self, path: str | Path) -> Buffer:
+        chosen = self._settings.demonstrations
+        return demo_to_buffer(path, self._sequence_length, self.policy.brain, demonstrations=chosen)[1]
+
+    def _shuffled(
+        self, demos: DemoBatches, entries: np.ndarray, batch_size: int
+    ) -> Iterator[dict[str, np.ndarray]]:
+        return demos.shuffled(
+            entries, batch_size, self._rng, self._settings.stage_balance, self._settings.mirror
+        )
 
     def _record(self, values: Mapping[str, Any]) -> None:
         for tag, value in values.items():
@@ -163,17 +178,23 @@ class Trainer(ABC):
         for path in paths:
             try:
                 stored = read_stored(path)
+                break
             except DamagedFile as error:
                 if path == paths[-1]:
                     raise
                 log.warning("%s Trying the one before it.", error)
-            else:
-                self.policy._take_weights(stored, path)
-                return stored
-        raise UserError(f"There is nothing to load in {self._model_path}.")
+        self.policy._take_weights(stored, path)
+        return stored
 
-    def _resumes(self, stored: Stored | None, load: bool) -> bool:
-        return load and stored is not None and stored.header["about"].get("trainer") == self._KIND
+    def _start(self, load: bool) -> bool:
+        """Take any first weights, and resume if they are this trainer's own. Returns whether it is new."""
+        stored = self._starting_point(load)
+        if stored and self._resumes(stored, load):
+            self._resume(stored)
+        return stored is None
+
+    def _resumes(self, stored: Stored, load: bool) -> bool:
+        return load and stored.header["about"].get("trainer") == self._KIND
 
     def _resume(self, stored: Stored) -> None:
         """Parts that the checkpoint lacks, such as a new reward signal's, start afresh."""

@@ -3,33 +3,34 @@
 import hashlib
 import logging
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from itertools import count, islice
 from pathlib import Path
 from typing import Any
 
-from minerl_agent.backends import Setup, describe_env
+from minerl_agent.backends import Backend, Setup
 from minerl_agent.configuration import load_settings
 from minerl_agent.flags import Flags, RecordFlags
+from minerl_agent.pools import describe_env, usual_workers
 from minerl_agent.recording.framing import Framing
 from minerl_agent.recording.players import RANDOM, TEACHER
 from minerl_agent.recording.takes import Take, record_stream, record_trajectory
 from minerl_agent.recording.teacher_cache import stream_folder, teacher_root
-from minerl_agent.scores import fingerprint
 from minerl_agent.settings import RECORDING_WORLDS, RunSettings
-from mlagents_wrapper.brain import BrainInfo, BrainParameters
+from mlagents_wrapper.brain import BrainInfo, BrainParameters, require_same_spaces
 from mlagents_wrapper.dataset.curation import curate
-from mlagents_wrapper.dataset.discovery import find_streams
+from mlagents_wrapper.dataset.discovery import find_streams, holds_human_data
 from mlagents_wrapper.dataset.stream import SIMULATED_PLAYER
 from mlagents_wrapper.env_group import is_team_env
 from mlagents_wrapper.errors import UserError
 from mlagents_wrapper.formats import hdf5
 from mlagents_wrapper.formats.demo_writer import write_demo
-from mlagents_wrapper.formats.files import DEMO_SUFFIX, PICKLE_SUFFIXES, require_same_spaces
+from mlagents_wrapper.formats.files import DEMO_SUFFIX, PICKLE_SUFFIXES
 from mlagents_wrapper.formats.rollouts import write_rollouts
-from mlagents_wrapper.processes import ordered_map
+from mlagents_wrapper.parallel import ordered_map
 from mlagents_wrapper.progress import progress_bar
 from mlagents_wrapper.tasks import is_minerl
-from trainers.model_file import model_file, read_stored
+from trainers.model_file import fingerprint, model_file, read_stored
 
 log = logging.getLogger("minerl_agent")
 _WRITERS = {
@@ -38,6 +39,7 @@ _WRITERS = {
     **dict.fromkeys(hdf5.SUFFIXES, hdf5.write_hdf5),
 }
 _MOST_WORLDS_IN_VAIN = 100
+_SPARE_WORLDS = 10_000  # for a file; a spare stream would be left on disk
 
 
 def record(flags: Flags, asked: RecordFlags) -> dict[str, Any]:
@@ -48,7 +50,11 @@ def record(flags: Flags, asked: RecordFlags) -> dict[str, Any]:
     settings = load_settings(flags, "quick", first.brain_name if first else None)
     _require_playable(settings, asked)
     wrapper = (first and first.wrapper_settings) or settings.wrapper
-    brain = describe_env(Setup(settings, "sim" if is_minerl(settings.env) else "gymnasium"), wrapper)[0]
+    brain, most_ticks = describe_env(Setup(settings, _backend(settings)), wrapper)
+    if (asked.burn_in[0] + (asked.length or 0)) * wrapper.frame_skip > most_ticks:
+        raise UserError(
+            f"--burn-in and --length ask for more than the {most_ticks:,} ticks that an episode lasts."
+        )
     for name, trained_for in models.items():
         require_same_spaces(trained_for, brain, f"The model {name} does not fit {settings.env}")
     framing = Framing(asked.crop, asked.stack)
@@ -61,6 +67,10 @@ def record(flags: Flags, asked: RecordFlags) -> dict[str, Any]:
     return _to_file(asked.output, framed, take, settings) if asked.output else _to_streams(take, settings)
 
 
+def _backend(settings: RunSettings) -> Backend:
+    return "sim" if is_minerl(settings.env) else "gymnasium"
+
+
 def _is_model(player: str) -> bool:
     return player not in (TEACHER, RANDOM)
 
@@ -68,7 +78,7 @@ def _is_model(player: str) -> bool:
 def _brain_of(model: str) -> BrainParameters:
     if not model_file(model).is_file():
         raise UserError(f"There is no model at {model}. A player is {TEACHER}, {RANDOM} or a model's path.")
-    return BrainParameters.from_json(read_stored(model_file(model)).header["brain"])
+    return read_stored(model_file(model)).brain
 
 
 def _require_playable(settings: RunSettings, asked: RecordFlags) -> None:
@@ -96,25 +106,36 @@ def _burn_in_player(asked: RecordFlags) -> str:
 
 
 def _usable(
-    function: Callable[..., Any], job: Callable[[int], tuple[Any, ...]], settings: RunSettings
+    function: Callable[..., Any],
+    job: Callable[[int], tuple[Any, ...]],
+    take: Take,
+    settings: RunSettings,
+    spare: int = 0,
 ) -> Iterator[tuple[int, Any]]:
-    """The first `episodes` worlds that give a result, whatever the number of workers."""
+    """The first `episodes` worlds that give a result, whatever the number of workers.
+
+    Workers are started for as many worlds as are still needed, and `spare` more.
+    """
     worlds, kept, passed_over, in_vain = count(RECORDING_WORLDS + settings.seed), 0, 0, 0
+    workers = usual_workers() if settings.num_workers is None else settings.num_workers
     with progress_bar("Recording", settings.episodes) as show:
-        while wanted := list(islice(worlds, settings.episodes - kept)):
-            results = ordered_map(function, list(map(job, wanted)), settings.num_workers)
-            for result, world in zip(results, wanted, strict=True):
-                if result is not None:
-                    yield world, result
-                    kept, in_vain = kept + 1, 0
+        while kept < settings.episodes:
+            wanted = list(islice(worlds, settings.episodes - kept + spare))
+            with closing(ordered_map(function, list(map(job, wanted)), workers)) as results:
+                for result, world in zip(results, wanted, strict=True):
+                    if result is None:
+                        passed_over, in_vain = passed_over + 1, in_vain + 1
+                    else:
+                        yield world, result
+                        kept, in_vain = kept + 1, 0
                     show(kept)
-                    continue
-                passed_over += 1
-                if (in_vain := in_vain + 1) > _MOST_WORLDS_IN_VAIN + len(job(world)[0].known_starts):
-                    raise UserError(
-                        f"{in_vain} episodes in a row ended too soon or began in a known start state. "
-                        "Shorten --length or --burn-in, or vary the starts with a longer burn-in."
-                    )
+                    if kept == settings.episodes:
+                        break
+                    if in_vain > _MOST_WORLDS_IN_VAIN + len(take.known_starts):
+                        raise UserError(
+                            f"{in_vain} episodes in a row ended too soon or began in a known start state. "
+                            "Shorten --length or --burn-in, or vary the starts with a longer burn-in."
+                        )
     if passed_over:
         log.info("Passed over %d episodes that ended too soon or began in a known start state.", passed_over)
 
@@ -129,15 +150,16 @@ def _to_file(path: Path, brain: BrainParameters, take: Take, settings: RunSettin
     summaries = []
 
     def episodes() -> Iterator[BrainInfo]:
-        for world, episode in _usable(record_trajectory, lambda world: (take, world), settings):
+        for world, episode in _usable(
+            record_trajectory, lambda world: (take, world), take, settings, _SPARE_WORLDS
+        ):
             summaries.append(
                 {"seed": world, "score": float(episode.rewards.sum()), "steps": len(episode.agents) - 1}
             )
             yield episode
 
-    write(path, brain, episodes())
-    backend = "sim" if is_minerl(take.env_id) else "gymnasium"
-    return {"file": str(path), "backend": backend, "env": take.env_id, "episodes": summaries}
+    write(path, brain, episodes(), _backend(settings) == "sim")
+    return {"file": str(path), "backend": _backend(settings), "env": take.env_id, "episodes": summaries}
 
 
 def _to_streams(take: Take, settings: RunSettings) -> dict[str, Any]:
@@ -145,10 +167,10 @@ def _to_streams(take: Take, settings: RunSettings) -> dict[str, Any]:
     if not is_plain and not settings.data_root:
         raise UserError("The cache holds only the teacher's whole episodes. Pass --data-root or --output.")
     root, player = settings.data_root or teacher_root(), SIMULATED_PLAYER if is_plain else _player_name(take)
-    if root.exists() and not all(stream.simulated for stream in find_streams(root)):
+    if holds_human_data(root):
         raise UserError(f"{root} holds human recordings. Give the simulated ones a folder of their own.")
     folders = _usable(
-        record_stream, lambda w: (take, w, stream_folder(root, take.env_id, w, player)), settings
+        record_stream, lambda w: (take, w, stream_folder(root, take.env_id, w, player)), take, settings
     )
     streams = [stream for _, folder in folders for stream in find_streams(folder)]
     log.info("The recordings, which are simulated, are in %s.", root)

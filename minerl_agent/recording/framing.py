@@ -65,10 +65,13 @@ class Framing(NamedTuple):
         """A start state is the first frame, or with no camera the first vector."""
         cameras = self._replace(stack=False).brain(played).camera_resolutions
         shape = tuple(cameras[0]) if cameras else (played.vector_observation_space_size,)
+        if not path.exists():
+            raise UserError(f"There is nothing at {path}, which --skip-starts-in names.")
         if path.suffix.lower() in hdf5.SUFFIXES:
             firsts = hdf5.first_observations(path)
         elif demo_files(path):
-            firsts = list(map(_first_seen, read_demo_files(path)[1]))
+            episodes = read_demo_files(path).episodes
+            firsts = [_first_seen(each) if cameras else each.vector_observations[0] for each in episodes]
         else:  # a video is lossy, so a stream's metadata holds the fingerprint
             _require_shape(path, FRAME_SHAPE, shape)
             if states := {str(s.metadata().get("start_state")) for s in find_streams(path)} - {"None"}:

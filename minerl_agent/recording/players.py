@@ -21,6 +21,7 @@ def make_player(name: str, env: Any, rng: np.random.Generator) -> Player:
     """`name` is RANDOM or a model's path."""
     if name != RANDOM:
         policy = _policy(name, model_file(name).stat().st_mtime_ns)
+        policy._memories.clear()
         return lambda info: policy.get_action(info, rng).action
     if not is_discrete(env.brain_parameters):
         env.env.action_space.seed(int(rng.integers(2**31)))

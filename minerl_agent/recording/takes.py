@@ -16,7 +16,6 @@ from mlagents_wrapper.dataset.curation import reached_goal
 from mlagents_wrapper.dataset.writer import (
     episode_arrays,
     new_stream_folder,
-    video_writer,
     write_arrays_and_metadata,
 )
 from mlagents_wrapper.encoder import encode_situations, follow
@@ -24,6 +23,7 @@ from mlagents_wrapper.env_group import gymnasium_recipe
 from mlagents_wrapper.formats.trajectory import trajectory
 from mlagents_wrapper.settings import WrapperSettings
 from mlagents_wrapper.tasks import FRAME_SHAPE, is_minerl
+from mlagents_wrapper.video_writer import video_writer
 from mlagents_wrapper.wrapper import MineRLToMLAgentWrapper
 
 _SURPLUS_FRAMES = (26, 60)
@@ -62,7 +62,9 @@ class _Shoot:
         self._take, self._world, self._rng = take, world, np.random.default_rng([world, 1])
         self.env = env = _env(take.env_id, take.wrapper)
         self.before = self.start = env.reset(world)
-        chosen, noise = (make_player(name, env, self._rng) for name in (take.burn_in_player, RANDOM))
+        names = dict.fromkeys((RANDOM, take.burn_in_player, take.player))
+        self._players = {name: make_player(name, env, self._rng) for name in names if name != TEACHER}
+        chosen, noise = self._players[take.burn_in_player], self._players[RANDOM]
         for _ in range(self._rng.integers(*take.burn_in, endpoint=True)):
             action = chosen(self.start)  # always asked, since a model may have a memory
             action = noise(self.start) if self._rng.random() < take.epsilon else action
@@ -74,8 +76,7 @@ class _Shoot:
             raise _Unusable
 
     def play_decisions(self) -> BrainInfo:
-        start, choose = self.start, make_player(self._take.player, self.env, self._rng)
-        steps = [start]
+        steps, choose = [self.start], self._players[self._take.player]
         while not steps[-1].local_done[0] and len(steps) - 1 != self._take.length:
             steps.append(self.env.step(choose(steps[-1])))
         return join_agents(steps)
@@ -99,7 +100,7 @@ class _Shoot:
         actions, rewards, inventory, compass = log.episode()
         starts, decisions, _ = encode_actions(actions, log.task, wrapper)
         ticks = np.append(starts, len(rewards))
-        situations = follow(self.env.situation, actions, inventory[1:], compass[1:], log.task).at(ticks)
+        situations = follow(self.env._situation, actions, inventory[1:], compass[1:], log.task).at(ticks)
         return trajectory(
             [np.array([frames[tick] for tick in ticks])],
             encode_situations(situations, log.task, wrapper),

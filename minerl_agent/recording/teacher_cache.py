@@ -13,7 +13,7 @@ from mlagents_wrapper.dataset.curation import curate
 from mlagents_wrapper.dataset.discovery import find_streams
 from mlagents_wrapper.dataset.stream import SIMULATED_PLAYER
 from mlagents_wrapper.files import cache_root
-from mlagents_wrapper.processes import ordered_map
+from mlagents_wrapper.parallel import ordered_map
 from mlagents_wrapper.progress import progress_bar
 from mlagents_wrapper.settings import Curation
 from mlagents_wrapper.tasks import get_task

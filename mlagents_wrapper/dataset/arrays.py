@@ -12,23 +12,20 @@ import numpy as np
 
 from mlagents_wrapper.dataset.stream import ZIP_ERRORS, Stream
 from mlagents_wrapper.errors import StreamError
-from mlagents_wrapper.tasks import BUTTONS, DEFAULT_ENV, HELD_ITEMS, ITEM_ACTIONS, TASKS, Task
+from mlagents_wrapper.tasks import BUTTONS, DEFAULT_ENV, ITEM_ACTIONS, TASKS, Task
 from mlagents_wrapper.ticks import Episode, TickActions
 
 MAX_STEPS = 500_000
 MAX_ARRAY_BYTES = 128 << 20
 _MAX_MAGNITUDE = 1e9
-# What the 2019 layout calls the observations that are not simply `observation_<name>`.
+# What the 2019 layout calls the observation that is not simply `observation_<name>`.
 _SPELLINGS = {
-    "observation_type": "observation_equipped_items_mainhand_type",
     "observation_compass_angle": "observation_compassAngle",
 }
 
 
 class Recording(NamedTuple):
     episode: Episode
-    held_item: np.ndarray | None
-    """(T + 1,) names from HELD_ITEMS. The encoder does not use it, as the live game's differs."""
     unknown_actions: int
     """Item actions that name something outside the task's lists. They are read as none."""
 
@@ -130,14 +127,10 @@ def read_recording(stream: Stream, task: Task) -> Recording:
         for column, verb in enumerate(ITEM_ACTIONS):
             if verb in task.item_actions:
                 items[:, column] = _enum(arrays, f"action_{verb}", steps, task.item_actions[verb])
-        held_item = None
-        if (key := _SPELLINGS["observation_type"]) in arrays.members:
-            # An unknown item has index -1, which is `other`.
-            held_item = np.array(HELD_ITEMS)[_enum(arrays, key, steps + 1, HELD_ITEMS)]
         actions = TickActions(buttons, camera, items.clip(0))
         compass = _compass(arrays, steps + 1) if task.has_compass else np.zeros(steps + 1)
         episode = Episode(actions, rewards, _inventory(arrays, steps + 1, task), compass)
-    return Recording(episode, held_item, int((items < 0).sum()))
+    return Recording(episode, int((items < 0).sum()))
 
 
 def _enum(arrays: _Arrays, key: str, rows: int, names: tuple[str, ...]) -> np.ndarray:

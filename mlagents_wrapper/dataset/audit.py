@@ -29,7 +29,7 @@ def audit(verdict: Verdict) -> dict[str, Any]:
         warnings.append("this player is on minerl's blacklist: their moves were recorded as no-ops")
     if task is not None and verdict.cause is not Cause.BROKEN:
         try:
-            episode, _, unknown_actions = read_recording(stream, task)
+            episode, unknown_actions = read_recording(stream, task)
             furthest = _furthest_item(episode, task, verdict.success)
             warnings += _episode_warnings(episode, task, unknown_actions)
             frames = count_frames(stream, verdict.steps) if verdict.kept else None

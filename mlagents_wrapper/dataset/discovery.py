@@ -143,3 +143,7 @@ def _in_archive(archive: Path) -> Iterator[Stream]:
         parts = [archive.parent.name, archive.stem, *filter(None, folder.split("/"))]
         if stream := _as_stream(parts, folder, files, archive):
             yield stream
+
+
+def holds_human_data(path: Path) -> bool:
+    return path.exists() and not all(stream.simulated for stream in find_streams(path))

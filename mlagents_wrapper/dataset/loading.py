@@ -12,7 +12,7 @@ from mlagents_wrapper.dataset.curation import Cause, Verdict, curate, require_so
 from mlagents_wrapper.dataset.discovery import find_streams, require_streams, streams_of_task
 from mlagents_wrapper.dataset.stream import Stream
 from mlagents_wrapper.errors import UserError
-from mlagents_wrapper.processes import parallel_map
+from mlagents_wrapper.parallel import parallel_map
 from mlagents_wrapper.progress import progress_bar
 from mlagents_wrapper.rows import EncodingCounts, RowOptions
 from mlagents_wrapper.settings import Curation, DemoSettings, MixedTask, WrapperSettings

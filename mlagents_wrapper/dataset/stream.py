@@ -104,7 +104,7 @@ class Stream:
         return f"{self.folder}/{name}" if self.folder else name
 
     def metadata(self) -> dict[str, Any]:
-        """Advisory only: the real files' flags are wrong, so nothing is decided from it."""
+        """The real files' flags are wrong, so only the fields that we write are trusted."""
         if METADATA not in self.files:
             raise StreamError(f"{METADATA} is missing")
         with self.open(METADATA, MAX_METADATA_BYTES) as file:

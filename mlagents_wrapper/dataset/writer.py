@@ -2,55 +2,20 @@
 
 import json
 import shutil
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import av
 import numpy as np
 
 from mlagents_wrapper.dataset.stream import METADATA
-from mlagents_wrapper.files import atomic_write, partial_path
+from mlagents_wrapper.files import partial_path
 from mlagents_wrapper.tasks import BUTTONS, ITEM_ACTIONS, TICKS_PER_SECOND, Task
 from mlagents_wrapper.ticks import Episode
 
 FORMAT_VERSION = 1
 """Of the fields that we add to metadata.json."""
-
-
-@contextmanager
-def video_writer(path: Path, quality: int) -> Iterator[Callable[[np.ndarray], None]]:
-    """Yield a function that adds a frame. H.264 at 20 frames a second; `quality` is x264's CRF."""
-    with atomic_write(path, durable=False) as file, av.open(file, "w", format="mp4") as container:
-        options = {"crf": str(quality), "preset": "veryfast"}
-        track = container.add_stream("libx264", TICKS_PER_SECOND, options=options)
-        track.pix_fmt, track.thread_count = "yuv420p", 1
-
-        def add(pixels: np.ndarray) -> None:
-            if not track.codec_context.is_open:
-                track.height, track.width = pixels.shape[:2]
-            container.mux(track.encode(av.VideoFrame.from_ndarray(pixels, "rgb24")))
-
-        yield add
-        container.mux(track.encode())
-
-
-def write_video(path: Path, frames: Iterable[np.ndarray], quality: int = 16) -> int:
-    """Returns the number of frames."""
-    count = 0
-    with video_writer(path, quality) as add:
-        for pixels in frames:
-            add(pixels)
-            count += 1
-    return count
-
-
-def as_rgb(image: np.ndarray) -> np.ndarray:
-    """The newest of stacked frames, with the even sides that H.264 needs."""
-    height, width, channels = image.shape
-    image = image[: height // 2 * 2, : width // 2 * 2]
-    return np.ascontiguousarray(image[..., -3:] if channels % 3 == 0 else image[..., -1:].repeat(3, axis=2))
 
 
 def episode_arrays(episode: Episode, task: Task, hands: Sequence[Mapping[str, Any]] = ()) -> dict[str, Any]:

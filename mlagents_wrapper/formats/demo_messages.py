@@ -10,10 +10,10 @@ _MESSAGES = {
     "Header": "api_version 1 int32, name 2 string, steps 3 int32, episodes 4 int32, mean_reward 5 float",
     "Camera": "width 1 int32, height 2 int32, grey 3 bool",
     "ActionSpec": "continuous 1 int32, discrete 2 int32, sizes 3 [int32]",
-    # The last two are ours. Unity's classes pass over them.
+    # The last three are ours. Unity's classes pass over them.
     "Brain": "vector_size 1 int32, stacks 2 int32, sizes 3 [int32], cameras 4 [Camera], "
     "descriptions 5 [string], continuous 6 bool, name 7 string, spec 9 ActionSpec, "
-    "format_version 2019 int32, wrapper_settings 2020 string",
+    "format_version 2019 int32, wrapper_settings 2020 string, simulated 2021 bool",
     "OldRecord": f"vector 1 [float], images 2 [bytes], action 4 [float], {_OUTCOME}",
     "Floats": "data 1 [float]",
     "Observation": "shape 1 [int32], compression 2 int32, png 3 bytes, floats 4 Floats",

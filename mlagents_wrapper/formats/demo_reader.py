@@ -10,7 +10,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from google.protobuf.message import DecodeError
 
-from mlagents_wrapper.brain import BrainInfo, BrainParameters, CameraResolution, action_column, is_discrete
+from mlagents_wrapper.brain import (
+    MOST_CHANNELS,
+    BrainInfo,
+    BrainParameters,
+    CameraResolution,
+    action_column,
+    is_discrete,
+    vector_length,
+)
 from mlagents_wrapper.errors import UserError
 from mlagents_wrapper.formats import png
 from mlagents_wrapper.formats.demo_messages import (
@@ -21,12 +29,10 @@ from mlagents_wrapper.formats.demo_messages import (
     OldRecord,
     Record,
 )
-from mlagents_wrapper.formats.trajectory import Recording, checked_choices, checked_numbers
+from mlagents_wrapper.formats.trajectory import MOST_CHOICES, Recording, checked_choices, checked_numbers
 from mlagents_wrapper.settings import WrapperSettings
 
 _LONGEST_VARINT = 5
-_MOST_CHANNELS = 16
-_MOST_CHOICES = 1 << 16
 
 
 class Step(NamedTuple):
@@ -42,11 +48,12 @@ class Contents(NamedTuple):
     steps: list[Step]
     old_layout: bool
     """A step's action is then the one that led to it, and otherwise the one taken there."""
+    simulated: bool
     trailing_bytes: int
 
 
 def read_demo(path: Path) -> Recording:
-    brain, steps, old_layout, _ = read_contents(path.read_bytes())
+    brain, steps, old_layout, simulated, _ = read_contents(path.read_bytes())
     breaks = [
         number
         for number, (before, step) in enumerate(pairwise(steps), start=1)
@@ -54,7 +61,7 @@ def read_demo(path: Path) -> Recording:
     ]
     masked = is_discrete(brain) and any(any(step.outcome.forbidden) for step in steps)
     spans = pairwise([0, *breaks, len(steps)])
-    return brain, [_episode(steps[start:stop], brain, old_layout, masked) for start, stop in spans]
+    return Recording(brain, [_episode(steps[a:b], brain, old_layout, masked) for a, b in spans], simulated)
 
 
 def read_contents(data: bytes) -> Contents:
@@ -81,7 +88,7 @@ def read_contents(data: bytes) -> Contents:
             )
         except UserError as error:
             raise UserError(f"in {place}, {error}") from None
-    return Contents(brain, steps, old_layout, len(data) - position)
+    return Contents(brain, steps, old_layout, stored.simulated, len(data) - position)
 
 
 def _next_message(data: bytes, position: int, place: str) -> tuple[bytes, int]:
@@ -136,7 +143,7 @@ def _observations(agent: Any) -> Iterator[np.ndarray]:
     """uint8 images, and flat vectors."""
     for observation in agent.observations:
         shape, values = tuple(observation.shape), np.array(observation.floats.data, np.float32)
-        channels_first = len(shape) == 3 and shape[0] <= _MOST_CHANNELS < shape[2]  # as from release 1.0 on
+        channels_first = len(shape) == 3 and shape[0] <= MOST_CHANNELS < shape[2]  # as from release 1.0 on
         if observation.compression:
             yield png.decode(observation.png, (*shape[1:], shape[0]) if channels_first else shape)
         elif min(shape, default=-1) < 0 or math.prod(shape) != len(values):
@@ -154,7 +161,7 @@ def _brain(stored: Any, first: Step, old_layout: bool) -> BrainParameters:
         raise UserError("the actions are partly continuous and partly discrete, which no policy here can be")
     if spec.continuous or spec.sizes:
         continuous, sizes = bool(spec.continuous), list(spec.sizes) or [spec.continuous]
-    if not sizes or not 0 < min(sizes) <= sum(sizes) <= _MOST_CHOICES or (continuous and len(sizes) > 1):
+    if not sizes or not 0 < min(sizes) <= sum(sizes) <= MOST_CHOICES or (continuous and len(sizes) > 1):
         raise UserError(f"the brain's action sizes are {sizes}")
     count, stacks = sizes[0] if continuous else len(sizes), max(stored.stacks, 1) if old_layout else 1
     named = len(set(stored.descriptions) - {""}) == len(stored.descriptions) == count
@@ -183,10 +190,9 @@ def _wrapper_settings(stored: Any) -> WrapperSettings | None:
 
 def _require_shapes(step: Step, brain: BrainParameters, needs_no_action: bool) -> None:
     action_size = action_column(brain).shape[0]
-    vector_size = brain.vector_observation_space_size * brain.num_stacked_vector_observations
     for name, expected, found in (
         ("the cameras", list(map(tuple, brain.camera_resolutions)), [image.shape for image in step.images]),
-        ("the vector's size", vector_size, len(step.vector)),
+        ("the vector's size", vector_length(brain), len(step.vector)),
         ("the action's size", action_size, action_size if needs_no_action else len(step.action)),
     ):
         if found != expected:

@@ -15,11 +15,13 @@ from mlagents_wrapper.formats.demo_messages import BRAIN_POSITION, FORMAT_VERSIO
 _NAME_BYTES = 10  # all that is sure to fit before the brain
 
 
-def write_demo(path: Path, brain: BrainParameters, episodes: Iterable[BrainInfo]) -> None:
+def write_demo(
+    path: Path, brain: BrainParameters, episodes: Iterable[BrainInfo], simulated: bool = False
+) -> None:
     header, total = Header(api_version=1, name=path.stem.encode()[:_NAME_BYTES].decode(errors="ignore")), 0.0
     with atomic_write(path) as file:
         file.write(bytes(BRAIN_POSITION))
-        serialize_length_prefixed(_brain(brain), file)
+        serialize_length_prefixed(_brain(brain, simulated), file)
         for episode in episodes:
             for record in _records(episode, header.episodes, is_discrete(brain)):
                 serialize_length_prefixed(record, file)
@@ -31,7 +33,7 @@ def write_demo(path: Path, brain: BrainParameters, episodes: Iterable[BrainInfo]
         serialize_length_prefixed(header, file)
 
 
-def _brain(brain: BrainParameters) -> Any:
+def _brain(brain: BrainParameters, simulated: bool) -> Any:
     sizes, wrapper = brain.vector_action_space_size, brain.wrapper_settings
     return Brain(
         name=brain.brain_name,
@@ -39,6 +41,7 @@ def _brain(brain: BrainParameters) -> Any:
         descriptions=brain.vector_action_descriptions,
         continuous=not is_discrete(brain),
         spec={"discrete": len(sizes), "sizes": sizes} if is_discrete(brain) else {"continuous": sizes[0]},
+        simulated=simulated,
         format_version=FORMAT_VERSION,
         wrapper_settings=wrapper.model_dump_json() if wrapper else "",
     )

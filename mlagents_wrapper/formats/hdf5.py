@@ -16,10 +16,12 @@ SUFFIXES = (".h5", ".hdf5")
 _ROWS_AT_ONCE = 256  # a whole episode's frames can take 2 GB as floats
 
 
-def write_hdf5(path: Path, brain: BrainParameters, episodes: Iterable[BrainInfo]) -> None:
+def write_hdf5(
+    path: Path, brain: BrainParameters, episodes: Iterable[BrainInfo], simulated: bool = False
+) -> None:
     """An observation is the camera, from 0 to 1 with channels first, or with no camera the vector."""
     with atomic_write(path) as partial, h5py.File(partial.name, "w") as file:
-        file.attrs["format_version"] = FORMAT_VERSION
+        file.attrs.update(format_version=FORMAT_VERSION, simulated=simulated)
         for number, episode in enumerate(episodes):
             group, frames = file.create_group(str(number)), only_camera(episode, "Episode HDF5")
             actions = episode.previous_vector_actions[1:]

@@ -54,9 +54,13 @@ def _from_bytes(data: bytes, dtype: _Dtype, shape: tuple[int, ...], order: Any) 
     return np.frombuffer(data, dtype.real).reshape(shape, order=order)
 
 
-def _filled(*parts: Any) -> _Array:
+def _filled(data: bytes, dtype: _Dtype, shape: tuple[int, ...], order: str, axes: Any = None) -> _Array:
     array = _Array()
-    array.real = _from_bytes(*parts)
+    array.real = (
+        _from_bytes(data, dtype, shape, "C").transpose(axes)
+        if axes
+        else _from_bytes(data, dtype, shape, order)
+    )
     return array
 
 

@@ -12,6 +12,7 @@ from mlagents_wrapper.errors import UserError
 from mlagents_wrapper.files import atomic_write
 from mlagents_wrapper.formats import plain_pickle
 from mlagents_wrapper.formats.trajectory import (
+    MOST_CHOICES,
     Recording,
     checked_choices,
     checked_numbers,
@@ -20,24 +21,28 @@ from mlagents_wrapper.formats.trajectory import (
 )
 
 _KEYS = ("observation", "action", "reward", "next_observation", "terminal")
-_MOST_CHOICES = 1 << 16
 
 
-def write_rollouts(path: Path, brain: BrainParameters, episodes: Iterable[BrainInfo]) -> None:
-    rollouts = []
-    for episode in episodes:
-        frames, vectors = only_camera(episode, "A rollout pickle"), episode.vector_observations
-        seen, actions = vectors if frames is None or vectors.size else frames, episode.previous_vector_actions
-        rollout = {
-            "observation": seen[:-1],
-            "action": actions[1:, 0] if is_discrete(brain) and actions.shape[1] == 1 else actions[1:],
-            "reward": episode.rewards[1:],
-            "next_observation": seen[1:],
-            "terminal": episode.local_done[1:].astype(np.float32),
-        }
-        rollouts.append(rollout if frames is None or seen is frames else rollout | {"image_obs": frames[:-1]})
-    with atomic_write(path) as file:
-        pickle.dump(rollouts, file, protocol=4)
+def write_rollouts(
+    path: Path, brain: BrainParameters, episodes: Iterable[BrainInfo], simulated: bool = False
+) -> None:
+    with atomic_write(path) as file:  # first, so that a bad path shows before the episodes are played
+        pickle.dump([_rollout(episode, brain, simulated) for episode in episodes], file, protocol=4)
+
+
+def _rollout(episode: BrainInfo, brain: BrainParameters, simulated: bool) -> dict[str, np.ndarray]:
+    frames, vectors = only_camera(episode, "A rollout pickle"), episode.vector_observations
+    seen, actions = vectors if frames is None or vectors.size else frames, episode.previous_vector_actions[1:]
+    rollout = {
+        "observation": seen[:-1],
+        "action": actions[:, 0] if is_discrete(brain) and actions.shape[1] == 1 else actions,
+        "reward": episode.rewards[1:],
+        "next_observation": seen[1:],
+        "terminal": episode.local_done[1:].astype(np.float32),
+    }
+    if frames is not None and seen is not frames:
+        rollout["image_obs"] = frames[:-1]
+    return rollout | {"simulated": np.ones(len(actions), bool)} if simulated else rollout
 
 
 def read_rollouts(path: Path, policy: BrainParameters | None) -> Recording:
@@ -62,7 +67,7 @@ def read_rollouts(path: Path, policy: BrainParameters | None) -> Recording:
         actions = checked_numbers("action", episode.previous_vector_actions)
         sizes = brain.vector_action_space_size
         episode.previous_vector_actions = checked_choices(actions, sizes) if is_discrete(brain) else actions
-    return brain, episodes
+    return Recording(brain, episodes, any("simulated" in rollout for rollout in stored))
 
 
 def _array(rollout: dict[Any, Any], key: str) -> np.ndarray:
@@ -116,7 +121,7 @@ def _brain(name: str, episodes: list[BrainInfo], policy: BrainParameters | None)
     discrete = actions.dtype.kind != "f" or (whole and policy is not None and is_discrete(policy))
     sizes = [actions.shape[1]]
     if discrete:
-        sizes = [min(int(most) + 1, _MOST_CHOICES) for most in actions.max(axis=0)]
+        sizes = [min(int(most) + 1, MOST_CHOICES) for most in actions.max(axis=0)]
         if policy and is_discrete(policy) and len(policy.vector_action_space_size) == len(sizes):
             sizes = list(map(max, sizes, policy.vector_action_space_size))
     return BrainParameters(

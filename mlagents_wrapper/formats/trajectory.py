@@ -1,13 +1,21 @@
 """What the formats share. A trajectory is one episode as a BrainInfo whose leading axis is time."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from mlagents_wrapper.brain import BrainInfo, BrainParameters
 from mlagents_wrapper.errors import UserError
 
-Recording = tuple[BrainParameters, list[BrainInfo]]
+MOST_CHOICES = 1 << 16
+
+
+class Recording(NamedTuple):
+    brain: BrainParameters
+    episodes: list[BrainInfo]
+    simulated: bool
+    """Marked as played in the embedded world."""
 
 
 def trajectory(

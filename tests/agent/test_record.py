@@ -2,16 +2,18 @@
 
 import json
 import pickle
+from pathlib import Path
 
 import h5py
 import numpy as np
 import pytest
 
-from minerl_agent.recording.takes import Take, _Shoot
+from minerl_agent.recording.takes import Take, _Shoot, record_trajectory
 from mlagents_wrapper import MineRLToMLAgentWrapper
+from mlagents_wrapper.formats.files import read_demo_files
 from mlagents_wrapper.tasks import DEFAULT_ENV
 from tests.command_line import refusal_of, result_of
-from tests.learning import saved_expert
+from tests.learning import gym_recipe, saved_expert
 from trainers import Policy, demo_to_buffer, load_demonstration
 from trainers.settings import NetworkSettings
 
@@ -112,6 +114,11 @@ def test_the_teacher_gives_the_same_decisions_as_a_stream_and_as_a_file(capfd):
         assert np.array_equal(from_file.update_buffer[key], from_stream.update_buffer[key][:30])
     flags = "--config", "tiny.yaml", "--set", "wrapper.frame_skip=4", "--set", "demo_path=teacher.demo"
     assert result_of(capfd, "train", *flags, "--backend", "sim")["demo_steps"] == 120
+    record(capfd, "--player", "train", "--length", 2, "--output", "model.pkl", episodes=1)
+    assert (
+        Policy.load("train").about["data_origin"] == "simulated"
+        and read_demo_files(Path("model.pkl")).simulated
+    )
 
 
 def test_a_model_and_the_teacher_after_a_burn_in_make_streams(capfd, project):
@@ -138,12 +145,16 @@ def test_a_model_and_the_teacher_after_a_burn_in_make_streams(capfd, project):
         ((*AIM, "--player", "random"), "Give --output a file"),
         ((*AIM, "--player", "random", "--output", "a.zip"), "chooses the format"),
         ((*AIM, "--player", "random", "--output", "there.pkl"), "never overwritten"),
-        ((*AIM, "--player", "random", "--output", "a.pkl", "--length", 6), "ended too soon"),
+        ((*AIM, "--player", "random", "--output", "a.pkl", "--length", 6), "the 5 ticks that an episode"),
+        (
+            ("--env", "CartPole-v1", "--player", "random", "--output", "a.h5", "--length", 400),
+            "ended too soon",
+        ),
         ((*AIM, "--player", "random", "--output", "a.pkl", "--crop", 1, 1, 1, 1), "no camera to crop"),
         ((*PANEL, "--player", "random", "--output", "a.pkl", "--crop", 0, 36, 0, 0), "which is 36x36"),
         (
             (*AIM, "--player", "random", "--output", "a.h5", "--skip-starts-in", "no.h5"),
-            "no.h5 cannot be read",
+            "nothing at no.h5",
         ),
         (("--player", "Random"), "no model at Random"),
         (("--stack",), "Give --output a file"),
@@ -158,3 +169,11 @@ def test_mistakes_are_named_and_leave_nothing(capfd, project, arguments, fault):
     assert fault in refusal_of(capfd, "record", *SERIAL, *arguments)
     assert sorted(path.name for path in project.iterdir()) == ["there.pkl", "tiny.yaml"]
     assert (project / "there.pkl").read_text() == "precious"
+
+
+def test_a_model_with_a_memory_begins_each_episode_afresh():
+    brain = gym_recipe("Aim").make().brain_parameters
+    Policy(brain, NetworkSettings(use_recurrent=True, memory_size=8)).save("forgetful")
+    take = Take(AIM[1], player="forgetful", burn_in=(1, 1), length=3)
+    first, _, again = (record_trajectory(take, world).previous_vector_actions for world in (7, 8, 7))
+    assert np.array_equal(first, again)

@@ -92,7 +92,7 @@ def test_a_pickles_code_is_never_run(tmp_path):
     st.booleans(),
 )
 def test_arrays_survive_every_protocol_and_numpys_old_names(array, protocol, transposed):
-    array = array.T if transposed else array
+    array = np.moveaxis(array, 0, -1) if transposed else array
     data = pickle.dumps([array, np.float32(1.5)], protocol)
     for spelt in (data, data.replace(b"numpy._core", b"numpy.core") if protocol < 4 else data):
         read, number = plain_pickle.loads(spelt)
@@ -116,3 +116,9 @@ def test_cut_and_fuzzed_files_load_or_are_refused_by_name(tmp_path):
             assert str(error).startswith(f"{path} cannot be read: ")
             refused += 1
     assert refused > 300
+
+
+def test_a_folders_choices_are_those_of_all_its_files(tmp_path):
+    for name, most in (("a", 1), ("b", 2)):
+        (tmp_path / f"{name}.pkl").write_bytes(pickle.dumps([rollout(action=np.array([0, most, 0]))]))
+    assert load_demonstration(tmp_path)[0].vector_action_space_size == [3]

@@ -130,3 +130,20 @@ def test_the_replay_buffer_drops_the_oldest_and_returns_the_newest():
         replay.add(0, {"actions": np.full(3, number)})
         replay.end(0)
     assert [[episode["actions"][0] for episode in replay.newest(count)] for count in (1, 9)] == [[3], [3, 2]]
+    replay.add(0, {"actions": np.full(1, 4)})
+    assert [replay.newest(1, finished)[0]["actions"][0] for finished in (False, True)] == [4, 3]
+
+
+def test_a_single_update_learns_and_all_stored_demonstrations_count(experts):
+    trainer = taught("Aim", experts, max_steps=160, buffer_size=999, batches_per_epoch=400)
+    assert score_on("Aim", trainer.policy) > -0.6
+    trainer = learner(
+        "Aim", experts, demonstrations=expert_buffer("Aim"), batches_per_epoch=300, replay_capacity=2
+    )
+    trainer.update_policy()
+    assert score_on("Aim", trainer.policy) > -0.6
+
+
+def test_a_run_may_not_replace_its_teacher(capfd, experts):
+    flags = "--env", "tests.gym_toys:Aim-v0", "--set", "trainer=online_bc", "--train-dir", experts["Aim"]
+    assert "its own teacher" in refusal_of(capfd, "train", *flags, f"--set=brain_to_imitate={experts['Aim']}")

@@ -11,9 +11,9 @@ from mlagents_wrapper.dataset.audit import audit
 from mlagents_wrapper.dataset.curation import curate
 from mlagents_wrapper.dataset.discovery import find_streams
 from mlagents_wrapper.dataset.video import count_frames, read_frames
-from mlagents_wrapper.dataset.writer import write_video
 from mlagents_wrapper.errors import StreamError, UserError
 from mlagents_wrapper.settings import Curation
+from mlagents_wrapper.video_writer import write_video
 from tests.streams import DIAMOND, numbered_frame, rewrite_arrays, write_stream
 from trainers import demo_to_buffer
 

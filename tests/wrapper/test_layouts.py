@@ -7,8 +7,6 @@ import numpy as np
 import pytest
 
 from mlagents_wrapper import MineRLToMLAgentWrapper
-from mlagents_wrapper.dataset.arrays import read_recording
-from mlagents_wrapper.dataset.discovery import find_streams
 from mlagents_wrapper.errors import UserError
 from mlagents_wrapper.tasks import DEFAULT_ENV, ITEMS, TASKS, get_task
 from tests.streams import DIAMOND, busy_episode, hands_holding, rewrite_arrays, to_2019_layout, write_stream
@@ -45,9 +43,6 @@ def test_every_layout_gives_the_same_rows(tmp_path, task):
     ]:
         rewrite_arrays(copy := shutil.copytree(folder, folder.with_name(name)), change)
         assert rows_of(copy) == expected
-        if hands:
-            held = read_recording(find_streams(copy)[0], task).held_item
-            assert held[:3].tolist() == ["none", "iron_pickaxe", "other"]
 
 
 @pytest.fixture
