@@ -18,8 +18,7 @@ _CLONE_ONLY = "max_steps=0"
 # Each is a preset, and changes to it.
 VARIANTS = {
     "diamond": ["diamond"],
-    "scratch": ["diamond", "cloning=null", "reward_signals.progress=null", "beta=0.01"],
-    "no_progress": ["diamond", "reward_signals.progress=null"],
+    "scratch": ["diamond", "cloning=null", "beta=0.01"],
     "clone": ["diamond", _CLONE_ONLY],
     "all_streams": [
         "diamond", _CLONE_ONLY, "demonstrations.require_success=false", "demonstrations.max_steps=null",

@@ -48,8 +48,5 @@ default:
       strength: 0.2
       gamma: 0.993
       log_scale: true
-    progress:
-      strength: 0.55
-      gamma: 0.993
   validation:
     episodes: 16

@@ -30,7 +30,7 @@ def check_demonstrations(setup: Setup, brain: BrainParameters) -> None:
     settings = setup.settings
     if settings.trainer == "online_bc":
         _check_teacher(settings, brain)
-    for demo_path in settings.demo_paths:
+    for demo_path in [settings.cloned_path] * settings.clones + settings.online_demo_paths:
         if _names_files(settings, demo_path):
             read_demo_files(expanded(demo_path), brain)
         elif root := _root(settings, setup, demo_path):

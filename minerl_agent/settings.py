@@ -73,13 +73,16 @@ class RunSettings(TrainerSettings):
         return "online_bc" if self.trainer == "online_bc" else "ppo"
 
     @property
-    def demo_paths(self) -> list[str]:
-        """Of cloning, and of the stage after it."""
-        return [*[self.cloned_path(self.env)] * self.clones, *self.online_demo_paths(self.env)]
+    def cloned_path(self) -> str:
+        return str(self.demo_path or self.env)
 
-    def online_demo_paths(self, env_id: str) -> list[str]:
-        goes_on_cloning = self.trainer == "online_bc" and self.clones
-        return [self.cloned_path(env_id)] if goes_on_cloning else super().online_demo_paths(env_id)
+    @property
+    def online_demo_paths(self) -> list[str]:
+        """The demonstrations that the trainer reads while it plays."""
+        if self.trainer == "online_bc":
+            return [self.cloned_path] if self.demo_path or self.clones else []
+        paths = [str(part.demo_path) for part in (self.reward_signals.gail, self.pretraining) if part]
+        return paths if self.trainer != "offline_bc" else []
 
     def for_trainer(self, **changes: Any) -> TrainerSettings:
         return TrainerSettings(**{key: getattr(self, key) for key in TrainerSettings.model_fields} | changes)

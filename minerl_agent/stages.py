@@ -84,7 +84,7 @@ def _online_trainer(run: Run, demonstrations: dict[str, Buffer]) -> "Trainer":
     )
     options: dict[str, Any] = {"load": run.can_resume(stage), "seed": settings.seed}
     if stage == "online_bc":
-        stored = demonstrations.get(settings.cloned_path(settings.env))
+        stored = demonstrations.get(settings.cloned_path)
         return trainers.OnlineBCTrainer(run.brain, parameters, demonstrations=stored, **options)
     return trainers.PPOTrainer(
         run.brain, _RECENT_EPISODES, parameters, demonstrations=demonstrations, **options

@@ -73,8 +73,7 @@ def _run_stages(run: Run, setup: Setup, deadline: Deadline, interruption: Interr
             ledger = cleanup.enter_context(closing(Ledger(run.folder, state, budget.max_ticks, limit)))
             pool = cleanup.enter_context(open_pool(setup, settings.wrapper, settings.num_envs, ledger))
         clones = settings.clones and not state.cloned
-        cloned_path = settings.cloned_path(settings.env)
-        paths = dict.fromkeys(settings.online_demo_paths(settings.env) * improves + [cloned_path] * clones)
+        paths = dict.fromkeys(settings.online_demo_paths * improves + [settings.cloned_path] * clones)
         if setup.backend == "minerl" and paths and (improves or setup.counts_instances):
             try:
                 greet_the_evaluator(run, pool, deadline.part(_GREETING_TIME))
@@ -83,7 +82,7 @@ def _run_stages(run: Run, setup: Setup, deadline: Deadline, interruption: Interr
         buffers = {path: load_buffer(run, setup, path, deadline) for path in paths}
         cleanup.enter_context(interruption.deferred())
         if clones:
-            clone(run, buffers[cloned_path], deadline.part(_CLONING_TIME if improves else 1))
+            clone(run, buffers[settings.cloned_path], deadline.part(_CLONING_TIME if improves else 1))
         in_time = not improves or (not interruption() and improve(run, pool, buffers, deadline.part(1)))
     return in_time and not state.shortened and not interruption()
 

@@ -115,10 +115,5 @@ def encode_situations(situation: Situation, task: Task, settings: WrapperSetting
     return np.concatenate(parts, axis=1, dtype=np.float32)
 
 
-def roots_of_most_held(vectors: np.ndarray, task: Task) -> np.ndarray:
-    """The square root of the most of each item that the episode has held, read back from its features."""
-    return vectors[:, : len(task.items)] * _ROOT_SCALE
-
-
 def vector_size(task: Task, settings: WrapperSettings) -> int:
     return encode_situations(first_situation(np.zeros(len(task.items), int), 0), task, settings).shape[1]

@@ -87,9 +87,9 @@ class DemoBatches:
         sample = self.take(rng.permutation(entries)[: self.entries_for(_SAMPLED_STEPS)])
         return sample["vector_obs"][sample["masks"] > 0]
 
-    def streams(self, keys: list[str] | None = None) -> Iterator[dict[str, np.ndarray]]:
-        """Each episode, with a row for each real step. By default, the fields that cloning reads."""
-        episodes, keys = self._episodes(), keys or [*self._columns, "rewards", "done"]
+    def streams(self) -> Iterator[dict[str, np.ndarray]]:
+        """Each episode's fields, with a row for each real step."""
+        episodes, keys = self._episodes(), [*self._columns, "rewards", "done"]
         for number in np.unique(episodes):
             entries = np.flatnonzero(episodes == number)
             real = self._masks(entries) > 0

@@ -21,8 +21,7 @@ from trainers.losses import clipped_policy_loss, masked_mean, value_loss
 from trainers.networks import Batch, Critic, PolicyNetwork
 from trainers.observations import observe
 from trainers.optimizer import Adam
-from trainers.policy import ActionInfo, assign_weights
-from trainers.progress_signal import Progress
+from trainers.policy import assign_weights
 from trainers.reward_signals import Extrinsic, RewardSignal
 from trainers.rollout import INFERENCE_BATCH, Rollout, split
 from trainers.settings import ExtrinsicSettings, UnityTrainerException
@@ -112,10 +111,6 @@ class PPOTrainer(Trainer):
         if gail := signals.gail:
             batches, _ = shown(gail.demo_path, settings.batch_size)
             self._signals["gail"] = Gail(gail, network, parts(), batches, self._rng)
-        if progress := signals.progress:
-            self._signals["progress"] = Progress(
-                progress, network.brain, opened(settings.cloned_path(network.brain.brain_name))
-            )
         if own := settings.pretraining:
             self._pretraining = Pretraining(
                 own, settings, network, *shown(own.demo_path, own.batch_size or settings.batch_size)
@@ -152,8 +147,7 @@ class PPOTrainer(Trainer):
         super().add_experiences(curr_info, next_info, take_action_outputs)
         if not self._training:
             return
-        is_whole = isinstance(take_action_outputs, ActionInfo)
-        outputs = dict(take_action_outputs.outputs if is_whole else take_action_outputs)
+        outputs = dict(take_action_outputs)
         memory = outputs.pop("next_memory", None)
         step = observe(curr_info, self._layout) | outputs
         following = observe(next_info, self._layout)

@@ -76,7 +76,6 @@ class RewardSignals(Settings):
     extrinsic: ExtrinsicSettings | None = None
     curiosity: CuriositySettings | None = None
     gail: GailSettings | None = None
-    progress: SignalSettings | None = None
 
     @model_validator(mode="after")
     def _has_a_signal(self) -> Self:
@@ -136,17 +135,6 @@ class TrainerSettings(NetworkSettings):
     def _respelled(cls, values: Mapping[str, Any]) -> Mapping[str, Any]:
         return with_current_keys(values)
 
-    def cloned_path(self, env_id: str) -> str:
-        return str(self.demo_path or env_id)
-
-    def online_demo_paths(self, env_id: str) -> list[str]:
-        """The demonstrations that the trainer reads while it plays."""
-        if self.trainer == "online_bc":
-            return [str(self.demo_path)] if self.demo_path else []
-        paths = [str(part.demo_path) for part in (self.reward_signals.gail, self.pretraining) if part]
-        paths += [self.cloned_path(env_id)] * bool(self.reward_signals.progress)
-        return list(dict.fromkeys(paths)) if self.trainer != "offline_bc" else []
-
     @property
     def trained_sequence_length(self) -> int:
         return self.sequence_length if self.use_recurrent else 1
@@ -170,10 +158,8 @@ def parse_for_brain(
 
 
 def require_fit_with(settings: TrainerSettings, brain: BrainParameters) -> None:
-    minerl_only = {"mirror": settings.mirror, "reward_signals.progress": settings.reward_signals.progress}
-    for key, value in minerl_only.items():
-        if value and brain.brain_name not in TASKS:
-            raise UserError(f"{key} works only on MineRL's tasks. Leave it out.")
+    if settings.mirror and brain.brain_name not in TASKS:
+        raise UserError("mirror works only on MineRL's tasks. Leave it out.")
     if settings.trainer == "mappo" and not brain.state_size:
         raise UserError(
             f"trainer mappo needs a PettingZoo env whose state or observations hold a vector, which "

@@ -83,3 +83,12 @@ def test_branch_names_are_checked_and_one_config_serves_every_minerl_task():
         BCTrainer(
             gym_recipe("Aim").make().brain_parameters, SMALL | {"max_steps": 1, "chain_branches": True}, False
         )
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [({"mirror": True}, "mirror works only on MineRL"), ({"use_previous_action": ["yaw"]}, "names 'yaw'")],
+)
+def test_settings_that_need_minerl_are_refused_elsewhere(changes, message):
+    with pytest.raises(UserError, match=message):
+        BCTrainer(TRIO, SMALL | {"max_steps": 1} | changes, False)
