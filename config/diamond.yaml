@@ -35,8 +35,8 @@ default:
   batch_size: 512
   num_epoch: 2
   time_horizon: 128
-  lambd: 0.9
-  learning_rate: 2.0e-4
+  lambd: 0.95
+  learning_rate: 1.5e-4
   critic_learning_rate: 1.0e-3
   critic_warmup_steps: 32000
   critic_trains_encoder: true
@@ -45,8 +45,9 @@ default:
   summary_freq: 32768
   reward_signals:
     extrinsic:
-      strength: 0.2
-      gamma: 0.993
-      log_scale: true
+      strength: 0.1
+      # Any nearer sight, and PPO hurries underground with too little wood to get far.
+      gamma: 0.9995
+      exponent: 0.5
   validation:
     episodes: 16

@@ -35,7 +35,7 @@ default:
   batch_size: 512
   num_epoch: 2
   time_horizon: 128
-  lambd: 0.9
+  lambd: 0.95
   learning_rate: 1.0e-4
   critic_learning_rate: 1.0e-3
   critic_warmup_steps: 16000
@@ -45,8 +45,8 @@ default:
   summary_freq: 8192
   reward_signals:
     extrinsic:
-      strength: 0.2
-      gamma: 0.993
-      log_scale: true
+      strength: 0.1
+      gamma: 0.9995
+      exponent: 0.5
   validation:
     episodes: 16

@@ -37,9 +37,7 @@ class Extrinsic(RewardSignal):
 
     def rewards(self, rollout: Rollout) -> np.ndarray:
         rewards = rollout.buffer.update_buffer["rewards"][:]
-        if self.settings.log_scale:
-            rewards = np.sign(rewards) * np.log2(1 + np.abs(rewards))
-        return self.settings.strength * rewards
+        return self.settings.strength * np.sign(rewards) * np.abs(rewards) ** self.settings.exponent
 
 
 class LearnedSignal(RewardSignal):

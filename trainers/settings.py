@@ -43,7 +43,7 @@ class SignalSettings(Settings):
 
 
 class ExtrinsicSettings(SignalSettings):
-    log_scale: bool = False
+    exponent: Positive = 1.0
 
 
 class LearnedSignalSettings(SignalSettings):

@@ -23,7 +23,7 @@ GROUPS = {
         "num_epoch": 2, "beta": 0.5, "epsilon": 1e-4, "lambd": 0.1, "normalize": True,
         "critic_learning_rate": 0.1, "critic_warmup_steps": 40,
         "reward_signals.extrinsic.strength": 0.01, "reward_signals.extrinsic.gamma": 0.1,
-        "reward_signals.extrinsic.log_scale": True,
+        "reward_signals.extrinsic.exponent": 0.5,
     }),
     "images": ("Panel", {}, {
         "vis_encode_type": "nature_cnn", "precision": "bfloat16", "normalize_images": True,

@@ -38,7 +38,7 @@ def test_the_tick_budget_is_used_and_never_exceeded(budget):
     assert budget - 8 < played == pool.accounts.ticks <= budget
 
 
-def test_a_stalled_episode_is_cut_as_by_a_time_limit():
+def test_a_stalled_episode_ends_for_good():
     with pool_of("minerl_sim:make", envs=1) as pool:
         pool.start(iter([0]), stall_ticks=40)
         last = idle(pool)[-1]
