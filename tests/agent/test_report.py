@@ -86,7 +86,7 @@ def test_videos_have_a_frame_for_each_decision(capfd, result):
 
 
 def test_another_models_score_and_another_runs_curves_are_left_out(capfd, result):
-    header, arrays = read_stored(model := Path("train/model.npz"))
+    header, arrays, _ = read_stored(model := Path("train/model.npz"))
     write_stored(model, header | {"about": {}}, arrays)
     assert result_of(capfd, "report") == {"report": str(PAGE)}
     assert "no test score" in PAGE.read_text() and "data:image" not in PAGE.read_text()

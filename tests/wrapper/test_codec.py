@@ -38,9 +38,9 @@ def test_a_decision_ends_at_an_item_action():
     ]
 
 
-def test_buttons_go_by_majority_but_one_tap_jumps_and_opposites_cancel():
-    assert named([{"jump": 1, "forward": 1}, {"left": 1}, {"left": 1}, {}]) == [
-        {"jump": "jump", "strafe": "left"}
+def test_buttons_go_by_majority_but_one_tap_jumps_or_steps_and_opposites_cancel():
+    assert named([{"jump": 1, "forward": 1}, {"attack": 1}, {"attack": 1}, {"sprint": 1}]) == [
+        {"move": "forward", "jump": "jump", "attack": "attack"}
     ]
     assert named([{"forward": 1, "back": 1, "sprint": 1, "sneak": 1}]) == [{"pace": "sneak"}]
 

@@ -42,7 +42,7 @@ def test_a_stalled_episode_ends_for_good():
     with pool_of("minerl_sim:make", envs=1) as pool:
         pool.start(iter([0]), stall_ticks=40)
         last = idle(pool)[-1]
-    assert (last.finished[0].steps, last.info.max_reached[0]) == (40, True)
+    assert (last.finished[0].steps, last.info.local_done[0], last.info.max_reached[0]) == (40, True, False)
 
 
 def test_a_workers_complaint_reaches_the_user():
