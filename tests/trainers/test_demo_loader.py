@@ -41,7 +41,7 @@ def test_each_action_is_paired_with_the_frame_seen_before_it(tmp_path, surplus, 
     attack = brain.vector_action_descriptions.index("attack")
     assert ticks[rows["actions"][:, attack] == 1].tolist() == [20]
     assert ticks[rows["prev_action"][:, attack] == 1].tolist() == [20 + skip]
-    assert ticks[(rows["vector_obs"][:] != rows["vector_obs"][0]).any(axis=1)][0] == 20 + skip
+    assert ticks[rows["vector_obs"][:, : len(ITEMS)].any(axis=1)][0] == 20 + skip
     assert (rows["done"][:].sum(), rows["done"][-1], rows["rewards"][:].sum()) == (1, True, 1571)
 
 
