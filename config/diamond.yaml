@@ -1,5 +1,4 @@
-# The competition entry: it fits the 2019 limits with the real game. docs/settings.md explains each key,
-# and docs/results.md shows what the main ones are worth.
+# The competition entry: it fits the 2019 limits with the real game. docs/settings.md explains each key.
 default:
   trainer: ppo
 

@@ -9,7 +9,8 @@ from minerl_agent.display import ensure_display
 from minerl_agent.doctor import machine, submission
 from mlagents_wrapper.errors import UserError
 from tests.command_line import run
-from trainers.model_file import write_stored
+from tests.learning import BRAIN
+from trainers.model_file import brain_as_json, write_stored
 
 MODEL = Path("train/model.npz")
 
@@ -35,7 +36,9 @@ def commit():
 
 
 def write_model(backend="minerl", origin="human"):
-    write_stored(MODEL, {"about": {"backend": backend, "data_origin": origin}}, {})
+    write_stored(
+        MODEL, {"brain": brain_as_json(BRAIN), "about": {"backend": backend, "data_origin": origin}}, {}
+    )
 
 
 @pytest.fixture
