@@ -38,7 +38,6 @@ def give(game: Game, item: int) -> bool:
     game.slot_item[slot] = item
     game.slot_count[slot] += 1
     game.totals[item] += 1
-    game.gained[item] += 1
     game.most_held[item] = max(game.most_held[item], game.totals[item])
     game.inventory_changed = True
     return True

@@ -49,7 +49,6 @@ GAME = np.dtype(
         ("slot_count", "i8", SLOTS),
         ("slot_wear", "i8", SLOTS),
         ("totals", "i8", ITEM_KINDS),
-        ("gained", "i8", ITEM_KINDS),
         ("most_held", "i8", ITEM_KINDS),
         ("fuel", "f8"),
         ("inventory_changed", "?"),
