@@ -1,5 +1,6 @@
 """The `demos` command: every stream under a path, with the verdict that training would give it."""
 
+import logging
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -23,14 +24,17 @@ from mlagents_wrapper.parallel import parallel_map
 from mlagents_wrapper.progress import progress_bar
 from mlagents_wrapper.tasks import TASKS
 
+log = logging.getLogger("minerl_agent")
 _STEPS_WORTH_WORKERS = 200_000
 
 
 def list_streams(flags: Flags, path: Path | None) -> dict[str, Any]:
-    mixed = {mixed.env: mixed for mixed in load_settings(flags, "diamond").demonstrations.mix}
+    streams = _streams(flags, path)
+    preset = "quick" if all(stream.simulated for stream in streams) else "diamond"
+    mixed = {mixed.env: mixed for mixed in load_settings(flags, preset).demonstrations.mix}
     verdicts = []
-    for env_id, group in groupby(_streams(flags, path), lambda stream: str(stream.env_id)):
-        verdicts += curate(group, mixed.get(env_id) or load_settings(flags, "diamond", env_id).demonstrations)
+    for env_id, group in groupby(streams, lambda stream: str(stream.env_id)):
+        verdicts += curate(group, mixed.get(env_id) or load_settings(flags, preset, env_id).demonstrations)
     rows, few = {}, sum(verdict.steps for verdict in verdicts) < _STEPS_WORTH_WORKERS
     with progress_bar("Checking", len(verdicts)) as show:
         for index, row in parallel_map(audit, [(v,) for v in verdicts], 0 if few else None):
@@ -69,4 +73,7 @@ def _unnamed_root(backend: str) -> Path:
     """The dataset's usual folder or, if that holds nothing, the teacher's."""
     root = default_data_root()
     has_data = backend != "sim" and root.exists() and find_streams(root)
-    return root if has_data or not teacher_root().exists() else teacher_root()
+    if has_data or not teacher_root().exists():
+        return root
+    log.info("These are the teacher's recordings, in %s.", teacher_root())
+    return teacher_root()

@@ -1,9 +1,11 @@
 import json
+from dataclasses import replace
 
 import av
 import numpy as np
 import pytest
 
+from minerl_agent.configuration import load_settings
 from mlagents_wrapper.tasks import BUTTONS, ITEMS
 from tests.command_line import refusal_of, result_of
 from tests.streams import ALL_REWARDS, frame_numbers, idle_episode, write_stream
@@ -27,6 +29,19 @@ def sound_stream(root, episode, name="v3_a"):
 def test_the_furthest_item_is_shown_and_a_sound_stream_has_no_warning(capfd, project, rewards, item):
     row = audited(capfd, sound_stream(project, idle_episode(50, ALL_REWARDS[:rewards])))
     assert (row["furthest_item"], row["warnings"]) == (item, [])
+
+
+@pytest.mark.parametrize(("player", "preset"), [("simulated_teacher", "quick"), ("a", "diamond")])
+def test_streams_are_judged_by_the_preset_that_would_train_on_them(
+    capfd, project, monkeypatch, player, preset
+):
+    def with_no_room_in_the_preset(flags, name, env_id=None):
+        limit = ("demonstrations.max_total_steps=1",) * (name == preset)
+        return load_settings(replace(flags, assignments=limit), name, env_id)
+
+    monkeypatch.setattr("minerl_agent.listing.load_settings", with_no_room_in_the_preset)
+    folder = sound_stream(project, idle_episode(50, ALL_REWARDS), f"v3_{player}-1")
+    assert "past the first 1 " in audited(capfd, folder)["reason"]
 
 
 def test_each_known_fault_is_warned_of(capfd, project):
