@@ -52,7 +52,7 @@ def command(function: Callable[..., None]) -> Callable[..., None]:
 
     call.__signature__ = inspect.Signature([*own, *shared.values()])  # type: ignore[attr-defined]
     call.__annotations__ = {}
-    return app.command(function.__name__, help=function.__doc__)(call)
+    return app.command(function.__name__, help=function.__doc__, short_help=function.__doc__)(call)
 
 
 @command
@@ -181,7 +181,7 @@ def serve(
         ),
     ] = None,
 ) -> None:
-    """Serve the embedded world to the real minerl package, on 127.0.0.1."""
+    """Serve the embedded world to real minerl, on 127.0.0.1."""
     commands.serve(port, performance_dir, seeds or [], episode_ticks)
 
 

@@ -62,11 +62,16 @@ def describe_training(result: Mapping[str, Any]) -> str:
     )
 
 
+def _episodes_of(result: Mapping[str, Any]) -> str:
+    count = len(result["episodes"])
+    return f"{count} episode{'s' * (count != 1)} of {result['env']}"
+
+
 def describe_test(result: Mapping[str, Any]) -> str:
     embedded = result["backend"] == "sim" or result.get("served")
     caveat = " (the embedded world; not a Minecraft score)" if embedded else ""
     lines = [
-        f"Mean score {result['mean_score']:.2f} over {len(result['episodes'])} episodes of {result['env']}, "
+        f"Mean score {result['mean_score']:.2f} over {_episodes_of(result)}, "
         f"backend {result['backend']}{caveat}."
     ]
     if result["item_rates"]:
@@ -77,7 +82,7 @@ def describe_test(result: Mapping[str, Any]) -> str:
 def describe_recording(result: Mapping[str, Any]) -> str:
     steps, scores = ([episode[key] for episode in result["episodes"]] for key in ("steps", "score"))
     return (
-        f"Wrote {len(steps)} episodes of {result['env']} ({sum(steps):,} decisions) to {result['file']}. "
+        f"Wrote {_episodes_of(result)} ({sum(steps):,} decisions) to {result['file']}. "
         f"Their mean score on backend {result['backend']} is {sum(scores) / len(scores):.2f}."
     )
 
@@ -91,8 +96,8 @@ def describe_streams(result: Mapping[str, Any]) -> str:
             lines.append(f"{env:<{width + 2}} {'steps':>7} {'reward':>8}  {'furthest item':<15} verdict")
         lines.append(
             f"  {stream['name']:<{width}} {stream['steps']:>7,} {stream['total_reward']:>8g}  "
-            f"{stream.get('furthest_item') or '-':<15} {stream['reason']}"
+            f"{stream['furthest_item'] or '-':<15} {stream['reason']}"
         )
-        lines += [f"      warning: {warning}" for warning in stream.get("warnings", ())]
+        lines += [f"      warning: {warning}" for warning in stream["warnings"]]
     kept = [stream["steps"] for stream in streams if stream["kept"]]
     return "\n".join([*lines, f"Kept {len(kept)} of {len(streams)} streams, {sum(kept):,} steps."])

@@ -47,7 +47,7 @@ def train_model(flags: Flags, resume: bool = False) -> dict[str, Any]:
             log.info("The model is %s. TensorBoard: tensorboard --logdir %s", folder.model, folder.run)
         else:
             log.info(
-                "This run was cut short, so %s, which trained further, stays. Its own is in %s.",
+                "This run was cut short, so %s, from a run that got further, stays. Its own is in %s.",
                 folder.model,
                 folder.run,
             )

@@ -1,5 +1,6 @@
 """Any Gymnasium env as a brain with one agent, stepped as `MineRLToMLAgentWrapper` is."""
 
+import os
 import warnings
 from collections.abc import Hashable, Mapping
 from typing import Any
@@ -17,7 +18,10 @@ LONGEST_EPISODE = 100_000
 
 def make(env_id: str, **options: Any) -> gymnasium.Env:
     try:
-        env = gymnasium.make(env_id, disable_env_checker=True, **options)
+        with warnings.catch_warnings():
+            # Demonstrations fit only the version that they were recorded on.
+            warnings.filterwarnings("ignore", ".*is out of date", DeprecationWarning)
+            env = gymnasium.make(env_id, disable_env_checker=True, **options)
     except (gymnasium.error.Error, ImportError) as error:
         raise UserError(f"{env_id!r} is no MineRL task, and Gymnasium cannot make it: {error}") from None
     # The budget, and the end of a test, need every episode to end.
@@ -28,6 +32,7 @@ def make(env_id: str, **options: Any) -> gymnasium.Env:
 
 def make_rendered(env_id: str) -> gymnasium.Env:
     """With its rendering as a camera, beside what it observes."""
+    os.environ.setdefault("SDL_VIDEODRIVER", "dummy")  # or pygame looks for a display, and complains
     try:
         with warnings.catch_warnings(action="ignore"):
             env = make(env_id, render_mode="rgb_array")

@@ -18,6 +18,7 @@ from minerl_agent.recording.takes import Take, record_stream, record_trajectory
 from minerl_agent.recording.teacher_cache import stream_folder, teacher_root
 from minerl_agent.settings import RECORDING_WORLDS, RunSettings
 from mlagents_wrapper.brain import BrainInfo, BrainParameters, require_same_spaces
+from mlagents_wrapper.dataset.audit import audit
 from mlagents_wrapper.dataset.curation import curate
 from mlagents_wrapper.dataset.discovery import find_streams, holds_human_data
 from mlagents_wrapper.dataset.stream import SIMULATED_PLAYER
@@ -174,7 +175,7 @@ def _to_streams(take: Take, settings: RunSettings) -> dict[str, Any]:
     )
     streams = [stream for _, folder in folders for stream in find_streams(folder)]
     log.info("The recordings, which are simulated, are in %s.", root)
-    return {"folder": str(root), "streams": [v.to_json() for v in curate(streams, settings.demonstrations)]}
+    return {"folder": str(root), "streams": list(map(audit, curate(streams, settings.demonstrations)))}
 
 
 def _player_name(take: Take) -> str:

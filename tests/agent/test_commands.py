@@ -52,6 +52,7 @@ def test_the_default_run_records_curates_clones_improves_and_tests(capfd, projec
         assert len(arrays.files) == 36  # as in the real ObtainDiamond files
     listed = result_of(capfd, "record", "--episodes", 1)["streams"]
     assert [(row["name"], row["steps"]) for row in listed] == [(stream.name, metadata["duration_steps"])]
+    assert listed[0]["furthest_item"] in MILESTONES
 
 
 def test_testing_needs_no_data_and_is_repeatable_and_labelled(capfd, rehearsal, monkeypatch):
@@ -155,4 +156,4 @@ def test_the_entry_points_main_reads_no_command_line_and_is_cheap_to_import(capf
         "assert 'numpy' not in sys.modules; test.main()"
     )
     out = subprocess.check_output([sys.executable, "-c", script, "--not-a-flag"], text=True)
-    assert "over 1 episodes" in out
+    assert "over 1 episode of" in out
