@@ -10,6 +10,7 @@ import pytest
 
 from minerl_agent.accounts import Ledger
 from minerl_agent.flags import Flags
+from minerl_agent.interruption import Interruption
 from minerl_agent.train_folder import RunState, TrainFolder
 from minerl_agent.training import train_model
 from mlagents_wrapper.errors import UserError
@@ -66,10 +67,26 @@ def test_of_two_runs_that_were_cut_short_the_one_that_played_more_is_kept():
         assert about()["run"] == kept
 
 
+@pytest.fixture
+def set_handler():
+    earlier = {}
+    yield lambda number, handler: earlier.setdefault(number, signal.signal(number, handler))
+    for number, handler in earlier.items():
+        signal.signal(number, handler)
+
+
+def test_a_hangup_that_nohup_ignores_does_not_stop_a_run(set_handler):
+    set_handler(signal.SIGHUP, signal.SIG_IGN)
+    with (interrupted := Interruption()).deferred():
+        signal.raise_signal(signal.SIGHUP)
+    assert not interrupted()
+
+
 @pytest.mark.parametrize(
     ("number", "at"), [(signal.SIGINT, 0.05), (signal.SIGTERM, 0.5), (signal.SIGHUP, 0.5)]
 )
-def test_a_signal_saves_and_stops_and_resuming_finishes(capfd, number, at):
+def test_a_signal_saves_and_stops_and_resuming_finishes(capfd, set_handler, number, at):
+    set_handler(number, signal.default_int_handler)  # under nohup or `&`, pytest starts with it ignored
     sent = []
 
     def interrupt_once(progress):
