@@ -10,6 +10,7 @@ from minerl_agent.output import show_notices
 from minerl_agent.pools import open_pool
 from minerl_agent.scores import interval
 from minerl_agent.training import train_model
+from mlagents_wrapper.brain import EpisodeRecord
 from mlagents_wrapper.env_pool import Accounts
 from trainers import Policy
 
@@ -33,15 +34,18 @@ VARIANTS = {
 }  # fmt: skip
 
 
+def describe(episodes: list[EpisodeRecord], env_id: str) -> str:
+    result, (low, high) = summarise(episodes, env_id), interval([episode.score for episode in episodes])
+    items = ", ".join(f"{item} {share:.1%}" for item, share in result["item_rates"].items())
+    return f"{result['mean_score']:.2f} ({low:.2f} to {high:.2f}) {items}"
+
+
 def score(model: Path, flags: Flags, worlds: range) -> str:
     """As `minerl-agent test` does, without its videos."""
     policy = Policy.load(model)
     setup = setup_for_testing(flags, policy.brain.brain_name)
     with open_pool(setup, setup.settings.wrapper, 2 * setup.settings.num_envs, Accounts()) as pool:
-        result = summarise(play_episodes(pool, policy, worlds, "Testing") or [], setup.settings.env)
-    low, high = interval([episode["score"] for episode in result["episodes"]])
-    items = ", ".join(f"{item} {share:.1%}" for item, share in result["item_rates"].items())
-    return f"{result['mean_score']:.1f} ({low:.1f} to {high:.1f}) {items}"
+        return describe(play_episodes(pool, policy, worlds, "Testing") or [], setup.settings.env)
 
 
 def main() -> None:

@@ -30,6 +30,7 @@ from tests.ray_cluster import run_isolated, two_nodes
 from trainers.loop import play
 
 WORLDS = range(1000, 1004)
+_WITHOUT_MINERL = {"mirror": False, "blind_branches": [], "branch_weights": {}, "use_previous_action": True}
 
 
 def seconds(work: Callable[[], Any]) -> float:
@@ -107,9 +108,8 @@ def slow_rate(
     """Ticks a second while the `diamond` preset's PPO learns, and what the envs alone could have given."""
     settings = load_settings(Flags(), "diamond")
     recipe = gymnasium_recipe(f"benchmarks.envs:{env_id}", settings.wrapper)
-    trainer = trainers.PPOTrainer(
-        recipe.make().brain_parameters, 1, settings.for_trainer(critic_warmup_steps=0)
-    )
+    parameters = settings.for_trainer(critic_warmup_steps=0, **_WITHOUT_MINERL)
+    trainer = trainers.PPOTrainer(recipe.make().brain_parameters, 1, parameters)
     with EnvPool(recipe, envs, envs, start_worker=start_worker) as pool:
         pool.start(count())
         turns, playing = play(pool, trainer.policy, trainer), set()

@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import pickle
 import statistics
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,8 +13,8 @@ from minerl_agent.evaluation import evaluate_model
 from minerl_agent.flags import Flags, RecordFlags
 from minerl_agent.recording.command import record
 from minerl_agent.training import train_model
-from mlagents_wrapper import team_wrapper
-from trainers import demo_to_buffer
+from mlagents_wrapper import BrainInfo, team_wrapper
+from trainers import Policy, demo_to_buffer
 
 SEEDS = range(3)
 FIRST_WORLD = 10_000
@@ -31,31 +32,50 @@ def show(title: str, scores: list[float]) -> None:
     print(f"{title}: {', '.join(f'{s:.1f}' for s in scores)}; mean {statistics.mean(scores):.1f}", flush=True)
 
 
-def ant(rollouts: Path) -> None:
+def env_of(rollouts: Path) -> str:
+    return rollouts.stem.removeprefix("expert_data_")
+
+
+def cloning(rollouts: Path) -> None:
     rows = demo_to_buffer(rollouts, 1)[1].update_buffer
     show("the expert's episodes", np.bincount(rows["episode"][:], rows["rewards"][:]).tolist())
     changes = (*CLONING, f"demo_path={rollouts}", "max_steps=10000")
-    show("BC", [trained("Ant-v4", changes, seed, f"bc{seed}", 20) for seed in SEEDS])
+    show("BC", [trained(env_of(rollouts), changes, seed, f"bc{seed}", 20) for seed in SEEDS])
 
 
-def dagger(_: object) -> None:
-    """Both get 1,000 labels and 5,000 gradient steps. DAgger's first 200 labels are BC's first 200."""
-    env, clones, daggers = "Pendulum-v1", [], []
-    teaching = ("reward_signals.extrinsic={strength: 0.1, gamma: 0.9}", "max_steps=100000")
-    show("the teacher, from PPO", [trained(env, teaching, 0, "teacher", 100)])
+def relabel(rollouts: Path, teacher: Policy) -> None:
+    """Gives a recording the labels that DAgger gets: the teacher's means, where it had noisy draws."""
+    episodes = pickle.loads(rollouts.read_bytes())  # our own, just written
+    for episode in episodes:
+        seen, blank = episode["observation"], np.zeros(len(episode["observation"]))
+        steps = BrainInfo([], seen, blank, blank, blank, list(range(len(seen))), episode["action"])
+        episode["action"] = teacher.get_action(steps, deterministic=True).action
+    rollouts.write_bytes(pickle.dumps(episodes))
+
+
+def dagger(rollouts: Path) -> None:
+    """Each gets 2,000 labels, of which the first 400 are the same, and at most 5,000 gradient steps."""
+    env = env_of(rollouts)
+    teaching = (*CLONING, f"demo_path={rollouts}", "max_steps=10000")
+    show("the teacher", [trained(env, teaching, 0, "teacher", 20)])
     for seed in SEEDS:
-        for episodes in (1, 5):
-            asked = RecordFlags(player="teacher/model.npz", output=Path(f"{seed}-{episodes}.pkl"))
-            record(Flags(assignments=("num_workers=0",), env=env, seed=100 * seed, episodes=episodes), asked)
-        offline = (*CLONING, f"demo_path={seed}-5.pkl", "max_steps=5000")
-        online = (
-            *CLONING, "trainer=online_bc", "brain_to_imitate=teacher", f"demo_path={seed}-1.pkl",
-            "num_envs=1", "max_steps=800", "buffer_size=200", "batches_per_epoch=1000",
-        )  # fmt: skip
-        clones.append(trained(env, offline, seed, f"bc{seed}", 100))
-        daggers.append(trained(env, online, seed, f"dagger{seed}", 100))
-    show("BC", clones)
-    show("DAgger", daggers)
+        for name, episodes, length in (("BC", 2, 1000), ("DAgger", 1, 400)):
+            path = Path(f"{name}{seed}.pkl")
+            flags = Flags(assignments=("num_workers=0",), env=env, seed=100 * seed, episodes=episodes)
+            record(flags, RecordFlags(player="teacher/model.npz", output=path, length=length))
+            relabel(path, Policy.load("teacher"))
+    learners = {
+        "BC": ("max_steps=5000",),
+        "DAgger": (
+            "trainer=online_bc", "brain_to_imitate=teacher", "num_envs=1", "max_steps=1600",
+            "buffer_size=200", "batches_per_epoch=555",
+        ),
+    }  # fmt: skip
+    for units in (4, 64):
+        for name, own in learners.items():
+            changes = (*CLONING, *own, f"hidden_units={units}")
+            scores = [trained(env, (*changes, f"demo_path={name}{s}.pkl"), s, "learner", 20) for s in SEEDS]
+            show(f"{name}, {units} units", scores)
 
 
 def spread(_: object) -> None:
@@ -77,13 +97,13 @@ def random_teams_return(seed: int) -> float:
 
 
 def main() -> None:
-    benchmarks = {"ant": ant, "dagger": dagger, "spread": spread}
+    benchmarks = {"cloning": cloning, "dagger": dagger, "spread": spread}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("name", choices=benchmarks)
-    parser.add_argument("rollouts", nargs="?", type=lambda text: Path(text).absolute(), help="for ant")
+    parser.add_argument("rollouts", nargs="?", type=lambda text: Path(text).absolute(), help="not for spread")
     options = parser.parse_args()
-    if options.name == "ant" and options.rollouts is None:
-        parser.error("ant needs the path of expert_data_Ant-v4.pkl")
+    if options.name != "spread" and options.rollouts is None:
+        parser.error(f"{options.name} needs the path of a file such as expert_data_Ant-v4.pkl")
     with TemporaryDirectory() as scratch:
         os.chdir(scratch)
         benchmarks[options.name](options.rollouts)

@@ -6,11 +6,20 @@ import time
 from collections import Counter
 
 import minerl_sim
+from benchmarks.recipe import describe
 from minerl_sim.env import WorldEnv
+from minerl_sim.rules import ITEM_IDS
 from minerl_sim.teacher import Teacher
+from mlagents_wrapper.brain import EpisodeRecord
 from mlagents_wrapper.tasks import BUTTONS, DEFAULT_ENV, TASKS
 
 DEADLINE = 12_000
+
+
+def record_of(env: WorldEnv, world: int, score: float) -> EpisodeRecord:
+    """Of the episode that `env` has just played."""
+    items = {item for item in env.task.milestones if env.game["most_held"][ITEM_IDS[item]]}
+    return EpisodeRecord(world, score, int(env.game["ticks"]), items=items)
 
 
 def random_score(env: WorldEnv, world: int) -> float:
@@ -23,23 +32,23 @@ def random_score(env: WorldEnv, world: int) -> float:
     return score
 
 
-def teacher_run(env: WorldEnv, world: int, tally: Counter[str]) -> tuple[float, int, str]:
-    """The score, length and ending of one run. Adds its ticks, key presses and timings to `tally`."""
+def teacher_run(env: WorldEnv, world: int, tally: Counter[str]) -> tuple[float, str]:
+    """The score and ending of one run. Adds its ticks, key presses and timings to `tally`."""
     env.reset(seed=world)
     teacher, score = Teacher(env, world), 0.0
-    for ticks in range(1, env.task.max_steps + 1):
+    for _ in range(env.task.max_steps):
         start = time.perf_counter_ns()
         action = teacher.act()
         if action is None:
-            return score, ticks - 1, "gave up"
+            return score, "gave up"
         acted = time.perf_counter_ns()
         _, reward, terminated, _, _ = env.step_unseen(action)
         tally.update(env_ns=time.perf_counter_ns() - acted, teacher_ns=acted - start, ticks=1)
         tally.update({button: action[button] for button in BUTTONS}, still=int(not action["camera"].any()))
         score += reward
         if terminated:
-            return score, ticks, "goal" if env.succeeded else "died"
-    return score, env.task.max_steps, "out of time"
+            return score, "goal" if env.succeeded else "died"
+    return score, "out of time"
 
 
 def main() -> None:
@@ -54,18 +63,23 @@ def main() -> None:
     teacher_run(env, worlds[0], Counter())  # compiles, so that the timings are of play alone
 
     tally: Counter[str] = Counter()
-    runs = [teacher_run(env, world, tally) for world in worlds]
-    lengths = [ticks for _, ticks, ending in runs if ending == "goal"]
+    runs, endings = [], []
+    for world in worlds:
+        score, ending = teacher_run(env, world, tally)
+        runs.append(record_of(env, world, score))
+        endings.append(ending)
+    lengths = [run.steps for run, ending in zip(runs, endings, strict=True) if ending == "goal"]
     per_tick = {key: total / tally["ticks"] for key, total in tally.items()}
     print(f"Simulator, {options.env}, worlds {worlds[0]} to {worlds[-1]}")
     print(f"teacher  goal within {deadline:,} ticks: {sum(n <= deadline for n in lengths) / len(runs):.0%}")
-    print(f"         endings: {dict(Counter(ending for *_, ending in runs).most_common())}")
-    print(f"         mean score: {statistics.mean(score for score, *_ in runs):.0f}")
+    print(f"         endings: {dict(Counter(endings).most_common())}")
+    print(f"         mean score: {describe(runs, options.env)}")
     print(f"         median successful length: {statistics.median(lengths) if lengths else 'none'}")
     print(f"         camera still: {per_tick['still']:.0%}")
     print(f"         buttons: {', '.join(f'{button} {per_tick[button]:.1%}' for button in BUTTONS)}")
     print(f"         ns a tick: {per_tick['teacher_ns']:.0f}, plus {per_tick['env_ns']:.0f} in the env")
-    print(f"random   mean score: {statistics.mean(random_score(env, world) for world in worlds):.2f}")
+    at_random = [record_of(env, world, random_score(env, world)) for world in worlds]
+    print(f"random   mean score: {describe(at_random, options.env)}")
 
 
 if __name__ == "__main__":
