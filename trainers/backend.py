@@ -51,7 +51,7 @@ def resolve_precision(precision: str) -> str:
         device, native = "the CPU", cpuinfo.exists() and "avx512_bf16" in cpuinfo.read_text()
     if precision == "auto":
         precision = "bfloat16" if native else "float32"
-    log.info("TensorFlow runs on %s, with images in %s.", device, precision)
+    log.info("TensorFlow runs on %s, with any images in %s.", device, precision)
     if precision == "bfloat16" and not native:
         log.warning("This hardware only emulates bfloat16, which is many times slower than float32.")
     return precision
