@@ -9,6 +9,7 @@ from minerl_agent.flags import Flags
 from minerl_agent.output import show_notices
 from minerl_agent.pools import open_pool
 from minerl_agent.scores import interval
+from minerl_agent.train_folder import TrainFolder
 from minerl_agent.training import train_model
 from mlagents_wrapper.brain import EpisodeRecord
 from mlagents_wrapper.env_pool import Accounts
@@ -66,8 +67,14 @@ def main() -> None:
         run = train_model(flags, options.resume)
         spent = f"{run['demo_steps']:,} demo steps, {run['env_steps']:,} ticks, {run['seconds'] / 60:.1f} min"
         print(f"{folder.name}: {spent}", flush=True)
-        if worlds:
-            print(f"{folder.name}, in the embedded world: {score(folder, flags, worlds)}", flush=True)
+        if not worlds:
+            continue
+        print(f"{folder.name}, in the embedded world: {score(folder, flags, worlds)}", flush=True)
+        stages = TrainFolder(folder).run
+        if (stages / "bc").exists() and (stages / "ppo").exists():
+            print(
+                f"{folder.name}, the clone it began from: {score(stages / 'bc', flags, worlds)}", flush=True
+            )
 
 
 if __name__ == "__main__":
