@@ -1,6 +1,7 @@
 """The world as a gymnasium environment that speaks MineRL's dicts."""
 
 import math
+from collections import deque
 from collections.abc import Mapping
 from typing import Any
 
@@ -22,6 +23,8 @@ from mlagents_wrapper.errors import UserError
 from mlagents_wrapper.tasks import BUTTONS, FRAME_SHAPE, ITEM_ACTIONS, TICKS_PER_SECOND, get_task
 
 Observation = dict[str, Any]
+Carried = tuple[list[int], int]
+"""The count of each item, and the item in hand."""
 Step = tuple[Observation, float, bool, bool, dict[str, Any]]
 
 _BUTTON_BITS = tuple((button, 1 << bit) for bit, button in enumerate(BUTTONS))
@@ -93,6 +96,7 @@ class WorldEnv(gymnasium.Env[Observation, Mapping[str, Any]]):
         """Whether the episode has ended at its goal."""
         if self.mission.start_item:
             give(game, ITEM_IDS[self.mission.start_item])
+        self._shown, self._not_yet_shown = self._carried(), deque[tuple[int, Carried]]()
         self.navigation = Navigation(terrain, game) if self.task.has_compass else None
         return self._observe()
 
@@ -118,8 +122,8 @@ class WorldEnv(gymnasium.Env[Observation, Mapping[str, Any]]):
         self._buttons = buttons
         inventory_changed, terminated = tick(self._boxed_game, self.terrain, buttons, *camera, *commands)
         reward = 0.0
-        if inventory_changed:
-            self._belongings = None
+        if inventory_changed or self._not_yet_shown:
+            self._show_inventory_late(inventory_changed)
         if self.navigation:
             progress, self.succeeded = self.navigation.update()
             reward = progress * self.task.dense + self.task.goal_reward * self.succeeded
@@ -136,8 +140,22 @@ class WorldEnv(gymnasium.Env[Observation, Mapping[str, Any]]):
         reward, self._paid = earned - self._paid, float(earned)
         return reward, goal is not None and most[goal[0]] >= goal[1]
 
-    def _read_belongings(self) -> Observation:
-        totals, held = self.game["totals"].tolist(), self.game["slot_item"][HAND]
+    def _show_inventory_late(self, changed: bool) -> None:
+        """As in the game, a change shows one or two ticks after its reward."""
+        now, waiting = int(self.game["ticks"]), self._not_yet_shown
+        if changed:
+            waiting.append((now + (2 if now % 3 else 1), self._carried()))
+        while waiting and waiting[0][0] <= now:
+            self._shown, self._belongings = waiting.popleft()[1], None
+
+    def _carried(self) -> Carried:
+        return self.game["totals"].tolist(), int(self.game["slot_item"][HAND])
+
+    def belongings(self) -> Observation:
+        """The inventory and the hand as they are now, which is what the dataset's recorder logged."""
+        return self._described(*self._carried())
+
+    def _described(self, totals: list[int], held: int) -> Observation:
         belongings: Observation = {}
         if items := self.task.items:
             belongings["inventory"] = {item: np.array(totals[ITEM_IDS[item]], np.int64) for item in items}
@@ -153,7 +171,7 @@ class WorldEnv(gymnasium.Env[Observation, Mapping[str, Any]]):
 
     def _observation(self) -> Observation:
         if self._belongings is None:
-            self._belongings = self._read_belongings()
+            self._belongings = self._described(*self._shown)
         if self.navigation:
             return {
                 "pov": self._pov,

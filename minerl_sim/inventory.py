@@ -79,6 +79,8 @@ def equip(game: Game, item: int) -> None:
 @jit
 def _station_nearby(game: Game, terrain: Terrain, station: int) -> bool:
     """Near enough and in the field of view. As in Malmo, a wall between does not matter."""
+    if game.pitch == 90:  # Malmo's test of the view divides by a horizontal length of zero
+        return False
     eye, reach = eye_of(game), HANDS.station_reach
     for x in range(math.floor(eye[0] - reach), math.ceil(eye[0] + reach)):
         for y in range(math.floor(eye[1] - reach), math.ceil(eye[1] + reach)):
