@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
+from minerl_agent.held_out import describe_held_out
+
 log = logging.getLogger("minerl_agent")
 
 
@@ -56,10 +58,8 @@ def describe_training(result: Mapping[str, Any]) -> str:
         f"Trained {result['env']} on backend {result['backend']} in {result['seconds']:.0f} s, from "
         f"{result['demo_steps']:,} demonstration ticks and {result['env_steps']:,} played ticks."
     )
-    accuracy = (result.get("held_out") or {}).get("accuracy", {})
-    return "\n".join(
-        [summary, *(f"  held-out accuracy, {name:<12}{share:7.1%}" for name, share in accuracy.items())]
-    )
+    held_out = result.get("held_out")
+    return "\n".join([summary, *(describe_held_out(held_out) if held_out else ())])
 
 
 def _episodes_of(result: Mapping[str, Any]) -> str:

@@ -9,6 +9,7 @@ import numpy as np
 import trainers
 from minerl_agent.budget import Deadline
 from minerl_agent.evaluation import play_episodes, summarise
+from minerl_agent.held_out import never_chosen_warning
 from minerl_agent.run import Run
 from minerl_agent.settings import LEARNERS, TRAINING_WORLDS, VALIDATION_WORLDS
 from mlagents_wrapper.env_pool import EnvPool
@@ -61,12 +62,12 @@ def clone(run: Run, demonstrations: Buffer, deadline: Deadline) -> None:
     if deadline.interrupted():
         return
     trainer.write_summary()
-    if held_out := trainer.evaluate():
-        run.state.held_out = held_out._asdict()
-        accuracy = ", ".join(f"{branch} {share:.1%}" for branch, share in held_out.accuracy.items())
-        log.info("Loss on held-out streams: %.3f. Held-out accuracy: %s.", held_out.loss, accuracy)
-    else:
-        log.info("No stream was held out, so there is no held-out loss.")
+    report = trainer.report()
+    run.state.held_out = report if "loss" in report else None
+    if run.state.held_out is None:
+        log.info("No stream was held out, so there is no held-out report.")
+    if warning := never_chosen_warning(report):
+        log.warning("%s", warning)
     run.state.cloned = True
     run.state.shortened |= trainer.step < steps
     run.folder.write_state(run.state)

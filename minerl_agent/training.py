@@ -60,7 +60,7 @@ def train_model(flags: Flags, resume: bool = False) -> dict[str, Any]:
         "env_steps": state.ticks,
         "demo_steps": state.demo_steps,
         "seconds": round(deadline.elapsed, 1),
-    } | ({"held_out": state.held_out} if setup.backend == "none" else {})
+    } | ({"held_out": state.held_out} if settings.clones else {})
 
 
 def _run_stages(run: Run, setup: Setup, deadline: Deadline, interruption: Interruption) -> bool:

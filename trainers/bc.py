@@ -1,16 +1,18 @@
 """Behavioural cloning."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from mlagents_wrapper.brain import BrainParameters, is_discrete
+from mlagents_wrapper.brain import BrainParameters
+from mlagents_wrapper.tasks import ITEM_ACTIONS
+from trainers.agreement import Predictions, held_out_report, step_scores
 from trainers.backend import tf
 from trainers.buffer import Buffer
 from trainers.cloning import cloning_step
 from trainers.compiled import compiled, read_ahead
 from trainers.demo_batches import DemoBatches
-from trainers.losses import cloning_loss, masked_mean
+from trainers.held_out import hold_out
 from trainers.networks import Batch
 from trainers.settings import UnityTrainerException
 from trainers.trainer import Parameters, Trainer
@@ -51,7 +53,7 @@ class BCTrainer(Trainer):
             demonstrations = self._read_demonstrations(settings.demo_path)
         self._fits_normalisation = self._start(load) and settings.normalize
         self._train = cloning_step(self._network, self._optimizer, settings.branch_weights)
-        self._score = compiled(self._score_on)
+        self._predict_batch = compiled(self._predict_on)
         self.demonstration_buffer = Buffer() if demonstrations is None else demonstrations
 
     @property
@@ -65,8 +67,10 @@ class BCTrainer(Trainer):
             return
         settings, rng = self._settings, np.random.default_rng(self._seed)  # the same split after a resume
         self._demos = demos = DemoBatches(buffer, self.policy.brain, self._network.layout)
-        trained, held_out = demos.split(settings.held_out_share, rng)
-        self._held_out = rng.permutation(held_out)
+        self._steps = demos.steps()
+        self._split = hold_out(self._steps, settings.held_out_share, rng)
+        is_held = self._split.held.any(axis=1)
+        trained, self._held_out = np.flatnonzero(~is_held), rng.permutation(np.flatnonzero(is_held))
         self._batches = self._shuffled(demos, trained, settings.batch_size)
         if self._fits_normalisation:
             self._network.normalised.update(demos.sample_vectors(trained, rng))
@@ -91,28 +95,47 @@ class BCTrainer(Trainer):
         """How well the policy predicts the held-out streams; None if there are none."""
         if not len(self._held_out):
             return None
-        entries = self._held_out[: max_steps and self._demos.entries_for(max_steps)]
-        size = self._demos.entries_for(_EVALUATION_BATCH)
-        scores = [self._score(self._demos.take(entries[i : i + size])) for i in range(0, len(entries), size)]
-        loss, accuracy = (
-            np.average([score[key] for score in scores], axis=0, weights=[score["steps"] for score in scores])
-            for key in ("loss", "accuracy")
-        )
-        brain = self.policy.brain
-        names = brain.vector_action_descriptions if is_discrete(brain) else []
-        return HeldOut(float(loss), dict(zip(names, accuracy.tolist(), strict=False)))
+        scores = self._step_scores(max_steps)
+        return HeldOut(scores["loss"], scores["accuracy"])
 
-    def _score_on(self, batch: Batch) -> dict[str, tf.Tensor]:
-        distribution, actions, mask = self._network(batch).distribution, batch["actions"], batch["masks"]
-        agrees = tf.cast(distribution.sample(0.0) == actions, tf.float32)
+    def report(self) -> dict[str, Any]:
+        """What `evaluate` gives and more: baselines, the streams' names, and each action's recall."""
+        if not self._buffer.update_buffer.length():
+            return {"never_chosen": {}}
+        report = held_out_report(self.policy.brain, self._steps, self._split, self._predict)
+        if "turns" in report:
+            seen = self._settings.use_previous_action or ()
+            matched = [name for name in report["accuracy"] if name in ("pitch", "yaw", *ITEM_ACTIONS)]
+            report["sees_previous"] = [name for name in matched if seen is True or name in seen]
+        return report
+
+    def _step_scores(self, max_steps: int | None) -> dict[str, Any]:
+        entries = self._held_out[: max_steps and self._demos.entries_for(max_steps)]
+        steps, held = self._steps.at(entries), self._split.held[entries]
+        return step_scores(self.policy.brain, steps, held, self._predict(entries))
+
+    def _predict(self, entries: np.ndarray) -> Predictions:
+        size = self._demos.entries_for(_EVALUATION_BATCH)
+        batches = (self._demos.take(entries[i : i + size]) for i in range(0, len(entries), size))
+        parts = list(map(self._predict_batch, batches))
+        joined = (np.concatenate([part[key] for part in parts]) for key in Predictions._fields)
+        return Predictions(*(rows.reshape(len(entries), -1, *rows.shape[1:]) for rows in joined))
+
+    def _predict_on(self, batch: Batch) -> dict[str, tf.Tensor]:
+        distribution = unprompted = self._network(batch).distribution
+        if self._settings.chain_branches:
+            unprompted = self._network({**batch, "noise": tf.zeros(())}).distribution
         return {
-            "loss": cloning_loss(distribution.log_probs(actions), mask),
-            "accuracy": tf.stack([masked_mean(branch, mask) for branch in tf.unstack(agrees, axis=1)]),
-            "steps": tf.reduce_sum(mask),
+            "log_prob": tf.reduce_sum(distribution.log_probs(batch["actions"]), axis=-1),
+            "likeliest": distribution.sample(0.0),
+            "chosen": unprompted.sample(0.0),
         }
 
     def write_summary(self) -> None:
-        if held_out := self.evaluate(_EVALUATED_STEPS):
-            self._record({"Losses/Held-out Cloning Loss": held_out.loss})
-            self._record({f"Held-out Accuracy/{name}": share for name, share in held_out.accuracy.items()})
+        if len(self._held_out):
+            scores = self._step_scores(_EVALUATED_STEPS)
+            self._record({"Losses/Held-out Cloning Loss": scores["loss"]})
+            for name, share in scores["accuracy"].items():
+                tag = f"Held-out Accuracy/{name}"
+                self._record({tag: share, f"{tag} baseline": scores["baseline"][name]})
         super().write_summary()

@@ -1,7 +1,7 @@
 """ML-Agents' Buffer, backed by arrays."""
 
-from collections.abc import Hashable, Iterable
-from typing import Any
+from collections.abc import Hashable, Iterable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,10 +11,22 @@ from trainers.fields import ArrayField, BufferException, Field
 __all__ = ["AgentBuffer", "Buffer", "BufferException"]
 
 
+class Source(NamedTuple):
+    """The MineRL stream behind an episode."""
+
+    name: str
+    env_id: str
+    ticks: int
+
+
 class AgentBuffer(dict[str, Field]):
     """Named fields, each made on first use."""
 
     last_brain_info: BrainInfo | None = None
+    sources: Sequence[Source] = ()
+    """By `episode` number, if the rows are of MineRL streams."""
+    places: Field | None = None
+    """Each demonstrated step's tick (without `sources`, its number) and cut. It follows `actions`' rows."""
 
     def __missing__(self, key: str) -> Field:
         self[key] = ArrayField()
@@ -26,7 +38,7 @@ class AgentBuffer(dict[str, Field]):
                 field.reset_field()
             else:
                 self[key] = ArrayField()
-        self.last_brain_info = None
+        self.last_brain_info, self.sources, self.places = None, (), None
 
     def length(self, key_list: Iterable[str] | None = None) -> int:
         """The number of rows, which the fields must agree on."""
@@ -54,8 +66,14 @@ class AgentBuffer(dict[str, Field]):
 
     def shuffle(self, key_list: Iterable[str] | None = None, rng: np.random.Generator | None = None) -> None:
         keys = self._keys(key_list)
-        order = np.random.default_rng(rng).permutation(self.length(keys))
-        self.update({key: self[key].select(order) for key in keys})
+        self.select(np.random.default_rng(rng).permutation(self.length(keys)), keys)
+
+    def select(self, rows: np.ndarray, key_list: Iterable[str] | None = None) -> None:
+        """Keeps just these rows, in this order."""
+        keys = self._keys(key_list)
+        if self.places is not None and "actions" in keys:
+            self.places = self.places.select(rows) if len(self.places) == len(self["actions"]) else None
+        self.update({key: self[key].select(rows) for key in keys})
 
     def _keys(self, key_list: Iterable[str] | None) -> list[str]:
         """Merely looking at a field makes it, so by default the empty ones are left out."""
@@ -105,5 +123,4 @@ class Buffer(dict[Hashable, AgentBuffer]):
     def truncate_update_buffer(self, max_length: int) -> None:
         """Keeps the newest `max_length` entries."""
         update = self.update_buffer
-        newest = np.arange(max(update.length() - max_length, 0), update.length())
-        update.update({key: update[key].select(newest) for key in update._keys(None)})
+        update.select(np.arange(max(update.length() - max_length, 0), update.length()))

@@ -1,18 +1,36 @@
 """Minibatches of demonstrations, in the form that the policy network takes."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from copy import copy
+from typing import NamedTuple
 
 import numpy as np
 
-from mlagents_wrapper.brain import BrainParameters, Column, action_column
+from mlagents_wrapper.brain import BrainParameters, Column, action_column, settings_of
 from mlagents_wrapper.errors import UserError
 from mlagents_wrapper.mirror import mirror_steps
-from trainers.buffer import Buffer
+from trainers.buffer import Buffer, Source
 from trainers.observations import require_fit
 
 log = logging.getLogger("minerl_agent")
 _SAMPLED_STEPS = 8192
+
+
+class Steps(NamedTuple):
+    """What was done at each step of the demonstrations, and when. Arrays are (entries, sequence length)."""
+
+    sources: Sequence[Source]
+    episode: np.ndarray
+    """One number for each entry."""
+    tick: np.ndarray
+    first_cut: np.ndarray
+    real: np.ndarray
+    actions: np.ndarray
+    """With a last axis of branches."""
+
+    def at(self, entries: np.ndarray) -> "Steps":
+        return Steps(self.sources, *(values[entries] for values in self[1:]))
 
 
 class DemoBatches:
@@ -20,7 +38,7 @@ class DemoBatches:
 
     def __init__(self, buffer: Buffer, brain: BrainParameters, layout: dict[str, Column]) -> None:
         self._brain = brain
-        self._fields = fields = buffer.update_buffer
+        self._fields = fields = copy(buffer.update_buffer)  # a later shuffle must not move the entries
         self.entries = fields.length()
         if not self.entries:
             raise UserError("There are no demonstrations to learn from: the Buffer is empty.")
@@ -66,12 +84,20 @@ class DemoBatches:
         ended = self._last_steps("done").astype(bool)
         return np.cumsum(ended, dtype=np.int32) - ended
 
-    def split(self, held_out_share: float, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        """Entries to train on, and those of whole episodes held out. One episode alone is all trained on."""
-        numbers = np.unique(episodes := self._episodes())
-        held = min(max(round(held_out_share * len(numbers)), int(held_out_share > 0)), len(numbers) - 1)
-        is_held = np.isin(episodes, rng.choice(numbers, held, replace=False))
-        return np.flatnonzero(~is_held), np.flatnonzero(is_held)
+    def steps(self) -> Steps:
+        fields, shape = self._fields, (self.entries, self._length)
+        if fields.places is not None and len(fields.places) == self.entries:
+            tick, cut = np.moveaxis(fields.places[:].reshape(*shape, 2), -1, 0)
+        else:  # a Buffer that was filled by hand
+            tick, cut = np.arange(np.prod(shape)).reshape(shape), np.zeros(shape)
+        return Steps(
+            fields.sources,
+            self._episodes().astype(int),
+            tick if fields.sources else tick * settings_of(self._brain).frame_skip,
+            cut == 0,
+            self._masks(np.arange(self.entries)).reshape(shape) > 0,
+            fields["actions"][:].reshape(*shape, -1).astype(self._columns["actions"].dtype),
+        )
 
     def _stage_weights(self, entries: np.ndarray, balance: float) -> np.ndarray:
         """A stage is the steps that follow the same number of rewards. The longer, the less each counts."""

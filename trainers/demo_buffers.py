@@ -11,8 +11,8 @@ from mlagents_wrapper.errors import UserError
 from mlagents_wrapper.rows import RowOptions, each_cut, encode_episode
 from mlagents_wrapper.tasks import get_task
 from mlagents_wrapper.ticks import Episode, TickActions
-from trainers.buffer import Buffer
-from trainers.fields import Field, JoinedField, ViewField, sequence_indices
+from trainers.buffer import Buffer, Source
+from trainers.fields import ArrayField, Field, JoinedField, ViewField, sequence_indices
 
 _ROW_FIELDS = ("vector_obs", "prev_action", "actions", "rewards", "done")
 
@@ -57,30 +57,39 @@ def episode_buffer(episodes: Sequence[Mapping[str, Any]], sequence_length: int) 
         fields["action_mask"] = JoinedField(
             [rows.get("action_mask", a) for rows, a in zip(episodes, allowed, strict=True)]
         )
-    return _as_buffer(fields, [[len(rows["done"])] for rows in episodes], sequence_length)
+    return _as_buffer(fields, [[np.arange(len(rows["done"]))] for rows in episodes], sequence_length)
 
 
 def cached_buffer(loaded: Demonstrations, sequence_length: int) -> Buffer:
     frames, rows, _ = zip(*loaded.streams, strict=True)
     fields = {key: JoinedField([part[key] for part in rows]) for key in _ROW_FIELDS}
     fields["visual_obs0"] = JoinedField(frames, [part["tick"] for part in rows])
-    return _as_buffer(fields, [list(map(len, each_cut(part))) for part in rows], sequence_length)
+    buffer = _as_buffer(fields, [[cut["tick"] for cut in each_cut(part)] for part in rows], sequence_length)
+    buffer.update_buffer.sources = [
+        Source(each.stream.name, str(each.stream.env_id), each.steps) for each in loaded.verdicts if each.kept
+    ]
+    return buffer
 
 
-def _as_buffer(fields: Mapping[str, Field], episodes: list[list[int]], sequence_length: int) -> Buffer:
+def _as_buffer(fields: Mapping[str, Field], episodes: list[list[np.ndarray]], sequence_length: int) -> Buffer:
     """Adds `episode`, each row's episode number, and `masks`, which is 0 on padding.
 
-    `episodes` has the lengths of each one's cuts, which no sequence joins.
+    `episodes` has the rows' ticks for each one's cuts, which no sequence joins.
     """
     if not isinstance(sequence_length, int | np.integer) or sequence_length < 1:
         raise UserError(f"sequence_length must be a whole number of at least 1, got {sequence_length!r}.")
     buffer = Buffer()
     if not episodes:
         return buffer
-    lengths = [length for cuts in episodes for length in cuts]
+    lengths = [len(ticks) for cuts in episodes for ticks in cuts]
+    cut_numbers = np.repeat([number for cuts in episodes for number in range(len(cuts))], lengths)
+    all_ticks = np.concatenate([ticks for cuts in episodes for ticks in cuts])
+    places: Field = ArrayField(np.stack([all_ticks, cut_numbers], axis=1, dtype=np.int32))
     fields = {
         **fields,
-        "episode": JoinedField([np.broadcast_to(np.int32(i), sum(cuts)) for i, cuts in enumerate(episodes)]),
+        "episode": JoinedField(
+            [np.broadcast_to(np.int32(i), sum(map(len, cuts))) for i, cuts in enumerate(episodes)]
+        ),
         "masks": JoinedField([np.broadcast_to(np.float32(1), sum(lengths))]),
     }
     if sequence_length > 1:
@@ -89,7 +98,9 @@ def _as_buffer(fields: Mapping[str, Field], episodes: list[list[int]], sequence_
             [sequence_indices(end - n, end, sequence_length) for n, end in zip(lengths, ends, strict=True)]
         )
         fields = {key: ViewField(field, index) for key, field in fields.items()}
+        places = ViewField(places, index)
     buffer.update_buffer.update(fields)
+    buffer.update_buffer.places = places
     return buffer
 
 

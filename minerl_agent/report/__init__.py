@@ -8,6 +8,7 @@ import jinja2
 import yaml
 
 from minerl_agent.backends import LABELS
+from minerl_agent.held_out import held_out_streams, held_out_tables, never_chosen_warning
 from minerl_agent.report.curves import learning_curves
 from minerl_agent.scores import interval, notable_episodes, stored_result
 from minerl_agent.settings import LEARNERS
@@ -38,6 +39,7 @@ def write_report(folder: TrainFolder, path: Path) -> None:
         columns=_columns(result, state, about, learner),
         learner=learner,
         videos=videos,
+        held_out=state and state.held_out and _held_out(state.held_out),
         curves={title: _data_url("image/svg+xml", svg) for title, svg in curves.items()},
         settings=state and yaml.safe_dump(state.settings, sort_keys=False, default_flow_style=None),
         interval=lambda summary: interval([episode["score"] for episode in summary["episodes"]]),
@@ -59,6 +61,15 @@ def _columns(
         "The saved model, on test": result,
     }
     return {title: summary for title, summary in columns.items() if summary}
+
+
+def _held_out(report: dict[str, Any]) -> dict[str, Any]:
+    return {
+        "loss": report["loss"],
+        "warning": never_chosen_warning(report),
+        "streams": held_out_streams(report),
+        "tables": held_out_tables(report),
+    }
 
 
 def _data_url(kind: str, content: bytes) -> str:
