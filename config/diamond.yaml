@@ -4,8 +4,10 @@ default:
 
   wrapper:
     frame_skip: 4
+    camera_bins: [2, 5, 10, 22.5, 45, 80]
     inventory_thresholds: [1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 128]
   demonstrations:
+    repair_labels: true
     skip_pauses: true
     every_offset: true
 
@@ -27,7 +29,7 @@ default:
     batch_size: 128
     learning_rate: 1.0e-3
 
-  max_steps: 1850000
+  max_steps: 1830000
   num_envs: 64
   stall_ticks: 1000
   buffer_size: 8192

@@ -6,7 +6,9 @@ default:
 
   wrapper:
     frame_skip: 4
+    camera_bins: [2, 5, 10, 22.5, 45, 80]
   demonstrations:
+    repair_labels: true
     max_total_steps: 60000
     skip_pauses: true
     every_offset: true

@@ -5,8 +5,10 @@ default:
 
   wrapper:
     frame_skip: 4
+    camera_bins: [2, 5, 10, 22.5, 45, 80]
     inventory_thresholds: [1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 128]
   demonstrations:
+    repair_labels: true
     max_total_steps: 220000
     skip_pauses: true
     every_offset: true

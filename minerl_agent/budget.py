@@ -31,13 +31,13 @@ def make_plan(settings: RunSettings, plays: bool, episode_limit: int) -> Plan:
     episode_ticks = episode_limit + settings.wrapper.frame_skip
     validations = settings.validation.rounds + settings.clones
     needed = online_steps * settings.wrapper.frame_skip + validations * episodes * episode_ticks
-    share = min(1.0, settings.budget.max_ticks / needed) if needed else 1.0
+    share = min(1.0, settings.usable_ticks / needed) if needed else 1.0
 
     def shrunk(amount: int, least: int = 0) -> int:
         return max(int(amount * share), min(amount, least))
 
     episodes = shrunk(episodes) * plays
-    left = settings.budget.max_ticks - validations * episodes * episode_ticks
+    left = settings.usable_ticks - validations * episodes * episode_ticks
     played = min(online_steps, left // settings.wrapper.frame_skip) * plays
     # The policy must get to learn, however few the steps.
     largest_buffer = shrunk(online_steps) // _FEWEST_UPDATES if share < 1 else online_steps

@@ -32,12 +32,13 @@ def list_streams(flags: Flags, path: Path | None) -> dict[str, Any]:
     streams = _streams(flags, path)
     preset = "quick" if all(stream.simulated for stream in streams) else "diamond"
     mixed = {mixed.env: mixed for mixed in load_settings(flags, preset).demonstrations.mix}
-    verdicts = []
+    jobs = []
     for env_id, group in groupby(streams, lambda stream: str(stream.env_id)):
-        verdicts += curate(group, mixed.get(env_id) or load_settings(flags, preset, env_id).demonstrations)
-    rows, few = {}, sum(verdict.steps for verdict in verdicts) < _STEPS_WORTH_WORKERS
-    with progress_bar("Checking", len(verdicts)) as show:
-        for index, row in parallel_map(audit, [(v,) for v in verdicts], 0 if few else None):
+        chosen = load_settings(flags, preset, None if env_id in mixed else env_id).demonstrations
+        jobs += [(verdict, chosen.repair_labels) for verdict in curate(group, mixed.get(env_id) or chosen)]
+    rows, few = {}, sum(verdict.steps for verdict, _ in jobs) < _STEPS_WORTH_WORKERS
+    with progress_bar("Checking", len(jobs)) as show:
+        for index, row in parallel_map(audit, jobs, 0 if few else None):
             rows[index] = row
             show(len(rows))
     return {"streams": [rows[index] for index in sorted(rows)]}
@@ -49,7 +50,8 @@ def preview_stream(flags: Flags, path: Path | None, name: str, output: Path | No
     stream = choose_stream(_streams(flags, Path(name) if is_folder else path), Path(name).absolute().name)
     output = output or Path()
     output = output / f"{stream.name}.mp4" if output.is_dir() else output
-    write_preview(stream, load_settings(flags, "diamond", stream.env_id).wrapper, output)
+    settings = load_settings(flags, "diamond", stream.env_id)
+    write_preview(stream, settings.wrapper, settings.demonstrations.repair_labels, output)
     return {"preview": str(output)}
 
 

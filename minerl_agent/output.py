@@ -87,6 +87,13 @@ def describe_recording(result: Mapping[str, Any]) -> str:
     )
 
 
+def _describe_repairs(repairs: Mapping[str, Any]) -> str:
+    parts = [f"{verb} {n['recorded']} labels to {n['repaired']}" for verb, n in repairs["labels"].items()]
+    if ticks := repairs["inventory_ticks"]:
+        parts.append(f"the inventory on {ticks:,} ticks")
+    return "; ".join([*parts, f"starts at a pitch of {repairs['first_pitch']:g}°"])
+
+
 def describe_streams(result: Mapping[str, Any]) -> str:
     streams, lines, env = result["streams"], [], None
     width = max(len(stream["name"]) for stream in streams)
@@ -98,6 +105,7 @@ def describe_streams(result: Mapping[str, Any]) -> str:
             f"  {stream['name']:<{width}} {stream['steps']:>7,} {stream['total_reward']:>8g}  "
             f"{stream['furthest_item'] or '-':<15} {stream['reason']}"
         )
+        lines += [f"      repaired: {_describe_repairs(stream['repairs'])}"] if stream["repairs"] else []
         lines += [f"      warning: {warning}" for warning in stream["warnings"]]
     kept = [stream["steps"] for stream in streams if stream["kept"]]
     return "\n".join([*lines, f"Kept {len(kept)} of {len(streams)} streams, {sum(kept):,} steps."])

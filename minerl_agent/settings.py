@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from mlagents_wrapper.settings import Recovery, WrapperSettings
-from mlagents_wrapper.tasks import DEFAULT_ENV
+from mlagents_wrapper.tasks import DEFAULT_ENV, is_minerl
 from mlagents_wrapper.validation import Count, Positive, Settings, UserPath, Whole
 from trainers.settings import Schedule, TrainerSettings
 
@@ -17,6 +17,9 @@ VALIDATION_WORLDS = 2_000_000_000
 TRAINING_WORLDS = 3_000_000_000
 LEARNERS = {"ppo": "PPO", "mappo": "MAPPO", "online_bc": "DAgger"}
 """What to call each trainer that learns by playing."""
+_RESET_TICKS = 5  # the evaluator counts about four
+_SHORT_EPISODE_TICKS = 500
+_FIRST_RESETS = 40
 
 
 class Budget(Settings):
@@ -62,6 +65,15 @@ class RunSettings(TrainerSettings):
     validation: Validation = Field(default_factory=Validation)
     recovery: Recovery = Field(default_factory=Recovery)
     budget: Budget = Field(default_factory=Budget)
+
+    @property
+    def usable_ticks(self) -> int:
+        """The budget, less a margin for the ticks that the game spends on each reset."""
+        limit = self.budget.max_ticks
+        if not is_minerl(self.env):
+            return limit
+        resets = _FIRST_RESETS + limit // min(self.stall_ticks or _SHORT_EPISODE_TICKS, _SHORT_EPISODE_TICKS)
+        return limit - min(resets * _RESET_TICKS, limit // 2)
 
     @property
     def clones(self) -> bool:

@@ -35,7 +35,7 @@ def greet_the_evaluator(run: Run, pool: EnvPool, deadline: Deadline) -> None:
     """
     idle = np.zeros((1, len(run.brain.vector_action_space_size)), np.int32)
     ticks = max(_GREETING_TICKS, run.settings.wrapper.frame_skip)
-    max_ticks = min(pool.accounts.ticks + ticks, run.settings.budget.max_ticks)
+    max_ticks = min(pool.accounts.ticks + ticks, run.settings.usable_ticks)
     for _ in range(2):
         pool.start(iter([TRAINING_WORLDS]))
         while turn := pool.receive(deadline.passed):
@@ -110,7 +110,7 @@ def improve(run: Run, pool: EnvPool, demonstrations: dict[str, Buffer], deadline
             if trainer.step >= plan.online_steps * (number + 1) // rounds and rounds_left > 1:
                 continue  # a resumed run is past this round
             timer = deadline.part(1 / rounds_left, validation_seconds)
-            max_ticks = settings.budget.max_ticks - plan.validation_ticks * rounds_left
+            max_ticks = settings.usable_ticks - plan.validation_ticks * rounds_left
             _learn(run, pool, trainer, until, max_ticks, timer, deadline)
             in_time = trainer.step >= until or not timer.passed()
             if films and not deadline.passed():
@@ -152,7 +152,7 @@ def _learn(
 
 
 def _validate(run: Run, pool: EnvPool, trainer: "Trainer", deadline: Deadline) -> None:
-    plan, state, max_ticks = run.plan, run.state, run.settings.budget.max_ticks
+    plan, state, max_ticks = run.plan, run.state, run.settings.usable_ticks
     done_before = any(validation["step"] == trainer.step for validation in state.validations)
     if done_before or pool.accounts.ticks + plan.validation_ticks > max_ticks or deadline.passed():
         return

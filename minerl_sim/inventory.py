@@ -17,6 +17,7 @@ from minerl_sim.rules import (
 )
 from minerl_sim.state import HAND, SLOTS, Game
 from minerl_sim.terrain import Terrain, block_at
+from mlagents_wrapper.crafting import SMELT_TICKS
 
 
 @jit
@@ -97,16 +98,16 @@ def _has_fuel(game: Game, product: int) -> bool:
     fuel = game.fuel
     for item in range(ITEM_KINDS):
         fuel += BURN_TIME[item] * (game.totals[item] - RECIPE_NEEDS[product, item])
-    return fuel >= HANDS.smelt_time
+    return fuel >= SMELT_TICKS
 
 
 @jit
 def _burn_fuel(game: Game) -> None:
     for slot in range(SLOTS):
-        while game.fuel < HANDS.smelt_time and BURN_TIME[game.slot_item[slot]]:
+        while game.fuel < SMELT_TICKS and BURN_TIME[game.slot_item[slot]]:
             game.fuel += BURN_TIME[game.slot_item[slot]]
             _take_from(game, slot)
-    game.fuel -= HANDS.smelt_time
+    game.fuel -= SMELT_TICKS
 
 
 @jit

@@ -8,6 +8,7 @@ import numpy as np
 import yaml
 
 from minerl_sim.blocks import AIR, BLOCK_IDS, BLOCKS
+from mlagents_wrapper.crafting import BURN_TICKS, RECIPES, STATIONS, Recipe
 from mlagents_wrapper.tasks import ITEMS
 
 _RULES = yaml.safe_load(Path(__file__).with_suffix(".yaml").read_text(encoding="utf-8"))
@@ -37,14 +38,14 @@ NO_COMMAND = -1
 # By item.
 _BARE_HAND = {"kind": "hand", "tier": 0, "speed": 1, "durability": 0}
 _TOOLS = [_RULES["tools"].get(name, _BARE_HAND) for name in ITEM_NAMES]
-_RECIPES = [_RULES["recipes"].get(name, {"needs": {}}) for name in ITEM_NAMES]
+_RECIPES = [RECIPES.get(name, Recipe("craft", {})) for name in ITEM_NAMES]
 DURABILITY = np.array([tool["durability"] for tool in _TOOLS])
-BURN_TIME = np.array([_RULES["burn_times"].get(name, 0) for name in ITEM_NAMES])
+BURN_TIME = np.array([BURN_TICKS.get(name, 0) for name in ITEM_NAMES])
 PLACES_AS = np.array([BLOCK_IDS.get(name, AIR) for name in ITEM_NAMES])
 LOOKS_LIKE = np.array([BLOCK_IDS.get(_RULES["drop_looks"].get(name, name), AIR) for name in ITEM_NAMES])
-RECIPE_NEEDS = np.array([[recipe["needs"].get(name, 0) for name in ITEM_NAMES] for recipe in _RECIPES])
-RECIPE_MAKES = np.array([recipe.get("makes", 1) for recipe in _RECIPES])
-RECIPE_STATION = np.array([BLOCK_IDS[recipe.get("at", "air")] for recipe in _RECIPES])
+RECIPE_NEEDS = np.array([[recipe.needs.get(name, 0) for name in ITEM_NAMES] for recipe in _RECIPES])
+RECIPE_MAKES = np.array([recipe.makes for recipe in _RECIPES])
+RECIPE_STATION = np.array([BLOCK_IDS[STATIONS.get(recipe.verb, "air")] for recipe in _RECIPES])
 
 # By block.
 HARDNESS = np.array([block.hardness for block in BLOCKS], np.float64)

@@ -80,31 +80,6 @@ tools:
   iron_axe:       {kind: axe, tier: 3, speed: 6, durability: 250}
   iron_pickaxe:   {kind: pickaxe, tier: 3, speed: 6, durability: 250}
 
-recipes:
-  planks:         {needs: {log: 1}, makes: 4}
-  stick:          {needs: {planks: 2}, makes: 4}
-  crafting_table: {needs: {planks: 4}}
-  torch:          {needs: {coal: 1, stick: 1}, makes: 4}
-  wooden_axe:     {needs: {planks: 3, stick: 2}, at: crafting_table}
-  wooden_pickaxe: {needs: {planks: 3, stick: 2}, at: crafting_table}
-  stone_axe:      {needs: {cobblestone: 3, stick: 2}, at: crafting_table}
-  stone_pickaxe:  {needs: {cobblestone: 3, stick: 2}, at: crafting_table}
-  iron_axe:       {needs: {iron_ingot: 3, stick: 2}, at: crafting_table}
-  iron_pickaxe:   {needs: {iron_ingot: 3, stick: 2}, at: crafting_table}
-  furnace:        {needs: {cobblestone: 8}, at: crafting_table}
-  iron_ingot:     {needs: {iron_ore: 1}, at: furnace}
-  coal:           {needs: {log: 1}, at: furnace}
-
-burn_times:
-  coal: 1600
-  log: 300
-  planks: 300
-  crafting_table: 300
-  wooden_axe: 200
-  wooden_pickaxe: 200
-  stick: 100
-  sapling: 100
-
 # What a block sometimes drops in place of its usual item.
 lucky_drops:
   leaves:     {item: sapling, chance: 0.05}

@@ -22,8 +22,8 @@ _BUTTON_BRANCHES = {
     "pace": ("sprint", "sneak"),
     "attack": ("attack",),
 }
-_PITCH = len(_BUTTON_BRANCHES)
-FIRST_ITEM_BRANCH = _PITCH + 2
+PITCH_BRANCH = len(_BUTTON_BRANCHES)
+FIRST_ITEM_BRANCH = PITCH_BRANCH + 2
 _BUTTON_PLACES = {
     button: (branch, index)
     for branch, buttons in enumerate(_BUTTON_BRANCHES.values())
@@ -52,10 +52,19 @@ def branches(task: Task, settings: WrapperSettings) -> dict[str, tuple[str, ...]
     return {**buttons, "pitch": turns, "yaw": turns, **task.item_actions}
 
 
-def encode_actions(ticks: TickActions, task: Task, settings: WrapperSettings, offset: int = 0) -> Decisions:
+def encode_actions(
+    ticks: TickActions,
+    task: Task,
+    settings: WrapperSettings,
+    offset: int = 0,
+    carry_clipped: bool = False,
+    resting_drift: float = 0.0,
+) -> Decisions:
     """Group ticks into decisions of `frame_skip`; one ends early at an item action, so none is lost.
 
     With an `offset`, the first decision, and each that follows an item action, has that many ticks.
+    With `carry_clipped`, the next decisions finish a turn that is beyond the largest bin.
+    While no button is held, a turn waits until it adds up to `resting_drift` degrees.
     """
     items = _items_of_task(ticks.items, task)
     starts = _decision_starts(items.sum(axis=1) > 0, settings.frame_skip, offset)
@@ -63,7 +72,8 @@ def encode_actions(ticks: TickActions, task: Task, settings: WrapperSettings, of
     held = np.add.reduceat(ticks.buttons.astype(np.int32), starts) / (ends - starts)[:, None]
     turns = np.add.reduceat(ticks.camera.astype(np.float64), starts)
     columns = [_button_choice(held, buttons) for buttons in _BUTTON_BRANCHES.values()]
-    columns += [_round_turns(axis, settings) for axis in turns.T]
+    dead_zones = resting_drift * ~np.any(columns, axis=0)
+    columns += [_round_turns(axis, dead_zones, settings, carry_clipped) for axis in turns.T]
     actions = np.column_stack([*columns, items[ends - 1]]).astype(np.int32)
     return Decisions(starts, actions, np.abs(turns).max(axis=1) > settings.camera_bins[-1])
 
@@ -75,16 +85,17 @@ def decode_actions(decisions: np.ndarray, task: Task, settings: WrapperSettings)
     """
     skip = settings.frame_skip
     buttons = decisions[:, _BRANCH_OF_BUTTON] == _INDEX_OF_BUTTON
-    camera = np.array(turn_degrees(settings), np.float32)[decisions[:, _PITCH:FIRST_ITEM_BRANCH]] / skip
+    camera = np.array(turn_degrees(settings), np.float32)[decisions[:, PITCH_BRANCH:FIRST_ITEM_BRANCH]] / skip
     items = np.zeros((len(decisions) * skip, len(ITEM_ACTIONS)), np.int8)
     items[::skip, _verb_columns(task)] = decisions[:, FIRST_ITEM_BRANCH:]
     return TickActions(buttons.repeat(skip, axis=0), camera.repeat(skip, axis=0), items)
 
 
-def is_pause(decisions: np.ndarray) -> np.ndarray:
-    """No button is held, and neither turn is beyond the smallest bin, which a resting hand can make."""
-    buttons, turns = decisions[:, :_PITCH], decisions[:, _PITCH:FIRST_ITEM_BRANCH]
-    return (buttons.sum(axis=1) == 0) & (turns.max(axis=1) <= 2)
+def rotation(ticks: TickActions, decisions: Decisions, settings: WrapperSettings) -> tuple[float, float]:
+    """The degrees that the player turned, summed over decisions and both axes, and those not encoded."""
+    turned = np.abs(np.add.reduceat(ticks.camera.astype(np.float64), decisions.starts)).sum(axis=0)
+    encoded = np.abs(turn_degrees(settings))[decisions.actions[:, PITCH_BRANCH:FIRST_ITEM_BRANCH]].sum(axis=0)
+    return float(turned.sum()), float((turned - encoded).clip(0).sum())
 
 
 def _verb_columns(task: Task) -> list[int]:
@@ -116,17 +127,19 @@ def _button_choice(held: np.ndarray, buttons: tuple[str, ...]) -> np.ndarray:
     return np.where(shares.max(axis=1) >= 0.5, best, 0)
 
 
-def _round_turns(turns: np.ndarray, settings: WrapperSettings) -> np.ndarray:
-    """The nearest bin of each turn. Rounding error is carried forward, so slow pans are not lost."""
+def _round_turns(
+    turns: np.ndarray, dead_zones: np.ndarray, settings: WrapperSettings, carry_clipped: bool
+) -> np.ndarray:
+    """The nearest bin of each turn. What that leaves out is carried forward, so slow pans are not lost."""
     degrees = turn_degrees(settings)
     rising = sorted(degrees)
     edges = [(low + high) / 2 for low, high in pairwise(rising)]
-    largest, carried, positions = rising[-1], 0.0, []
-    for turn in turns.clip(-largest, largest).tolist():
+    most, level, carried, positions = np.inf if carry_clipped else rising[-1], rising.index(0), 0.0, []
+    for turn, dead_zone in zip(turns.clip(-most, most).tolist(), dead_zones.tolist(), strict=True):
         wanted = turn + carried
-        if not -largest <= wanted <= largest:
-            wanted = copysign(largest, wanted)
-        position = bisect_left(edges, wanted)
+        if not -most <= wanted <= most:
+            wanted = copysign(most, wanted)
+        position = level if abs(wanted) < dead_zone else bisect_left(edges, wanted)
         carried = wanted - rising[position]
         positions.append(position)
     return np.argsort(degrees)[positions]

@@ -39,9 +39,13 @@ class Situation(NamedTuple):
         return Situation(*(column[rows] for column in self))
 
 
-def first_situation(inventory: np.ndarray, compass: float, tool: int = NO_TOOL) -> Situation:
+def first_situation(
+    inventory: np.ndarray, compass: float, tool: int = NO_TOOL, pitch: float = 0.0
+) -> Situation:
     counts = inventory[None]
-    return Situation(counts, counts, np.zeros(1, int), np.array([tool]), np.zeros(1), np.array([compass]))
+    return Situation(
+        counts, counts, np.zeros(1, int), np.array([tool]), np.array([pitch]), np.array([compass])
+    )
 
 
 def follow(

@@ -104,6 +104,7 @@ class EnvGroup:
                     info = env.step(order.actions[number])
                     ticks += episode.steps - before
                     if episode.steps - episode.last_gain >= order.stall_ticks:
+                        info.max_reached |= ~info.local_done
                         info.local_done[:] = True
                     if all(info.local_done.tolist()):
                         endings[number] = episode

@@ -97,8 +97,8 @@ class EnvPool:
     def start(self, seeds: Iterator[int], stall_ticks: float = np.inf) -> None:
         """Reset the envs. Every episode takes the next seed; when they run out, envs fall idle.
 
-        An episode that gains nothing for `stall_ticks` ends as a failure would, so that stalling has a
-        cost however far-sighted the discount. A worker is launched when it first has an episode to play.
+        An episode that gains nothing for `stall_ticks` ends as at a time limit. As a true ending it
+        would be a hand-written penalty. A worker is launched when it first has an episode to play.
         """
         self._seeds, self._stall_ticks = seeds, stall_ticks
         self._replays.clear()

@@ -65,6 +65,7 @@ class MixedTask(Curation):
 
 
 class DemoSettings(Curation):
+    repair_labels: bool = False
     drop_idle: bool = False
     skip_pauses: bool = False
     every_offset: bool = False

@@ -18,8 +18,9 @@ from mlagents_wrapper.encoder import (
     vector_size,
 )
 from mlagents_wrapper.errors import UserError
+from mlagents_wrapper.milestones import reached
 from mlagents_wrapper.settings import WrapperSettings
-from mlagents_wrapper.tasks import DEFAULT_ENV, FRAME_SHAPE, TASKS, Task, get_task
+from mlagents_wrapper.tasks import DEFAULT_ENV, FRAME_SHAPE, ITEM_ACTIONS, TASKS, Task, get_task
 from mlagents_wrapper.ticks import (
     TickActions,
     actions_from_dicts,
@@ -30,6 +31,8 @@ from mlagents_wrapper.ticks import (
 
 GivenSettings = WrapperSettings | Mapping[str, Any] | None
 _REMEMBERED_DECISIONS = 512
+STEEPEST_PITCH = 89.9
+"""At exactly 90°, the game fails every nearbyCraft and nearbySmelt."""
 
 
 class GameError(RuntimeError):
@@ -81,10 +84,14 @@ class MineRLToMLAgentWrapper:
             return self.reset()
         task, choices = self._task, tuple(np.ravel(actions).tolist())
         ticks, dicts = self._decode(choices)
+        room = STEEPEST_PITCH - self._situation.pitch.item()
+        if ticks.camera[0, 0] * len(dicts) > room:
+            ticks = _stopping_after(room, ticks)
         inventories: list[list[int]] = []
         angles, rewards, carried = [], [], None
         for index, action in enumerate(dicts, start=1):
-            observation, reward, done, max_reached = self._tick(action.copy(), seen=index == len(dicts))
+            action = action | {"camera": ticks.camera[index - 1].copy()}
+            observation, reward, done, max_reached = self._tick(action, seen=index == len(dicts))
             # The embedded world returns the same dict until it changes; another env might change it in place.
             unchanged = self._skips_drawing and inventories and observation.get("inventory") is carried
             inventories.append(inventories[-1] if unchanged else read_inventory(observation, task))
@@ -96,10 +103,11 @@ class MineRLToMLAgentWrapper:
                 break
         most_held = self._situation.most_held
         self._situation = last_situation(self._situation, ticks, inventories, angles, task)
-        if self._situation.most_held is not most_held and (self._situation.most_held > most_held).any():
+        gained = self._situation.most_held is not most_held and (self._situation.most_held > most_held).any()
+        if gained:
             self.episode.last_gain = self.episode.steps
-        if any(rewards):
-            self._note_rewards(rewards)
+        if gained or any(rewards):
+            self._note_progress(rewards, dicts[0])
         self._running = not done
         return _brain_info(
             observation, self._situation, self._agent_id, self.brain_parameters,
@@ -123,7 +131,6 @@ class MineRLToMLAgentWrapper:
         return ticks, actions_to_dicts(ticks, self._task)
 
     def _tick(self, action: dict[str, Any], seen: bool) -> tuple[Any, float, bool, bool]:
-        action["camera"] = action["camera"].copy()
         step = self.env.step_unseen if self._skips_drawing and not seen else self.env.step
         observation, reward, *flags, info = step(action)
         self.episode.steps += 1
@@ -139,16 +146,15 @@ class MineRLToMLAgentWrapper:
         )
         return observation, float(reward), bool(flags[0]), bool(flags[0] and timed_out)
 
-    def _note_rewards(self, rewards: list[float]) -> None:
-        task = self._task
-        self.episode.pay(sum(rewards))
-        had = {item for item, owned in zip(task.items, self._situation.most_held[0], strict=True) if owned}
-        # The diamond, and Treechop's logs, have no inventory slot; only the reward tells of them.
-        self.episode.items |= {
-            item
-            for item, value in task.milestones.items()
-            if (item in had if item in task.items else max(rewards) >= value)
-        }
+    def _note_progress(self, rewards: list[float], action: Mapping[str, Any]) -> None:
+        task, episode = self._task, self.episode
+        episode.pay(sum(rewards))
+        seen = {item for item, owned in zip(task.items, self._situation.most_held[0], strict=True) if owned}
+        if task.dense:  # its score counts units, so only the goal's own reward tells of an item
+            goal = {task.goal} if max(rewards) >= task.goal_reward else set()
+            episode.items |= task.milestones.keys() & (seen | goal)
+        else:
+            episode.items = reached(task, seen, episode.score, [action.get(verb) for verb in ITEM_ACTIONS])
 
     @staticmethod
     def get_brain_params(env_id: str, settings: GivenSettings = None) -> BrainParameters:
@@ -206,6 +212,13 @@ class MineRLToMLAgentWrapper:
             return brain_info
         decisions = encode_actions(brain_info._tick.action, get_task(env_id), WrapperSettings.parse(settings))
         return replace(brain_info, previous_vector_actions=decisions.actions)
+
+
+def _stopping_after(degrees: float, ticks: TickActions) -> TickActions:
+    """The same ticks, but looking down by no more than `degrees` in all."""
+    camera = ticks.camera.copy()
+    camera[:, 0] = np.diff(np.minimum(camera[:, 0].cumsum(), max(degrees, 0)), prepend=0)
+    return ticks._replace(camera=camera)
 
 
 def _recognise(env: Any) -> str:

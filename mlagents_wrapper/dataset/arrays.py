@@ -12,7 +12,7 @@ import numpy as np
 
 from mlagents_wrapper.dataset.stream import ZIP_ERRORS, Stream
 from mlagents_wrapper.errors import StreamError
-from mlagents_wrapper.tasks import BUTTONS, DEFAULT_ENV, ITEM_ACTIONS, TASKS, Task
+from mlagents_wrapper.tasks import BUTTONS, DEFAULT_ENV, HELD_ITEMS, ITEM_ACTIONS, TASKS, Task
 from mlagents_wrapper.ticks import Episode, TickActions
 
 MAX_STEPS = 500_000
@@ -21,6 +21,7 @@ _MAX_MAGNITUDE = 1e9
 # What the 2019 layout calls the observation that is not simply `observation_<name>`.
 _SPELLINGS = {
     "observation_compass_angle": "observation_compassAngle",
+    "observation_equipped_items_mainhand_type": "observation_type",
 }
 
 
@@ -28,6 +29,8 @@ class Recording(NamedTuple):
     episode: Episode
     unknown_actions: int
     """Item actions that name something outside the task's lists. They are read as none."""
+    hands: np.ndarray | None
+    """For each observation, an index into HELD_ITEMS. None if the hand was not recorded."""
 
 
 class _Arrays:
@@ -130,7 +133,16 @@ def read_recording(stream: Stream, task: Task) -> Recording:
         actions = TickActions(buttons, camera, items.clip(0))
         compass = _compass(arrays, steps + 1) if task.has_compass else np.zeros(steps + 1)
         episode = Episode(actions, rewards, _inventory(arrays, steps + 1, task), compass)
-    return Recording(episode, int((items < 0).sum()))
+        return Recording(episode, int((items < 0).sum()), _hands(arrays, steps + 1))
+
+
+def _hands(arrays: _Arrays, rows: int) -> np.ndarray | None:
+    """The repair can do without them, so a fault here does not cost the stream."""
+    try:
+        hands = _enum(arrays, "observation_type", rows, HELD_ITEMS)
+    except StreamError:
+        return None
+    return np.where(hands < 0, HELD_ITEMS.index("other"), hands)
 
 
 def _enum(arrays: _Arrays, key: str, rows: int, names: tuple[str, ...]) -> np.ndarray:

@@ -7,6 +7,7 @@ import numpy as np
 
 from mlagents_wrapper.dataset.arrays import read_recording
 from mlagents_wrapper.dataset.curation import BLACKLISTED_PLAYER, Cause, Verdict
+from mlagents_wrapper.dataset.repair import count_repairs, repair
 from mlagents_wrapper.dataset.video import count_frames
 from mlagents_wrapper.errors import StreamError
 from mlagents_wrapper.tasks import ITEM_ACTIONS, TASKS, TICKS_PER_SECOND, TOOLS, Task
@@ -21,22 +22,27 @@ _CRAFT_LAG_TICKS = 5 * TICKS_PER_SECOND
 _LONG_IDLE_TICKS = 20 * TICKS_PER_SECOND
 
 
-def audit(verdict: Verdict) -> dict[str, Any]:
-    """The verdict, with `furthest_item` and `warnings`. A kept stream's video is checked, but not decoded."""
+def audit(verdict: Verdict, repair_labels: bool = False) -> dict[str, Any]:
+    """The verdict, with `furthest_item`, `warnings` and `repairs`. No video is decoded."""
     stream, task = verdict.stream, TASKS.get(verdict.stream.env_id or "")
-    furthest, warnings, frames = None, [], None
+    furthest, warnings, frames, repairs = None, [], None, None
     if BLACKLISTED_PLAYER in stream.name:
         warnings.append("this player is on minerl's blacklist: their moves were recorded as no-ops")
     if task is not None and verdict.cause is not Cause.BROKEN:
         try:
-            episode, unknown_actions = read_recording(stream, task)
+            episode, unknown_actions, hands = read_recording(stream, task)
+            if (
+                repair_labels
+                and not (repaired := repair(episode, task, hands, stream.logs_commands)).was_live
+            ):
+                repairs = count_repairs(episode, repaired)
             furthest = _furthest_item(episode, task, verdict.success)
             warnings += _episode_warnings(episode, task, unknown_actions)
             frames = count_frames(stream, verdict.steps) if verdict.kept else None
         except StreamError as error:
             verdict = verdict.dropped(Cause.BROKEN, f"broken: {error}")
         warnings += _metadata_warnings(verdict, frames)
-    return verdict.to_json() | {"furthest_item": furthest, "warnings": warnings}
+    return verdict.to_json() | {"furthest_item": furthest, "warnings": warnings, "repairs": repairs}
 
 
 def _furthest_item(episode: Episode, task: Task, success: bool) -> str | None:

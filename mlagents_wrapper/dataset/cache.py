@@ -17,6 +17,7 @@ import numpy as np
 from filelock import FileLock
 
 from mlagents_wrapper.dataset.arrays import as_task, read_recording
+from mlagents_wrapper.dataset.repair import Repaired, repair
 from mlagents_wrapper.dataset.stream import Stream
 from mlagents_wrapper.dataset.video import read_frames
 from mlagents_wrapper.encoder import NO_TOOL
@@ -27,7 +28,7 @@ from mlagents_wrapper.settings import MixedTask, WrapperSettings
 from mlagents_wrapper.tasks import FRAME_SHAPE, TOOLS, get_task
 
 # Raise this whenever the same stream and settings would give other frames or rows.
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 class Encoding(NamedTuple):
@@ -36,6 +37,7 @@ class Encoding(NamedTuple):
     env_id: str
     wrapper: WrapperSettings
     rows: RowOptions
+    repair_labels: bool = False
     inventory: tuple[tuple[str, int], ...] = ()
     held_item: str = "none"
     compass_angle: float = 0.0
@@ -71,7 +73,7 @@ def _digest(*parts: object) -> str:
 def _entry(stream: Stream, encoding: Encoding) -> _Entry:
     folder = cache_folder() / _digest(stream.location)
     files = _digest(FORMAT_VERSION, stream.fingerprint(stream.video), stream.fingerprint(stream.arrays))
-    rows = f"{files}.{_digest(stream.env_id, encoding)}"
+    rows = f"{files}.{_digest(stream.env_id, encoding, encoding.repair_labels and stream.logs_commands)}"
     return _Entry(folder / f"{files}.frames.npy", folder / f"{rows}.rows.npy", folder / f"{rows}.json")
 
 
@@ -117,7 +119,7 @@ def _write(stream: Stream, encoding: Encoding, entry: _Entry) -> None:
         if not path.name.startswith(current):  # of older files, or left by a builder that was killed
             path.unlink()
     source, target = get_task(str(stream.env_id)), get_task(encoding.env_id)
-    episode = read_recording(stream, source).episode
+    episode, _, hands = read_recording(stream, source)
     if _map(entry.frames) is None:
         steps = len(episode.rewards)
         with atomic_write(entry.frames, durable=False) as file:
@@ -127,9 +129,12 @@ def _write(stream: Stream, encoding: Encoding, entry: _Entry) -> None:
                 os.posix_fallocate(file.fileno(), file.tell(), steps * math.prod(FRAME_SHAPE))
             for frames in read_frames(stream, steps):
                 file.write(frames.data)
+    episode, pitch, was_live = (
+        repair(episode, source, hands, stream.logs_commands) if encoding.repair_labels else Repaired(episode)
+    )
     episode = as_task(episode, source, target, dict(encoding.inventory), encoding.compass_angle)
     tool = TOOLS.index(encoding.held_item) if encoding.held_item in TOOLS else NO_TOOL
-    rows, counts = encode_episode(episode, target, encoding.wrapper, encoding.rows, tool)
+    rows, counts = encode_episode(episode, target, encoding.wrapper, encoding.rows, tool, pitch, not was_live)
     with atomic_write(entry.rows, durable=False) as file:
         np.lib.format.write_array_header_1_0(file, np.lib.format.header_data_from_array_1_0(rows))
         file.write(rows.tobytes())

@@ -42,7 +42,7 @@ def load_demonstrations(
 ) -> Demonstrations:
     found = find_streams(path, task)
     options = RowOptions(settings.drop_idle, settings.skip_pauses, settings.every_offset)
-    encoding = cache.Encoding(task.env_id, wrapper, options)
+    encoding = cache.Encoding(task.env_id, wrapper, options, settings.repair_labels)
     sources: list[tuple[Task, Curation, cache.Encoding]] = [(task, settings, encoding)]
     for mixed in settings.mix:
         _require_stated_fields(mixed, task)
@@ -114,6 +114,8 @@ def _log_summary(loaded: Demonstrations, wrapper: WrapperSettings) -> None:
     counts = loaded.counts
     log.info(
         f"Kept {len(loaded.streams)} of {len(loaded.verdicts)} streams ({loaded.steps:,} steps){reasons}. "
+        f"{counts.repaired_streams} had their labels repaired. "
         f"{counts.clipped_turns / counts.decisions:.1%} of decisions turn over {wrapper.camera_bins[-1]:g}° "
-        f"and are clipped; {counts.multi_item_ticks} ticks hold more than one item action."
+        f"and are clipped, and {counts.lost_degrees / max(counts.degrees, 1):.1%} of all turning is lost; "
+        f"{counts.multi_item_ticks} ticks hold more than one item action."
     )

@@ -64,6 +64,14 @@ class Stream:
         except StreamError:
             return False
 
+    @property
+    def logs_commands(self) -> bool:
+        """Whether `record` wrote it with the very commands that were sent."""
+        try:
+            return self.simulated and self.metadata().get("style") != "human"
+        except StreamError:
+            return False
+
     def _only(self, usual: str) -> str:
         suffix = PurePosixPath(usual).suffix
         found = [name for name in self.files if name.lower().endswith(suffix)]

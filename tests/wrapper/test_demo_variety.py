@@ -56,7 +56,7 @@ def test_skipping_pauses_gives_an_item_action_the_movement_that_follows_it():
     camera[5, 1], items[9, 0] = 2, 4  # a resting hand's drift, then the table
     rows, _ = encode_episode(episode, DIAMOND, SKIP_4, RowOptions(skip_pauses=True))
     assert rows["tick"].tolist() == [0, 8, 14, 18]
-    assert named(rows["actions"]) == ["forward", "attack crafting_table", "attack", ""]
+    assert named(rows["actions"]) == ["forward", "attack crafting_table", "attack +2", ""]
     assert named(rows["prev_action"][1:]) == named(rows["actions"][:-1])
 
 

@@ -38,11 +38,11 @@ def test_the_tick_budget_is_used_and_never_exceeded(budget):
     assert budget - 8 < played == pool.accounts.ticks <= budget
 
 
-def test_a_stalled_episode_ends_for_good():
+def test_a_stalled_episode_ends_as_at_a_time_limit():
     with pool_of("minerl_sim:make", envs=1) as pool:
         pool.start(iter([0]), stall_ticks=40)
         last = idle(pool)[-1]
-    assert (last.finished[0].steps, last.info.local_done[0], last.info.max_reached[0]) == (40, True, False)
+    assert (last.finished[0].steps, last.info.local_done[0], last.info.max_reached[0]) == (40, True, True)
 
 
 def test_a_workers_complaint_reaches_the_user():

@@ -1,0 +1,127 @@
+"""Turns a person's recording into play that the live game would accept. docs/repair.md has the method."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mlagents_wrapper.crafting import RECIPES
+from mlagents_wrapper.dataset.repair import crafts, smelts
+from mlagents_wrapper.dataset.repair.changes import LAG, Changes, Command, without_blanks
+from mlagents_wrapper.dataset.repair.equips import EQUIP, equips
+from mlagents_wrapper.dataset.repair.pitch import first_pitch
+from mlagents_wrapper.dataset.repair.replay import replay
+from mlagents_wrapper.tasks import ITEM_ACTIONS, Task
+from mlagents_wrapper.ticks import Episode
+
+
+class Repaired(NamedTuple):
+    episode: Episode
+    first_pitch: float = 0.0
+    was_live: bool = True
+    """Its labels were live commands already, so nothing was changed."""
+
+
+def repair(episode: Episode, task: Task, hands: np.ndarray | None = None, ours: bool = False) -> Repaired:
+    """`hands` indexes HELD_ITEMS for each observation.
+
+    `ours` says that `record` wrote down the commands that it sent. Then those that failed stay too, unless
+    the inventory shows that the labels are not live after all.
+    """
+    repaired, flickered = _with_live_items(episode, task, hands) if task.items else (episode, False)
+    labels, commands = episode.actions.items, repaired.actions.items
+    made = commands[:, EQUIP + 1 :].any()
+    exact = made and not flickered and np.count_nonzero(labels) <= np.count_nonzero(commands)
+    if (ours or exact) and _all_labelled(repaired, labels, task):
+        return Repaired(episode)
+    return Repaired(repaired, first_pitch(episode.actions.camera), was_live=False)
+
+
+def _with_live_items(episode: Episode, task: Task, hands: np.ndarray | None) -> tuple[Episode, bool]:
+    """Also whether any counts rose and fell."""
+    inventory = without_blanks(episode.inventory)
+    changes = Changes(episode._replace(inventory=inventory), task)
+    _add_unseen_goal(changes, episode.rewards, task)
+    commands = _commands(changes, task)
+    items, live = replay(inventory[0], changes, commands)
+    if "equip" in task.item_actions:
+        items[:, EQUIP] = equips(episode.actions, hands, live, task)
+    rewards = _moved_rewards(episode.rewards, inventory, live, task)
+    flickered = np.abs(np.diff(live, axis=0)).sum() < np.abs(np.diff(episode.inventory, axis=0)).sum()
+    return Episode(episode.actions._replace(items=items), rewards, live, episode.compass), bool(flickered)
+
+
+def _commands(changes: Changes, task: Task) -> list[Command]:
+    """What is certain goes first, so that it is not mistaken for a flicker."""
+    blocks = task.item_actions["place"][1:]
+    if "craft" not in task.item_actions:
+        return list(crafts.places(changes, blocks, need_label=True))
+    changes.cancel_rollbacks()
+    instant = crafts.CRAFTED + ("iron_ingot",) * smelts.smelts_are_instant(changes)
+    commands = list(crafts.evident_crafts(changes, instant))
+    commands += crafts.places(changes, blocks, need_label=True)
+    taken = smelts.charcoal_taken(changes)
+    changes.cancel_flickers()
+    commands += crafts.obscured_crafts(changes, instant)
+    commands += crafts.places(changes, blocks, need_label=False)
+    always = np.ones(len(changes.rows), bool)
+    changes.cancel_returns("iron_ingot", always, always)  # left in a menu, they drop and are picked up
+    commands += smelts.smelts(changes, taken + smelts.ingots_taken(changes), commands)
+    for item in crafts.NEVER_FOUND:
+        changes.cancel_returns(item, always, always)
+    return [*commands, *crafts.leftover_crafts(changes)]
+
+
+def _add_unseen_goal(changes: Changes, rewards: np.ndarray, task: Task) -> None:
+    """A craft that ends the episode is paid for, but may never show in the inventory."""
+    if task.goal in RECIPES and not changes[task.goal].any():
+        for tick in np.flatnonzero(rewards >= task.goal_reward)[-1:]:
+            if tick >= len(rewards) - 1 - LAG:
+                changes.rows[tick] += [crafts.effect_of(task.goal)[item] for item in task.items]
+
+
+def _moved_rewards(rewards: np.ndarray, recorded: np.ndarray, live: np.ndarray, task: Task) -> np.ndarray:
+    """A milestone is paid where its command now stands."""
+    moved = rewards.copy()
+    for item in task.milestones.keys() & RECIPES.keys():
+        was, now = ((counts[1:, task.items.index(item)] > 0).argmax() for counts in (recorded, live))
+        if moved[was] >= task.milestones[item] and recorded[was + 1, task.items.index(item)]:
+            moved[was] -= task.milestones[item]
+            moved[now] += task.milestones[item]
+    return moved
+
+
+def _all_labelled(repaired: Episode, labels: np.ndarray, task: Task) -> bool:
+    """Whether each command has a label of its own, on its tick or just before."""
+    unused, commands = labels.copy(), repaired.actions.items
+    for tick, column in np.argwhere(commands):
+        choice, start = commands[tick, column], max(tick - LAG, 0)
+        if len(found := np.flatnonzero(unused[start : tick + 1, column] == choice)):
+            unused[start + found[0], column] = 0
+        elif column != EQUIP or not _just_made(repaired, ITEM_ACTIONS["equip"][choice], start, tick, task):
+            return False
+    return True
+
+
+def _just_made(episode: Episode, tool: str, start: int, tick: int, task: Task) -> bool:
+    """Live, a new tool lands in an empty hand with no `equip`."""
+    if tool not in task.items:
+        return False
+    counts = episode.inventory[:, task.items.index(tool)]
+    return bool(counts[tick + 1] > counts[start])
+
+
+def count_repairs(recorded: Episode, repaired: Repaired) -> dict[str, object]:
+    """For each verb, the labels before and the commands after; and the other corrections."""
+    before, after = recorded.actions.items, repaired.episode.actions.items
+    return {
+        "labels": {
+            verb: {
+                "recorded": int(np.count_nonzero(before[:, column])),
+                "repaired": int(np.count_nonzero(after[:, column])),
+            }
+            for column, verb in enumerate(ITEM_ACTIONS)
+            if (before[:, column] != after[:, column]).any()
+        },
+        "inventory_ticks": int((recorded.inventory != repaired.episode.inventory).any(axis=1).sum()),
+        "first_pitch": round(repaired.first_pitch, 1),
+    }

@@ -1,0 +1,84 @@
+"""Finds what was crafted and placed, from the inventory. Labels only settle doubts."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+
+from mlagents_wrapper.crafting import RECIPES
+from mlagents_wrapper.dataset.repair.changes import LAG, Changes, Command
+from mlagents_wrapper.tasks import TICKS_PER_SECOND, TOOLS
+
+CRAFTED = tuple(item for item, recipe in RECIPES.items() if recipe.verb != "nearbySmelt")
+NEVER_FOUND = ("planks", "stick", "iron_ingot", *TOOLS)
+"""What cannot be mined, or placed and picked up again."""
+_ONLY_FOR_PLACING = ("crafting_table", "furnace", "torch")
+_MENU_TICKS = 5 * TICKS_PER_SECOND
+_MOST_BATCHES = 64  # a stack
+
+
+def effect_of(item: str) -> Counter[str]:
+    recipe = RECIPES[item]
+    return Counter({item: recipe.makes, **{need: -count for need, count in recipe.needs.items()}})
+
+
+def evident_crafts(changes: Changes, items: tuple[str, ...]) -> Iterator[Command]:
+    """Those whose product comes on the very tick that all their ingredients go."""
+    for item in _products_first(items):
+        for tick in np.flatnonzero(changes[item] > 0).tolist():
+            verb, needs, makes = RECIPES[item]
+            if (spent := min(-changes[need][tick] // count for need, count in needs.items())) > 0:
+                gained = max(changes[item][tick] // makes, changes.use_label(verb, item, tick))
+                yield from _batches(changes, item, min(gained, spent), tick, slice(tick, tick + 1))
+
+
+def obscured_crafts(changes: Changes, items: tuple[str, ...]) -> Iterator[Command]:
+    """Those whose changes are spread over a menu, or mixed with others."""
+    for item in _products_first(items):
+        recipe = RECIPES[item]
+        for tick in np.flatnonzero(changes[item] > 0).tolist():
+            menu, wide = changes.menu(tick), changes.near(tick, _MENU_TICKS)
+            ticks = slice(
+                max(min(menu.start, tick - LAG), wide.start), min(max(menu.stop, tick + LAG + 1), wide.stop)
+            )
+            gained = -(-changes[item][ticks].clip(0).sum() // recipe.makes)  # rounded up
+            spent = [-(changes[need][ticks].clip(None, 0).sum() // n) for need, n in recipe.needs.items()]
+            labelled = gained and changes.use_label(recipe.verb, item, tick)
+            batches = min(gained, max(*spent, 1) if labelled else min(spent))
+            yield from _batches(changes, item, batches, tick, ticks)
+
+
+def leftover_crafts(changes: Changes) -> Iterator[Command]:
+    """A whole batch of planks or sticks can only be a craft, though a pick-up hid its ingredients."""
+    for item in ("stick", "planks"):
+        for tick in np.flatnonzero(changes[item] > 0).tolist():
+            batches = changes[item][tick] // RECIPES[item].makes
+            yield from _batches(changes, item, batches, tick, slice(tick, tick + 1))
+
+
+def _products_first(items: tuple[str, ...]) -> list[str]:
+    """What is used up on the tick that it is made shows only once its use is explained."""
+    return sorted(items, key=list(RECIPES).index, reverse=True)
+
+
+def _batches(changes: Changes, item: str, batches: int, tick: int, ticks: slice) -> Iterator[Command]:
+    if not 0 < batches <= _MOST_BATCHES:
+        return
+    verb, effect = RECIPES[item].verb, effect_of(item)
+    for name, count in effect.items():
+        changes.explain(name, count * batches, tick, ticks)
+    if verb == "craft":  # it needs no table, so the batches can lead up to the click
+        tick = max(tick - batches + 1, changes.menu(tick).start)
+    yield from [Command(min(tick, len(changes.rows) - batches), verb, item, effect)] * batches
+
+
+def places(changes: Changes, blocks: tuple[str, ...], need_label: bool) -> Iterator[Command]:
+    """One for each block that left the inventory, however many ticks the click lasted."""
+    for block in blocks:
+        column = changes[block]
+        for tick in np.flatnonzero(column == -1).tolist():
+            labelled = changes.labelled("place", block, changes.near(tick))
+            flickers = column[tick + 1 : tick + 1 + LAG].sum() > 0
+            if (labelled and not flickers) if need_label else (labelled or block in _ONLY_FOR_PLACING):
+                column[tick] = 0
+                yield Command(tick, "place", block, Counter({block: -1}))
