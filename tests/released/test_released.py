@@ -1,0 +1,133 @@
+"""What users stored with a release opens, whole, today. make.py wrote the files with that release's code."""
+
+import hashlib
+import json
+import re
+import shutil
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+
+from minerl_agent.train_folder import TrainFolder
+from minerl_sim.env import WorldEnv
+from mlagents_wrapper.formats.demo_reader import read_demo
+from mlagents_wrapper.formats.hdf5 import first_observations
+from tests.command_line import result_of, run
+from tests.streams import frame_numbers
+from trainers import Policy, demo_to_buffer, load_demonstration
+from trainers.model_file import checkpoints_in, read_stored
+
+RELEASE = Path(__file__).parent / "0.1.0"
+BINS, FRAME_SKIP = (2, 5, 10, 22.5), 100
+
+
+@pytest.fixture(autouse=True)
+def project(tmp_path, monkeypatch):
+    shutil.copytree(RELEASE, tmp_path, dirs_exist_ok=True)
+    monkeypatch.chdir(tmp_path)
+
+
+def expected(prefix):
+    with np.load(RELEASE / "expected.npz") as arrays:
+        return {key.removeprefix(prefix): arrays[key] for key in arrays if key.startswith(prefix)}
+
+
+def assert_rows_as_released(path, prefix):
+    rows = {key: field[:] for key, field in demo_to_buffer(path, 1)[1].update_buffer.items()}
+    if prefix == "stream/":  # decoders may round differently
+        rows["visual_obs0"] = frame_numbers(rows["visual_obs0"])
+    assert rows.keys() == expected(prefix).keys()
+    for key, values in expected(prefix).items():
+        np.testing.assert_array_equal(rows[key], values, key, strict=True)
+
+
+def test_the_model_makes_the_choices_that_it_made():
+    policy = Policy.load("train", precision="float32")
+    choices = [policy.get_action(step).action[0] for step in load_demonstration("play.demo")[1]]
+    assert np.array_equal(choices, expected("")["choices"])
+
+
+def test_the_model_plays_with_its_own_camera_bins(capfd, monkeypatch):
+    yaws, step = set(), WorldEnv.step_unseen
+
+    def watched(env, action):
+        yaws.add(round(abs(float(action["camera"][1])) * FRAME_SKIP, 3))
+        return step(env, action)
+
+    monkeypatch.setattr(WorldEnv, "step_unseen", watched)
+    flags = "--config quick --backend sim --episodes 1 --set num_workers=0 --set wrapper.camera_bins=[7]"
+    assert result_of(capfd, "test", *flags.split())["episodes"][0]["steps"] > 0
+    assert yaws == {0, *BINS}
+
+
+def test_the_state_and_the_result_are_read_whole_and_reported(capfd):
+    stored = json.loads(Path("train/run/state.json").read_text())
+    assert TrainFolder(Path("train")).read_state().model_dump(include=set(stored)) == stored
+    page = Path(result_of(capfd, "report")["report"]).read_text()
+    text = " ".join(re.sub("<[^>]*>", " ", page).split())
+    for words in (
+        "0.0 is the mean score of 2 test episodes", "PPO at step 32, on validation", "2 of 2 streams",
+        "Held-out loss 17.831", "stored no baseline", "nearbySmelt 83.3% -", "hidden_units: 4",
+    ):  # fmt: skip
+        assert words in text
+    assert page.count("data:image") == 3
+
+
+def test_the_checkpoint_resumes_with_every_array(capfd):
+    Path("train/run/validated").mkdir()
+    shutil.copy("train/model.npz", "train/run/validated/32.npz")  # the same weights, so stored only once
+    resume, folder = (
+        ("train", "--config", "run.yaml", "--data-root", "streams", "--resume"),
+        Path("train/run/ppo"),
+    )
+    released = read_stored(checkpoints_in(folder)[0])
+
+    status, out, err = run(capfd, *resume)
+    assert status == 0 and "stored no baseline" in out, err
+    assert len(checkpoints_in(folder)) > 1
+    saved = read_stored(checkpoints_in(folder)[0]).arrays
+    assert [name for name, array in released.arrays.items() if not np.array_equal(saved[name], array)] == []
+
+    result = result_of(capfd, *resume, "--set", "max_steps=48")
+    assert result["env_steps"] > 5100 and result["held_out"].keys() == {"loss", "accuracy"}
+    later = read_stored(checkpoints_in(folder)[0])
+    assert later.header["about"]["step"] == 48
+    assert later.arrays["optimizer:steps"] > released.arrays["optimizer:steps"]
+
+
+def test_the_stream_gives_the_rows_that_it_gave():
+    assert_rows_as_released("streams", "stream/")
+
+
+def test_a_cache_entry_is_read_or_rebuilt(monkeypatch):
+    def digest(text):
+        return hashlib.sha256(text.encode()).hexdigest()[:20]
+
+    # An entry is named for its stream's path and times, so it needs the names that this copy would have had.
+    (stream,) = Path.cwd().glob("streams/*/*")
+    statuses = [(stream / name).stat() for name in ("recording.mp4", "rendered.npz")]
+    files = digest(repr((2, *((s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in statuses))))
+    entry = Path("cache/frames", digest(repr((str(stream),))))
+    shutil.unpack_archive("cache_entry.zip", entry)
+    for path in list(entry.iterdir()):
+        path.rename(entry / f"{files}.{path.name.partition('.')[2]}")
+    monkeypatch.setenv("MINERL_AGENT_CACHE", str(Path.cwd() / "cache"))
+    for _ in range(2):
+        assert_rows_as_released(stream, "stream/")
+    assert [path.name for path in entry.parent.glob("*/")] == [entry.name]
+
+
+def test_the_demo_file_keeps_its_rows_and_our_extension():
+    assert_rows_as_released("play.demo", "demo/")
+    brain, _, simulated = read_demo(Path("play.demo"))
+    assert simulated and brain == read_stored(Path("train/model.npz")).brain
+    assert (brain.wrapper_settings.camera_bins, brain.wrapper_settings.frame_skip) == (BINS, FRAME_SKIP)
+
+
+def test_the_hdf5_file_holds_the_same_play():
+    played = expected("demo/")
+    assert np.array_equal(first_observations(Path("play.h5")), played["visual_obs0"][:1])
+    with h5py.File("play.h5") as file:
+        assert np.array_equal(file["0/action"], played["actions"])
