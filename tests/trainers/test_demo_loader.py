@@ -106,6 +106,7 @@ def test_live_play_and_its_recording_give_the_same_features_and_actions(tmp_path
     decisions = np.random.default_rng(0).integers(
         env.brain_parameters.vector_action_space_size, size=(80, 12)
     )
+    decisions[:, 5] %= 4  # looking mostly up, since the wrapper cuts a turn short of straight down
     live = [env.reset(), *map(env.step, decisions)]
     write_stream(tmp_path, episode=episode._replace(actions=actions_from_dicts(env.env.actions)))
     recorded, played = demo_to_buffer(tmp_path, 1)[1], make_demo_buffer(live, env.brain_parameters, 1)
