@@ -51,6 +51,10 @@ def parse_yaml(text: str | bytes, source: str) -> Any:
         raise UserError(f"{source} is not YAML text in UTF-8 ({str(error).splitlines()[0]}).") from None
 
 
+def is_preset(name: str) -> bool:
+    return name in (path.stem for path in _PRESETS.glob("*.yaml"))
+
+
 def find_config(name: str) -> Path:
     presets = {path.stem: path for path in _PRESETS.glob("*.yaml")}
     path = presets.get(name, expanded(name))

@@ -13,6 +13,7 @@ from minerl_agent.interruption import Interruption
 from minerl_agent.pools import describe_env, open_pool
 from minerl_agent.run import Run
 from minerl_agent.stages import clone, greet_the_evaluator, improve
+from minerl_agent.stored_bins import with_stored_bins
 from minerl_agent.train_folder import RunState, TrainFolder
 from mlagents_wrapper.env_pool import EnvsLost
 from mlagents_wrapper.errors import UserError
@@ -27,6 +28,7 @@ _FIXED_ON_RESUME = ("env", "wrapper", "trainer")
 
 def train_model(flags: Flags, resume: bool = False) -> dict[str, Any]:
     setup, interruption = setup_for_training(flags), Interruption()
+    setup = setup._replace(settings=with_stored_bins(setup.settings, flags, resume))
     settings, folder = setup.settings, TrainFolder(setup.settings.train_dir)
     deadline = Deadline(_USABLE_TIME * 60 * settings.budget.timeout_minutes, interruption)
     brain, episode_limit = describe_env(setup, settings.wrapper)

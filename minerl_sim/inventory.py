@@ -78,7 +78,7 @@ def equip(game: Game, item: int) -> None:
 
 
 @jit
-def _station_nearby(game: Game, terrain: Terrain, station: int) -> bool:
+def station_nearby(game: Game, terrain: Terrain, station: int) -> bool:
     """Near enough and in the field of view. As in Malmo, a wall between does not matter."""
     if game.pitch == 90:  # Malmo's test of the view divides by a horizontal length of zero
         return False
@@ -119,7 +119,7 @@ def craft(game: Game, terrain: Terrain, product: int) -> None:
             return
     if station == FURNACE and not _has_fuel(game, product):
         return
-    if station != AIR and not _station_nearby(game, terrain, station):
+    if station != AIR and not station_nearby(game, terrain, station):
         return
     for item in range(ITEM_KINDS):
         for _ in range(RECIPE_NEEDS[product, item]):

@@ -7,7 +7,7 @@ import numpy as np
 
 from mlagents_wrapper.dataset.arrays import read_recording
 from mlagents_wrapper.dataset.curation import BLACKLISTED_PLAYER, Cause, Verdict
-from mlagents_wrapper.dataset.repair import count_repairs, repair
+from mlagents_wrapper.dataset.repair import Repaired, count_repairs, repair
 from mlagents_wrapper.dataset.video import count_frames
 from mlagents_wrapper.errors import StreamError
 from mlagents_wrapper.tasks import ITEM_ACTIONS, TASKS, TICKS_PER_SECOND, TOOLS, Task
@@ -31,13 +31,12 @@ def audit(verdict: Verdict, repair_labels: bool = False) -> dict[str, Any]:
     if task is not None and verdict.cause is not Cause.BROKEN:
         try:
             episode, unknown_actions, hands = read_recording(stream, task)
-            if (
-                repair_labels
-                and not (repaired := repair(episode, task, hands, stream.logs_commands)).was_live
-            ):
-                repairs = count_repairs(episode, repaired)
+            repaired = (
+                repair(episode, task, hands, stream.logs_commands) if repair_labels else Repaired(episode)
+            )
+            repairs = None if repaired.was_live else count_repairs(episode, repaired)
             furthest = _furthest_item(episode, task, verdict.success)
-            warnings += _episode_warnings(episode, task, unknown_actions)
+            warnings += _episode_warnings(repaired.episode, task, unknown_actions)
             frames = count_frames(stream, verdict.steps) if verdict.kept else None
         except StreamError as error:
             verdict = verdict.dropped(Cause.BROKEN, f"broken: {error}")

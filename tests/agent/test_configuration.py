@@ -105,6 +105,14 @@ def test_any_budget_shrinks_every_stage_to_fit(max_ticks):
     assert max_ticks > 500_000 or 0 < plan.cloning_steps < settings.cloning.max_steps
 
 
+@pytest.mark.parametrize("stall_ticks", [100, 1000])
+def test_the_plan_leaves_room_for_the_ticks_that_resets_cost(stall_ticks):
+    settings = load_settings(Flags("diamond", ("max_steps=9e6", f"stall_ticks={stall_ticks}")), "quick")
+    plan = make_plan(settings, plays=True, episode_limit=18_000)
+    ticks = plan.online_steps * 4 + 2 * plan.validation_ticks
+    assert 7_500_000 < ticks + 4 * (ticks // stall_ticks + 32) <= 8_000_000
+
+
 def test_where_diamond_says_to_run_holds_for_the_simulators_preset_too(project, monkeypatch):
     shutil.copytree(ROOT / "config", project / "config")
     with (project / "config/diamond.yaml").open("r+") as file:

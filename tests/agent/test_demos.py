@@ -7,7 +7,7 @@ import pytest
 
 from minerl_agent.configuration import load_settings
 from mlagents_wrapper.tasks import BUTTONS, ITEMS
-from tests.command_line import refusal_of, result_of
+from tests.command_line import refusal_of, result_of, run
 from tests.streams import ALL_REWARDS, frame_numbers, idle_episode, write_stream
 
 
@@ -89,3 +89,28 @@ def test_the_preview_shows_each_action_beside_its_frame(capfd, project):
     panels = frames[:, :, 260:].astype(int)
     highlighted = (panels[..., 0] - panels[..., 2] > 80).any(axis=(1, 2))
     assert np.flatnonzero(highlighted).tolist() == [8, 9, 10, 11]
+
+
+def bulk_craft():
+    episode = idle_episode(60, ALL_REWARDS)
+    episode.inventory[:21, ITEMS.index("log")], episode.inventory[21:, ITEMS.index("planks")] = 11, 44
+    episode.actions.items[20, 2] = 3
+    return episode
+
+
+def test_the_listing_says_what_was_repaired(capfd, project):
+    folder = sound_stream(project, bulk_craft())
+    labels = {"craft": {"recorded": 1, "repaired": 11}}
+    assert audited(capfd, folder)["repairs"] == {"labels": labels, "inventory_ticks": 10, "first_pitch": 0}
+    assert "repaired: craft 1 labels to 11; the inventory on 10 ticks" in run(capfd, "demos", folder)[1]
+    off = result_of(capfd, "demos", folder, "--set", "demonstrations.repair_labels=false")
+    assert off["streams"][0]["repairs"] is None
+
+
+def test_the_preview_shows_raw_and_repaired_labels_side_by_side(capfd, project):
+    folder = write_stream(project, episode=bulk_craft())
+    with av.open(result_of(capfd, "demos", "--preview", folder)["preview"]) as video:
+        frames = np.array([frame.to_ndarray(format="rgb24") for frame in video.decode()]).astype(int)
+    highlighted = frames[..., 0] - frames[..., 2] > 80
+    raw, repaired = (highlighted[:, :, left : left + 250].any(axis=(1, 2)) for left in (260, 516))
+    assert (raw.argmax(), repaired.argmax()) == (20, 8)  # the decision that ends at tick 10

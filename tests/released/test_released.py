@@ -10,6 +10,9 @@ import h5py
 import numpy as np
 import pytest
 
+from minerl_agent.configuration import load_settings
+from minerl_agent.flags import Flags
+from minerl_agent.stored_bins import with_stored_bins
 from minerl_agent.train_folder import TrainFolder
 from minerl_sim.env import WorldEnv
 from mlagents_wrapper.formats.demo_reader import read_demo
@@ -95,6 +98,24 @@ def test_the_checkpoint_resumes_with_every_array(capfd):
     later = read_stored(checkpoints_in(folder)[0])
     assert later.header["about"]["step"] == 48
     assert later.arrays["optimizer:steps"] > released.arrays["optimizer:steps"]
+
+
+@pytest.mark.parametrize(
+    ("resume", "assignment"),
+    [
+        (True, "seed=0"),
+        (False, "init_path=train"),
+        (False, "brain_to_imitate=train"),
+        (False, "demo_path=play.demo"),
+    ],
+)
+def test_a_preset_goes_on_with_the_bins_of_what_was_stored(resume, assignment):
+    def bins(*assignments, resume=resume):
+        flags = Flags("diamond", assignments)
+        return with_stored_bins(load_settings(flags, "quick"), flags, resume).wrapper.camera_bins
+
+    assert bins(assignment) == BINS != bins(resume=False)
+    assert bins(assignment, "wrapper.camera_bins=[7]") == (7,)
 
 
 def test_the_stream_gives_the_rows_that_it_gave():

@@ -55,21 +55,22 @@ def test_a_seed_fixes_the_episode_whether_or_not_it_is_drawn(env):
 @pytest.mark.parametrize("step", ["step", "step_unseen"])
 def test_observations_never_change_once_returned(step):
     env = Sandbox(log=2).env
-    first = getattr(env, step)({"craft": "planks"})[0]
+    first = [getattr(env, step)({"craft": craft})[0] for craft in ("planks", "none", "none")][-1]
     kept = copy.deepcopy(first)
-    second = getattr(env, step)({"craft": "planks", "camera": (30, 30)})[0]
+    second = [getattr(env, step)({"craft": "planks", "camera": (30, 30)})[0] for _ in range(3)][-1]
     assert data_equivalence(first, kept, exact=True)
     assert (first["inventory"]["planks"], second["inventory"]["planks"]) == (4, 8)
 
 
 def test_the_held_item_is_reported_as_minerl_does():
-    env = Sandbox(dirt=1, stone_pickaxe=1).env
+    env = Sandbox(log=1, stone_pickaxe=1).env
+    env.step({"craft": "planks"})
     for equip, name, most in (
         ("none", "other", -1),
         ("stone_pickaxe", "stone_pickaxe", 131),
         ("air", "air", 0),
     ):
-        observation = env.step({"equip": equip})[0]
+        observation = [env.step({"equip": each})[0] for each in (equip, "none", "none")][-1]
         assert observation["equipped_items"]["mainhand"] == {"damage": 0, "maxDamage": most, "type": name}
         assert env.observation_space.contains(observation)
 

@@ -120,6 +120,24 @@ def test_a_table_must_be_near_and_in_view_though_it_may_be_hidden(cell, camera, 
     assert box.count("furnace") == works
 
 
+@pytest.mark.parametrize(("pitch", "works"), [(89.9, True), (90, False), (120, False)])
+def test_tables_and_furnaces_fail_when_looking_exactly_straight_down(pitch, works):
+    box = Sandbox(cobblestone=8, iron_ore=1, coal=1)
+    box.put(CRAFTING_TABLE, (0, 0, 1))
+    box.put(FURNACE, (1, 0, 0))
+    box.do(camera=(pitch, 0), nearbyCraft="furnace", nearbySmelt="iron_ingot")
+    assert (box.count("furnace"), box.count("iron_ingot")) == (works, works)
+
+
+def test_the_inventory_shows_a_gain_one_or_two_ticks_after_its_reward():
+    box, delays = Sandbox("MineRLObtainDiamondDense-v0", log=6), set()
+    for batch in range(1, 7):
+        steps = [box.env.step({"craft": "none" if tick else "planks"}) for tick in range(4)]
+        assert [reward > 0 for _, reward, *_ in steps] == [True, False, False, False]
+        delays.add([observation["inventory"]["planks"] for observation, *_ in steps].index(4 * batch))
+    assert delays == {1, 2}
+
+
 def test_fuel_burns_in_slot_order_and_the_remainder_is_kept():
     box = Sandbox(stick=2, planks=3, coal=1, iron_ore=4)
     box.put(FURNACE, AHEAD)

@@ -78,3 +78,27 @@ def test_mirrored_rows_are_those_of_the_mirrored_episode(env_id):
     assert (mirrored_frames[0] == frames[0]).all()
     for key, values in steps.items():
         np.testing.assert_allclose(values, np.concatenate([rows[key][:1], expected[key][1:]]), atol=1e-6)
+
+
+def test_skipping_pauses_counts_each_turn_once():
+    episode = idle_episode(20)
+    episode.actions.items[[3, 4], 2], episode.actions.camera[10, 1] = 3, 22.5
+    rows, _ = encode_episode(episode, DIAMOND, SKIP_4, RowOptions(skip_pauses=True))
+    assert named(rows["actions"]) == ["planks", "planks", "+22.5", ""]
+
+
+@pytest.mark.parametrize(("bins", "degrees", "ticks"), [((20, 40), 20, [4, 12]), ((0.5, 1, 2), 2, [12])])
+def test_a_pause_is_judged_in_degrees_whatever_the_bins(bins, degrees, ticks):
+    episode, settings = idle_episode(16), WrapperSettings(frame_skip=4, camera_bins=bins)
+    episode.actions.camera[5, 0] = degrees
+    rows, _ = encode_episode(episode, DIAMOND, settings, RowOptions(skip_pauses=True))
+    assert rows["tick"].tolist() == ticks
+
+
+def test_a_skipped_pause_takes_no_time_on_the_clones_clock():
+    def last_features(pause):
+        episode = idle_episode(16 + pause)
+        episode.actions.buttons[:12, 0] = True
+        return encode_episode(episode, DIAMOND, SKIP_4, RowOptions(skip_pauses=True))[0]["vector_obs"][-1]
+
+    assert (last_features(0) == last_features(400)).all()

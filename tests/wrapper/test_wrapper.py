@@ -120,3 +120,25 @@ def test_a_reward_or_a_new_high_of_any_item_counts_as_a_gain():
         env.step(idle)
         gains.append(env.episode.last_gain)
     assert gains == [1, 1, 1, 4, 5, 5]
+
+
+def test_the_agent_never_looks_exactly_straight_down():
+    env = started([(observation(), 0, False, {})] * 28)
+    for pitch in ["+22.5"] * 6 + ["-10"]:
+        env.step(decision(env, pitch=pitch, yaw="+2"))
+    pitch, yaw = np.cumsum([action["camera"] for action in env.env.actions], axis=0).T
+    assert (pitch.max(), pitch[-1], yaw[-1]) == pytest.approx((89.9, 79.9, 14), abs=1e-3)
+
+
+@pytest.mark.parametrize("item", ["furnace", "stone_pickaxe"])
+def test_a_reward_counts_for_an_item_that_the_inventory_never_showed(item):
+    env = started([(observation(), 1, False, {}), (observation(log=1), 32, True, {})])
+    env.step(decision(env, nearbyCraft=item))
+    assert env.episode.items == {"log", item}
+
+
+def test_the_inventory_settles_which_of_two_equal_rewards_it_was():
+    env = started([(observation(), 4, False, {}), (observation(crafting_table=1), 0, False, {})], skip=1)
+    for _ in range(2):
+        env.step(decision(env))
+    assert env.episode.items == {"crafting_table"}

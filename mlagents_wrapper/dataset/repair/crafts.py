@@ -49,11 +49,11 @@ def obscured_crafts(changes: Changes, items: tuple[str, ...]) -> Iterator[Comman
 
 
 def leftover_crafts(changes: Changes) -> Iterator[Command]:
-    """A whole batch of planks or sticks can only be a craft, though a pick-up hid its ingredients."""
-    for item in ("stick", "planks"):
-        for tick in np.flatnonzero(changes[item] > 0).tolist():
-            batches = changes[item][tick] // RECIPES[item].makes
-            yield from _batches(changes, item, batches, tick, slice(tick, tick + 1))
+    """The rest of a click's planks, whose logs were hidden by others picked up on the same tick."""
+    for tick in np.flatnonzero(changes["planks"] > 0).tolist():
+        if changes.labelled("craft", "planks", changes.near(tick)):
+            batches = changes["planks"][tick] // RECIPES["planks"].makes
+            yield from _batches(changes, "planks", batches, tick, slice(tick, tick + 1))
 
 
 def _products_first(items: tuple[str, ...]) -> list[str]:
