@@ -20,7 +20,7 @@ from mlagents_wrapper.encoder import (
 from mlagents_wrapper.errors import UserError
 from mlagents_wrapper.milestones import reached
 from mlagents_wrapper.settings import WrapperSettings
-from mlagents_wrapper.tasks import DEFAULT_ENV, FRAME_SHAPE, ITEM_ACTIONS, TASKS, Task, get_task
+from mlagents_wrapper.tasks import DEFAULT_ENV, FRAME_SHAPE, TASKS, Task, get_task
 from mlagents_wrapper.ticks import (
     TickActions,
     actions_from_dicts,
@@ -154,7 +154,7 @@ class MineRLToMLAgentWrapper:
             goal = {task.goal} if max(rewards) >= task.goal_reward else set()
             episode.items |= task.milestones.keys() & (seen | goal)
         else:
-            episode.items = reached(task, seen, episode.score, [action.get(verb) for verb in ITEM_ACTIONS])
+            episode.items = reached(task, seen, episode.score, [action[verb] for verb in task.item_actions])
 
     @staticmethod
     def get_brain_params(env_id: str, settings: GivenSettings = None) -> BrainParameters:

@@ -23,7 +23,7 @@ class Command(NamedTuple):
 
 def without_blanks(inventory: np.ndarray) -> np.ndarray:
     """The publisher wrote an empty inventory where it missed a key. Such a tick repeats the one before."""
-    filled, empty = inventory.copy(), ~inventory.any(axis=1)
+    filled, empty = inventory.copy(), np.count_nonzero(inventory, axis=1) == 0
     ends = np.append(np.flatnonzero(~empty), len(empty))
     for start in np.flatnonzero(empty[1:] & ~empty[:-1]) + 1:
         end, before = ends[np.searchsorted(ends, start)], inventory[start - 1]
