@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from minerl_agent.settings import RunSettings
+from mlagents_wrapper.errors import UserError
 
 _HUMAN_CURATED_STEPS = 272_000
 # However small the budget, each stage gets enough to be worth running.
@@ -54,11 +55,26 @@ def make_plan(settings: RunSettings, plays: bool, episode_limit: int) -> Plan:
     )
 
 
+def require_training(settings: RunSettings, plan: Plan, plays: bool) -> None:
+    """Or an untrained network would replace the model."""
+    asked = settings.max_steps if settings.trainer != "offline_bc" else 0
+    if asked and (not settings.usable_ticks or (plays and not plan.online_steps)):
+        raise UserError(
+            f"budget.max_ticks is {settings.budget.max_ticks}, which leaves no decision to learn from. "
+            "Raise it (or MINERL_TRAINING_MAX_STEPS), or to clone without playing, set max_steps=0."
+        )
+    if not (plan.online_steps or (settings.clones and plan.cloning_steps) or settings.init_path):
+        key = "cloning.max_steps" if settings.cloning else "max_steps"
+        raise UserError(f"{key} is 0, so nothing would be trained. Raise it.")
+
+
 class Deadline:
     """It also passes as soon as `interrupted()`."""
 
-    def __init__(self, seconds: float, interrupted: Callable[[], bool] = lambda: False) -> None:
-        self._start, self._seconds, self.interrupted = time.monotonic(), seconds, interrupted
+    def __init__(
+        self, seconds: float, interrupted: Callable[[], bool] = lambda: False, spent: float = 0
+    ) -> None:
+        self._start, self._seconds, self.interrupted = time.monotonic() - spent, seconds, interrupted
 
     @property
     def elapsed(self) -> float:
@@ -72,6 +88,8 @@ class Deadline:
     def passed(self) -> bool:
         return self.used >= 1 or self.interrupted()
 
-    def part(self, share: float, less_seconds: float = 0) -> "Deadline":
-        """A deadline for `share` of the time that is left."""
-        return Deadline(share * (self._seconds - self.elapsed) - less_seconds, self.interrupted)
+    def part(self, share: float, less_seconds: float = 0, spent: float = 0) -> "Deadline":
+        """A deadline for `share` of the time that is left. A resumed stage has `spent` some already."""
+        return Deadline(
+            share * (self._seconds - self.elapsed + spent) - less_seconds, self.interrupted, spent
+        )

@@ -79,12 +79,14 @@ def _root(settings: RunSettings, setup: Setup, demo_path: str) -> Path | None:
 def _streams(run: Run, root: Path | None, deadline: Deadline) -> Demonstrations:
     settings, state, chosen = run.settings, run.state, run.settings.demonstrations
     if root is None:
-        recording = deadline.part(_RECORDING_TIME)
+        recording, steps, workers = (
+            deadline.part(_RECORDING_TIME),
+            run.plan.recorded_steps,
+            settings.num_workers,
+        )
         for mixed in chosen.mix:
-            record_enough(
-                mixed.env, mixed, mixed.max_total_steps or run.plan.recorded_steps, recording.passed
-            )
-        root = record_enough(settings.env, chosen, run.plan.recorded_steps, recording.passed)
+            record_enough(mixed.env, mixed, mixed.max_total_steps or steps, recording.passed, workers)
+        root = record_enough(settings.env, chosen, steps, recording.passed, workers)
         state.shortened |= recording.passed()
         chosen = chosen.model_copy(update={"max_total_steps": run.plan.recorded_steps})
     loaded = load_demonstrations(root, get_task(settings.env), settings.wrapper, chosen)

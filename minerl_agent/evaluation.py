@@ -21,6 +21,7 @@ from minerl_agent.train_folder import TrainFolder
 from mlagents_wrapper.brain import EpisodeRecord, require_same_spaces, settings_of
 from mlagents_wrapper.env_group import Turn
 from mlagents_wrapper.env_pool import EnvPool
+from mlagents_wrapper.errors import UserError
 from mlagents_wrapper.progress import progress_bar
 from mlagents_wrapper.settings import WrapperSettings
 from mlagents_wrapper.tasks import TASKS
@@ -88,7 +89,7 @@ def evaluate_model(flags: Flags, video: bool = False) -> dict[str, Any]:
             store_result(folder, result, played, filming)
             if video:
                 _keep_videos(filming, result, folder.videos)
-        except OSError as error:  # the score is still worth printing
+        except (OSError, UserError) as error:  # the score is still worth printing
             log.warning("The result cannot be kept in %s: %s", folder.path, error)
     return result
 

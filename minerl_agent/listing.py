@@ -10,7 +10,7 @@ from minerl_agent.flags import Flags
 from minerl_agent.preview import choose_stream, write_preview
 from minerl_agent.recording.teacher_cache import teacher_root
 from mlagents_wrapper.dataset.audit import audit
-from mlagents_wrapper.dataset.curation import curate
+from mlagents_wrapper.dataset.curation import Cause, Verdict, curate, within_total
 from mlagents_wrapper.dataset.discovery import (
     default_data_root,
     find_streams,
@@ -22,6 +22,7 @@ from mlagents_wrapper.errors import UserError
 from mlagents_wrapper.formats.files import demo_files
 from mlagents_wrapper.parallel import parallel_map
 from mlagents_wrapper.progress import progress_bar
+from mlagents_wrapper.settings import Curation
 from mlagents_wrapper.tasks import TASKS
 
 log = logging.getLogger("minerl_agent")
@@ -32,16 +33,29 @@ def list_streams(flags: Flags, path: Path | None) -> dict[str, Any]:
     streams = _streams(flags, path)
     preset = "quick" if all(stream.simulated for stream in streams) else "diamond"
     mixed = {mixed.env: mixed for mixed in load_settings(flags, preset).demonstrations.mix}
-    jobs = []
+    rows = []
     for env_id, group in groupby(streams, lambda stream: str(stream.env_id)):
         chosen = load_settings(flags, preset, None if env_id in mixed else env_id).demonstrations
-        jobs += [(verdict, chosen.repair_labels) for verdict in curate(group, mixed.get(env_id) or chosen)]
-    rows, few = {}, sum(verdict.steps for verdict, _ in jobs) < _STEPS_WORTH_WORKERS
-    with progress_bar("Checking", len(jobs)) as show:
-        for index, row in parallel_map(audit, jobs, 0 if few else None):
-            rows[index] = row
-            show(len(rows))
-    return {"streams": [rows[index] for index in sorted(rows)]}
+        curation = mixed.get(env_id) or chosen
+        rows += _audited(curate(group, curation), curation, chosen.repair_labels)
+    return {"streams": rows}
+
+
+def _audited(verdicts: list[Verdict], curation: Curation, repair_labels: bool) -> list[dict[str, Any]]:
+    rows: dict[int, dict[str, Any]] = {}
+    while due := [
+        i for i, verdict in enumerate(verdicts) if i not in rows or rows[i]["reason"] != verdict.reason
+    ]:
+        few = sum(verdicts[i].steps for i in due) < _STEPS_WORTH_WORKERS
+        with progress_bar("Checking", len(due)) as show:
+            jobs = [(verdicts[i], repair_labels) for i in due]
+            for done, (job, row) in enumerate(parallel_map(audit, jobs, 0 if few else None), start=1):
+                rows[i := due[job]] = row
+                if row["reason"] != verdicts[i].reason:
+                    verdicts[i] = verdicts[i].dropped(Cause.BROKEN, row["reason"])
+                show(done)
+        verdicts = within_total(verdicts, curation)
+    return [rows[index] for index in sorted(rows)]
 
 
 def preview_stream(flags: Flags, path: Path | None, name: str, output: Path | None) -> dict[str, Any]:

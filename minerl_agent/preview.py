@@ -5,9 +5,11 @@ from functools import lru_cache
 from itertools import chain
 from pathlib import Path
 
+import av
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
+from minerl_agent.replacing import require_replaceable
 from mlagents_wrapper.codec import FIRST_ITEM_BRANCH, Decisions, branches, encode_actions
 from mlagents_wrapper.dataset.arrays import read_recording
 from mlagents_wrapper.dataset.repair import Repaired, repair
@@ -34,10 +36,28 @@ def choose_stream(streams: Sequence[Stream], name: str) -> Stream:
 
 
 def write_preview(stream: Stream, settings: WrapperSettings, repair_labels: bool, path: Path) -> None:
+    require_replaceable(path, "an earlier preview", _is_preview, "Choose another --output.")
+    if (
+        path.parent.resolve() == Path(stream.folder).resolve()
+        and path.name != stream.video != "recording.mp4"
+    ):
+        raise UserError(
+            f"A second video in {path.parent} would hide the stream's own. Choose another --output."
+        )
     try:
         write_video(path, _frames(stream, settings, repair_labels), quality=23)
     except StreamError as error:
         raise UserError(f"{stream.name} is broken: {error}.") from None
+
+
+def _is_preview(path: Path) -> bool:
+    """No other video is likely to be a frame and one or two panels in size."""
+    try:
+        with path.open("rb") as file, av.open(file, "r", format="mp4") as container:
+            sizes = [(track.width, track.height) for track in container.streams.video]
+    except av.FFmpegError:
+        return False
+    return sizes in ([(2 * _SIDE, _SIDE)], [(3 * _SIDE, _SIDE)])
 
 
 def _frames(stream: Stream, settings: WrapperSettings, repair_labels: bool) -> Iterator[np.ndarray]:

@@ -26,6 +26,7 @@ class Run:
     plan: Plan
     folder: TrainFolder
     state: RunState
+    deadline: Deadline
     on_progress: Callable[[float], None] | None = None
     _last_save: Deadline = field(default_factory=lambda: Deadline(0))
     _reported: float = -1.0
@@ -46,25 +47,28 @@ class Run:
     def best_validation(self) -> dict[str, Any] | None:
         return max(reversed(self.state.validations), key=lambda entry: entry["mean_score"], default=None)
 
+    def chosen_model(self) -> Path:
+        """The best on validation or, until something has been compared with the clone, the latest."""
+        if (best := self.best_validation()) and any(entry["step"] for entry in self.state.validations):
+            return self.validated_model(best["step"])
+        improved = self.model_of(self.settings.online_stage)
+        return improved if improved.exists() else self.model_of("bc")
+
     def publish(self, complete: bool) -> bool:
-        """Offer the best model on validation or, with no validation, the latest."""
-        if best := self.best_validation():
-            model = self.validated_model(best["step"])
-        else:
-            improved = self.model_of(self.settings.online_stage)
-            model = improved if improved.exists() else self.model_of("bc")
         about = {"backend": self.state.backend, "data_origin": self.state.data_origin, "complete": complete}
         about |= {"run": self.state.run_id, "served": self.state.served, "ticks": self.state.ticks}
-        return self.folder.publish(model, about)
+        return self.folder.publish(self.chosen_model(), about)
 
     def save(self, trainer: "Trainer") -> None:
         """Checkpoint, and leave a model that testing can play should the run be killed."""
         trainer.save_model()
+        self.state.seconds = self.deadline.elapsed
+        self.folder.write_state(self.state)
         self.publish(complete=False)
         self._last_save = Deadline(0)
 
     def after_step(self, stage: str, trainer: "Trainer", deadline: Deadline) -> None:
-        trainer._time_used = deadline.used
+        trainer._time_used, self.state.stage_seconds[stage] = deadline.used, deadline.elapsed
         if self._last_save.elapsed > self.settings.checkpoint_seconds:
             self.save(trainer)
         begins, ends = _PROGRESS[stage]

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from minerl_agent.filming import Filming
+from minerl_agent.replacing import begins_with, require_replaceable
 from minerl_agent.train_folder import TrainFolder
 from mlagents_wrapper.errors import UserError
 from mlagents_wrapper.files import atomic_write
@@ -38,6 +39,11 @@ def copy_video(source: Path, target: Path) -> None:
 
 def store_result(folder: TrainFolder, result: dict[str, Any], model: str, filming: Filming) -> None:
     """`model` is the fingerprint of the one that played."""
+    is_result, remedy = (
+        begins_with(b'{"format_version":', b'"model":'),
+        "Move it, or pass another --train-dir.",
+    )
+    require_replaceable(folder.test / "result.json", "an earlier result", is_result, remedy)
     (folder.test / "result.json").unlink(missing_ok=True)  # never beside another test's videos
     for name, episode in notable_episodes(result).items():
         (folder.test / f"{name}.mp4").unlink(missing_ok=True)
@@ -56,7 +62,7 @@ def stored_result(folder: TrainFolder) -> dict[str, Any] | None:
         version, model = int(result["format_version"]), result["model"]
         notable_episodes(result)
     except (ValueError, LookupError, TypeError):
-        raise UserError(f"{path} is damaged. `minerl-agent test` writes it anew.") from None
+        raise UserError(f"{path} is damaged. Remove it, and `minerl-agent test` writes it anew.") from None
     if version > FORMAT_VERSION:
         raise UserError(f"{path} was written by a later release. Upgrade this one.")
     return result if model == fingerprint(folder.model) else None

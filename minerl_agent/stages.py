@@ -117,12 +117,30 @@ def improve(run: Run, pool: EnvPool, demonstrations: dict[str, Buffer], deadline
                 films = film_rollout(trainer, VALIDATION_WORLDS, pool.accounts, max_ticks)
             if validates and trainer.step:
                 _validate(run, pool, trainer, deadline)
-    finally:
-        trainer.write_summary()
-        run.save(trainer)
-    if best := run.best_validation():
-        log.info("The best on validation is %s.", _name(run, best["step"]))
+    except BaseException:
+        if trainer.step:
+            _finish(run, trainer)
+        raise
+    if trainer.step or not settings.clones:
+        _finish(run, trainer)
+    _say_what_was_validated(run, trainer.step)
     return in_time and not deadline.passed()
+
+
+def _finish(run: Run, trainer: "Trainer") -> None:
+    trainer.write_summary()
+    run.save(trainer)
+
+
+def _say_what_was_validated(run: Run, step: int) -> None:
+    if not (best := run.best_validation()):
+        return
+    last, latest = run.state.validations[-1]["step"], run.model_of(run.settings.online_stage)
+    if last:
+        log.info("The best on validation is %s.", _name(run, best["step"]))
+    if step > last:
+        fate = f"It is kept as {latest}" if last else "It is taken as this run's model, unchecked"
+        log.warning("%s was not validated. %s; --resume validates it.", _name(run, step), fate)
 
 
 def _learn(

@@ -1,9 +1,11 @@
 """The train folder: the model, the run that is making the next one, and what they replaced."""
 
 import logging
+import shutil
 import time
 import uuid
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +17,7 @@ from trainers.model_file import MODEL_NAME, read_stored, write_stored
 
 log = logging.getLogger("minerl_agent")
 FORMAT_VERSION = 1
+_RUN_CONTENTS = {"bc", "ppo", "online_bc", "validated"}
 
 
 class RunState(BaseModel):
@@ -35,6 +38,9 @@ class RunState(BaseModel):
     """Played, or reserved by a run that may have been killed before it played them."""
     instances: int = 0
     validations: list[dict[str, Any]] = []
+    seconds: float = 0.0
+    """Spent in all, up to the last checkpoint of each time that it ran."""
+    stage_seconds: dict[str, float] = {}
     shortened: bool = False
     """The clock cut a stage short."""
 
@@ -47,19 +53,37 @@ class TrainFolder:
         self.test = self.path / "test"
         self.videos = self.path / "videos"
         self.report = self.path / "report.html"
+        self._state_file = self.run / "state.json"
         self._aside: Path | None = None
 
     def locked(self) -> AbstractContextManager[None]:
         refusal = f"Another run is training in {self.path}. Wait for it, or pass --train-dir."
         return exclusively(self.path / ".lock", refusal)
 
-    def begin_run(self, state: RunState) -> None:
-        if self.run.exists():
-            self.run.rename(self._aside_folder() / self.run.name)
-        self.write_state(state)
+    @contextmanager
+    def new_run(self, state: RunState) -> Iterator[Path | None]:
+        """Yields where the earlier run was put aside. It comes back if this one fails with nothing saved."""
+        if (
+            strays := {path.name for path in self.run.glob("[!.]*")} - _RUN_CONTENTS
+        ) and not self._state_file.exists():
+            raise UserError(
+                f"{self.run} holds {min(strays)}, and is no run of ours. Pass another --train-dir."
+            )
+        earlier = self.run.rename(self._aside_folder() / self.run.name) if self.run.exists() else None
+        try:
+            self.write_state(state)
+            yield earlier
+        except BaseException:
+            if earlier and not any(self.run.rglob("*.npz")):
+                shutil.rmtree(self.run, ignore_errors=True)
+                earlier.rename(self.run)
+                with suppress(OSError):  # they hold other runs
+                    earlier.parent.rmdir()
+                    earlier.parent.parent.rmdir()
+            raise
 
     def read_state(self) -> RunState | None:
-        path = self.run / "state.json"
+        path = self._state_file
         if not path.exists():
             return None
         try:
@@ -73,7 +97,7 @@ class TrainFolder:
         return state
 
     def write_state(self, state: RunState) -> None:
-        with atomic_write(self.run / "state.json") as file:
+        with atomic_write(self._state_file) as file:
             file.write(state.model_dump_json(indent=1).encode())
 
     def publish(self, model: Path, about: dict[str, Any]) -> bool:

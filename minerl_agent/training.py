@@ -2,46 +2,49 @@
 
 import logging
 from contextlib import ExitStack, closing
+from pathlib import Path
 from typing import Any
 
 from minerl_agent.accounts import Ledger
 from minerl_agent.backends import Setup, setup_for_training
-from minerl_agent.budget import Deadline, make_plan
+from minerl_agent.budget import Deadline, make_plan, require_training
 from minerl_agent.demonstrations import check_demonstrations, load_buffer
 from minerl_agent.flags import Flags
 from minerl_agent.interruption import Interruption
 from minerl_agent.pools import describe_env, open_pool
+from minerl_agent.resuming import resumed_state
 from minerl_agent.run import Run
+from minerl_agent.settings import RunSettings
 from minerl_agent.stages import clone, greet_the_evaluator, improve
 from minerl_agent.stored_bins import with_stored_bins
 from minerl_agent.train_folder import RunState, TrainFolder
 from mlagents_wrapper.env_pool import EnvsLost
-from mlagents_wrapper.errors import UserError
-from trainers.model_file import checkpoints_in
+from trainers.model_file import model_file, read_stored
 from trainers.settings import require_fit_with
 
 log = logging.getLogger("minerl_agent")
 # Shares of the time that is left when each stage begins. What remains at the end is for saving.
 _USABLE_TIME, _GREETING_TIME, _CLONING_TIME = 0.9, 0.5, 0.5
-_FIXED_ON_RESUME = ("env", "wrapper", "trainer")
 
 
 def train_model(flags: Flags, resume: bool = False) -> dict[str, Any]:
     setup, interruption = setup_for_training(flags), Interruption()
     setup = setup._replace(settings=with_stored_bins(setup.settings, flags, resume))
     settings, folder = setup.settings, TrainFolder(setup.settings.train_dir)
-    deadline = Deadline(_USABLE_TIME * 60 * settings.budget.timeout_minutes, interruption)
     brain, episode_limit = describe_env(setup, settings.wrapper)
     require_fit_with(settings, brain)
     plan = make_plan(settings, setup.backend != "none", episode_limit)
-    with folder.locked():
-        state = _resumed_state(folder, setup) if resume else None
+    require_training(settings, plan, setup.backend != "none")
+    with folder.locked(), ExitStack() as undo:
+        state = resumed_state(folder, setup) if resume else None
         if state is None:
+            if settings.init_path:
+                read_stored(model_file(settings.init_path))
             check_demonstrations(setup, brain)
-            folder.begin_run(
-                state := RunState(backend=setup.backend, settings=settings.model_dump(mode="json"))
-            )
-        run = Run(settings, brain, plan, folder, state, flags.on_progress)
+            state = RunState(backend=setup.backend, settings=settings.model_dump(mode="json"))
+            settings = _following(settings, folder.run, undo.enter_context(folder.new_run(state)))
+        deadline = Deadline(_USABLE_TIME * 60 * settings.budget.timeout_minutes, interruption, state.seconds)
+        run = Run(settings, brain, plan, folder, state, deadline, flags.on_progress)
         complete = _run_stages(run, setup, deadline, interruption)
         if not complete and not interruption():
             log.warning("The clock cut this run short. budget.timeout_minutes sets it.")
@@ -65,6 +68,15 @@ def train_model(flags: Flags, resume: bool = False) -> dict[str, Any]:
     } | ({"held_out": state.held_out} if settings.clones else {})
 
 
+def _following(settings: RunSettings, moved: Path, to: Path | None) -> RunSettings:
+    """`init_path` may name a model of the run that has just been put aside."""
+    if not (to and settings.init_path and settings.init_path.resolve().is_relative_to(moved.resolve())):
+        return settings
+    return settings.model_copy(
+        update={"init_path": to / settings.init_path.resolve().relative_to(moved.resolve())}
+    )
+
+
 def _run_stages(run: Run, setup: Setup, deadline: Deadline, interruption: Interruption) -> bool:
     """Returns whether neither the clock nor a signal cut the plan short."""
     settings, state, budget = run.settings, run.state, run.settings.budget
@@ -84,29 +96,8 @@ def _run_stages(run: Run, setup: Setup, deadline: Deadline, interruption: Interr
         buffers = {path: load_buffer(run, setup, path, deadline) for path in paths}
         cleanup.enter_context(interruption.deferred())
         if clones:
-            clone(run, buffers[settings.cloned_path], deadline.part(_CLONING_TIME if improves else 1))
-        in_time = not improves or (not interruption() and improve(run, pool, buffers, deadline.part(1)))
+            timer = deadline.part(_CLONING_TIME if improves else 1, spent=state.stage_seconds.get("bc", 0))
+            clone(run, buffers[settings.cloned_path], timer)
+        timer = deadline.part(1, spent=state.stage_seconds.get(settings.online_stage, 0))
+        in_time = not improves or (not interruption() and improve(run, pool, buffers, timer))
     return in_time and not state.shortened and not interruption()
-
-
-def _resumed_state(folder: TrainFolder, setup: Setup) -> RunState | None:
-    state = folder.read_state()
-    if state is None:
-        log.info("%s holds no run to resume; starting one.", folder.path)
-        return None
-    now = setup.settings.model_dump(mode="json")
-    before = state.settings | {"backend": state.backend}
-    for key, value in {"backend": setup.backend, **{key: now[key] for key in _FIXED_ON_RESUME}}.items():
-        if before.get(key) != value:
-            raise UserError(
-                f"The run in {folder.path} has {key} = {before.get(key)}; it cannot resume with {value}."
-            )
-    for key, value in now.items():
-        if state.settings.get(key, value) != value:
-            log.warning("Resuming with %s = %s, where the run had %s.", key, value, state.settings[key])
-    if state.shortened and not checkpoints_in(
-        folder.run / setup.settings.online_stage
-    ):  # nothing rests on the hurried clone yet
-        state.cloned = state.shortened = False
-    state.settings = now
-    return state

@@ -1,9 +1,17 @@
 """Atomic writes, locks, and the place where rebuildable files live."""
 
+import atexit
 import os
+import re
+import shutil
+import socket
+import tempfile
+import time
 import uuid
+import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import BinaryIO
 
@@ -11,6 +19,9 @@ import platformdirs
 from filelock import FileLock, Timeout
 
 from mlagents_wrapper.errors import UserError
+
+_PARTIAL = re.compile(r"\..+\.(?:(?P<host>[0-9a-f]{8})-(?P<pid>\d{1,9})-)?[0-9a-f]{8}\.partial", re.DOTALL)
+_ABANDONED_SECONDS = 30 * 24 * 3600
 
 
 def cache_root() -> Path:
@@ -20,7 +31,41 @@ def cache_root() -> Path:
 
 def partial_path(path: Path) -> Path:
     """A hidden, unique neighbour to fill and then rename to `path`."""
-    return path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.partial")
+    _sweep_once(path.parent.absolute())
+    return path.with_name(f".{path.name}.{_host()}-{os.getpid()}-{uuid.uuid4().hex[:8]}.partial")
+
+
+def _host() -> str:
+    return f"{zlib.crc32(socket.gethostname().encode()):08x}"
+
+
+def sweep(folder: Path) -> None:
+    """Remove the partial files and folders of writers that were killed."""
+    for path in folder.glob(".*.partial"):
+        with suppress(OSError):  # another user's, or gone meanwhile
+            if (named := _PARTIAL.fullmatch(path.name)) and _is_abandoned(path, named):
+                shutil.rmtree(path) if path.is_dir() else path.unlink()
+
+
+_sweep_once = lru_cache(256)(sweep)
+
+
+def _is_abandoned(path: Path, named: re.Match[str]) -> bool:
+    if named["host"] != _host():  # its writer cannot be asked after
+        return time.time() - path.lstat().st_mtime > _ABANDONED_SECONDS
+    try:
+        os.kill(int(named["pid"]), 0)
+    except ProcessLookupError:
+        return True
+    return False
+
+
+def own_temporary_folder() -> None:
+    """Keep this process's temporary files, such as minerl's copy of the game, where `sweep` finds them."""
+    folder = partial_path(Path(tempfile.gettempdir(), "minerl-agent"))
+    folder.mkdir(0o700)
+    tempfile.tempdir = str(folder)
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
 
 
 @contextmanager

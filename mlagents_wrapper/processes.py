@@ -10,15 +10,18 @@ import os
 import signal
 import subprocess
 import sys
+import tempfile
 import threading
 import time
 import traceback
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing, suppress
 from multiprocessing.connection import Connection, Pipe, wait
+from pathlib import Path
 from typing import Any
 
 from mlagents_wrapper.errors import UserError
+from mlagents_wrapper.files import own_temporary_folder, sweep
 
 _SECONDS_TO_ANSWER = 0.2
 _SECONDS_TO_EXIT = 10
@@ -103,6 +106,7 @@ class Worker:
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(self.process.pid, signal.SIGKILL)
         self.process.wait()
+        sweep(Path(tempfile.gettempdir()))
 
 
 class InlineWorker:
@@ -142,6 +146,7 @@ def close_all(workers: Sequence[Worker]) -> None:
 def serve(descriptor: int, parent: int) -> None:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
     atexit.register(_end_group)  # registered first, so it runs after minerl's own clean-up
+    own_temporary_folder()
     os.set_inheritable(descriptor, False)  # a game that held it open would hide our death
     threading.Thread(target=_die_with, args=(parent,), daemon=True).start()
     connection, hosted = Connection(descriptor), None

@@ -71,9 +71,14 @@ class BCTrainer(Trainer):
         self._split = hold_out(self._steps, settings.held_out_share, rng)
         is_held = self._split.held.any(axis=1)
         trained, self._held_out = np.flatnonzero(~is_held), rng.permutation(np.flatnonzero(is_held))
-        self._batches = self._shuffled(demos, trained, settings.batch_size)
+        self._batches = self._shuffled(demos, trained, settings.batch_size, skip=self.step)
         if self._fits_normalisation:
             self._network.normalised.update(demos.sample_vectors(trained, rng))
+
+    @property
+    def _generators(self) -> list[np.random.Generator]:
+        """None: a resumed run draws its batches again from the seed, and skips those already learned."""
+        return []
 
     def is_ready_update(self) -> bool:
         return self._training and self._buffer.update_buffer.length() > 0

@@ -24,7 +24,7 @@ def cloning_step(
         with tf.GradientTape() as tape:
             log_probs = network(batch).distribution.log_probs(batch["actions"])
             objective = cloning_loss(log_probs * weights, batch["masks"]) + network.head.penalty()
-        optimizer.apply(tape.gradient(objective, optimizer.variables), batch["rate"])
+        optimizer.apply(tape.gradient(objective, optimizer.variables), batch["rate"], objective)
         return {"Losses/Cloning Loss": cloning_loss(log_probs, batch["masks"])}
 
     return compiled(step)

@@ -59,7 +59,9 @@ class Curiosity(LearnedSignal):
             real = tf.ones_like(errors)
             forward, inverse = masked_mean(errors, real), cloning_loss(log_probs, real)
             loss = _FORWARD_SHARE * forward + (1 - _FORWARD_SHARE) * inverse
-        self._optimizer.apply(tape.gradient(loss, self._optimizer.variables), self.settings.learning_rate)
+        self._optimizer.apply(
+            tape.gradient(loss, self._optimizer.variables), self.settings.learning_rate, loss
+        )
         return {"Losses/Forward Loss": forward, "Losses/Inverse Loss": inverse}
 
     def rewards(self, rollout: Rollout) -> np.ndarray:

@@ -131,8 +131,9 @@ class DemoBatches:
         rng: np.random.Generator,
         stage_balance: float = 0,
         mirror: bool = False,
+        skip: int = 0,
     ) -> Iterator[dict[str, np.ndarray]]:
-        """Full batches without end, in a new order for each pass."""
+        """Full batches without end, in a new order for each pass. The first `skip` are drawn and not read."""
         size = min(self.entries_for(batch_size), len(entries))
         weights = self._stage_weights(entries, stage_balance) if stage_balance else np.ones(len(entries))
         edges = np.cumsum(weights * (len(entries) / weights.sum()))
@@ -141,9 +142,10 @@ class DemoBatches:
             drawn = np.searchsorted(edges[:-1], np.arange(len(entries)) + rng.random(), side="right")
             order = entries[rng.permutation(drawn)]
             for start in range(0, len(order) - size + 1, size):
+                mirrored = rng.random(size * mirror) < 0.5
+                if (skip := skip - 1) >= 0:
+                    continue
                 batch = self.take(order[start : start + size])
                 if mirror:
-                    mirror_steps(
-                        batch, np.flatnonzero((rng.random(size) < 0.5).repeat(self._length)), self._brain
-                    )
+                    mirror_steps(batch, np.flatnonzero(mirrored.repeat(self._length)), self._brain)
                 yield batch

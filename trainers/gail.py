@@ -78,7 +78,9 @@ class Gail(LearnedSignal):
             if self.settings.use_vail:
                 kl = terms["Losses/GAIL KL"] = masked_mean(bottleneck_kl(code, self._log_std), expert + agent)
                 loss += self._beta * kl
-        self._optimizer.apply(tape.gradient(loss, self._optimizer.variables), self.settings.learning_rate)
+        self._optimizer.apply(
+            tape.gradient(loss, self._optimizer.variables), self.settings.learning_rate, loss
+        )
         if self.settings.use_vail:
             excess = tf.where(tf.math.is_finite(kl), kl - _INFORMATION_LIMIT, 0.0)
             self._beta.assign(tf.maximum(self._beta + _BETA_RATE * excess, 0))

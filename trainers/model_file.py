@@ -2,27 +2,36 @@
 
 import hashlib
 import json
+import math
 import zipfile
-import zlib
 from collections.abc import Mapping
 from pathlib import Path
+from tokenize import TokenError
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from mlagents_wrapper.brain import BrainParameters, CameraResolution
+from mlagents_wrapper.brain import BrainParameters, CameraResolution, vector_length
+from mlagents_wrapper.dataset.stream import ZIP_ERRORS
 from mlagents_wrapper.errors import UserError
 from mlagents_wrapper.files import atomic_write
+from mlagents_wrapper.formats.room import MOST_IMAGE_VALUES, NO_MEMORY, memory_room
 from mlagents_wrapper.settings import WrapperSettings
+from trainers.settings import NetworkSettings
 
 # Also covers the encoder's features and the codec's branches: a model is useless if they change meaning.
 FORMAT_VERSION = 1
 MODEL_NAME = "model.npz"
 _HEADER = "header.json"
+_MOST_GROWTH = 20  # we do not compress, and weights hardly can be
 
 
 class DamagedFile(UserError):
     """A model or checkpoint that cannot be read."""
+
+
+class _TooLarge(DamagedFile):
+    """Its message is already the user's."""
 
 
 class Stored(NamedTuple):
@@ -37,8 +46,8 @@ def model_file(path: str | Path) -> Path:
 
 
 def checkpoints_in(folder: Path) -> list[Path]:
-    """Newest first."""
-    return sorted((folder / "checkpoints").glob("[0-9]*.npz"), reverse=True)
+    """Newest first. A file under any other name, such as a user's copy, is neither read nor pruned."""
+    return sorted((folder / "checkpoints").glob("[0-9]" * 8 + ".npz"), reverse=True)
 
 
 def write_stored(path: Path, header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> None:
@@ -57,29 +66,58 @@ def read_stored(path: Path) -> Stored:
     if not path.is_file():
         raise UserError(f"There is no model at {path}. Train one first, or name its folder with --train-dir.")
     try:
-        with path.open("rb") as file, np.load(file, allow_pickle=False) as members:
-            arrays = dict(members)
+        arrays = _read_arrays(path)
         header = json.loads(arrays.pop(_HEADER).tobytes())
         version = int(header["format_version"])
         brain = _brain_from(header["brain"]) if version <= FORMAT_VERSION else None
-    except (
-        zipfile.BadZipFile,
-        zlib.error,
-        EOFError,
-        KeyError,
-        ValueError,
-        TypeError,
-        RuntimeError,
-        OSError,
-    ) as error:
+        if brain and not all(isinstance(header[part], dict) for part in ("network", "about")):
+            raise TypeError
+    except _TooLarge:
+        raise
+    except (*ZIP_ERRORS, KeyError, TypeError, SyntaxError, TokenError) as error:
         raise DamagedFile(
             f"{path} is damaged, or is not one of our models ({type(error).__name__})."
         ) from None
+    except MemoryError:
+        raise UserError(f"{path} cannot be read: {NO_MEMORY}.") from None
     if brain is None:
         raise UserError(
             f"{path} has format {version}, and this release reads up to {FORMAT_VERSION}. Upgrade it."
         )
     return Stored(header, arrays, brain)
+
+
+def _read_arrays(path: Path) -> dict[str, np.ndarray]:
+    """Sizes are checked first: numpy would allocate whatever a header claims."""
+    arrays, most = {}, min(_MOST_GROWTH * path.stat().st_size, memory_room())
+    with zipfile.ZipFile(path) as archive:
+        if (size := sum(member.file_size for member in archive.infolist())) > most:
+            raise _TooLarge(f"{path} unpacks to {size:,} bytes, and its limit is {most:,}.")
+        for member in archive.infolist():
+            with archive.open(member) as file:
+                np.lib.format.read_magic(file)
+                shape, _, dtype = np.lib.format.read_array_header_1_0(file)
+                if dtype.kind not in "biuf":
+                    raise TypeError
+                if (values := math.prod(shape)) * dtype.itemsize > member.file_size:
+                    raise _TooLarge(f"{path} is damaged: an array claims {values:,} values that it lacks.")
+                file.seek(0)
+                arrays[member.filename.removesuffix(".npy")] = np.lib.format.read_array(file)
+    return arrays
+
+
+def network_of(stored: Stored) -> NetworkSettings:
+    """The header's network, unless it needs more weights than the file holds. Building it would allocate them."""
+    network, brain = NetworkSettings.parse(stored.header["network"]), stored.brain
+    units, cameras, memory = network.hidden_units, brain.camera_resolutions, network.memory_size // 2
+    # Every encoder has at least these many weights for each pixel and for each channel.
+    fewest = sum(height * width * units // 32 + channels * 144 for height, width, channels in cameras)
+    fewest += units * (vector_length(brain) + units * (len(cameras) + network.num_layers - 1))
+    fewest += units * sum(brain.vector_action_space_size) + network.use_recurrent * 4 * memory * memory
+    held = sum(array.size for array in stored.arrays.values())
+    if fewest > held or network.num_layers + len(cameras) > len(stored.arrays):
+        raise UserError(f"its network needs more weights than the file's {held:,}")
+    return network
 
 
 def brain_as_json(brain: BrainParameters) -> dict[str, Any]:
@@ -90,6 +128,14 @@ def brain_as_json(brain: BrainParameters) -> dict[str, Any]:
 def _brain_from(stored: Mapping[str, Any]) -> BrainParameters:
     brain = BrainParameters(**stored)
     brain.camera_resolutions = [CameraResolution(*camera) for camera in brain.camera_resolutions]
+    sizes = (
+        brain.vector_observation_space_size, brain.num_stacked_vector_observations, brain.state_size,
+        *brain.vector_action_space_size, *(side for camera in brain.camera_resolutions for side in camera),
+    )  # fmt: skip
+    if not isinstance(brain.brain_name, str) or not all(isinstance(n, int) and n >= 0 for n in sizes):
+        raise TypeError
+    if any(math.prod(camera) > MOST_IMAGE_VALUES for camera in brain.camera_resolutions):
+        raise ValueError
     if brain.wrapper_settings is not None:
         brain.wrapper_settings = WrapperSettings.parse(brain.wrapper_settings)
     return brain

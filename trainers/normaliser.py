@@ -21,7 +21,7 @@ class Normaliser:
 
     def update(self, vectors: np.ndarray) -> None:
         """Merge rows into the running count, mean and sum of squared deviations."""
-        if self._moments is not None:
+        if self._moments is not None and len(vectors := vectors[np.isfinite(vectors).all(axis=1)]):
             count, mean, squares = self._moments.numpy()
             added, shift = len(vectors), vectors.mean(axis=0, dtype=np.float64) - mean
             total = count + added

@@ -18,15 +18,20 @@ class Adam:
                 f"{name}/{slot}": tf.Variable(tf.zeros_like(weight)) for slot in ("mean", "square")
             }
 
-    def apply(self, gradients: Sequence[tf.Tensor], learning_rate: tf.Tensor) -> None:
-        """Gradients that are not finite are replaced by zeros, so that they never reach the weights."""
+    def apply(self, gradients: Sequence[tf.Tensor], learning_rate: tf.Tensor, loss: tf.Tensor = 0.0) -> None:
+        """Does nothing unless the loss and gradients are finite. Even zeros would move the weights."""
         norm = tf.linalg.global_norm(gradients)
-        scale = tf.where(tf.math.is_finite(norm), self._max_norm / tf.maximum(norm, self._max_norm), 0.0)
+        scale = self._max_norm / tf.maximum(norm, self._max_norm)
+        tf.cond(
+            tf.math.is_finite(norm + loss), lambda: self._step(gradients, scale, learning_rate), lambda: None
+        )
+
+    def _step(self, gradients: Sequence[tf.Tensor], scale: tf.Tensor, learning_rate: tf.Tensor) -> None:
         steps = tf.cast(self.state["steps"].assign_add(1), tf.float32)
         powers = _BETA1**steps, _BETA2**steps
         for (name, weight), gradient in zip(self._trained.items(), gradients, strict=True):
             tf.raw_ops.ResourceApplyAdam(
                 var=weight.handle, m=self.state[f"{name}/mean"].handle, v=self.state[f"{name}/square"].handle,
                 beta1_power=powers[0], beta2_power=powers[1], lr=learning_rate, beta1=_BETA1, beta2=_BETA2,
-                epsilon=_EPSILON, grad=tf.math.multiply_no_nan(gradient, scale),
+                epsilon=_EPSILON, grad=tf.multiply(gradient, scale),
             )  # fmt: skip

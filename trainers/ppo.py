@@ -208,7 +208,7 @@ class PPOTrainer(Trainer):
                 for signal in self._signals.values():
                     self._record(signal.update(rollout, part[part != PADDING]))
         if self._pretraining and not warming_up:
-            for statistics in self._pretraining.update(self.step):
+            for statistics in self._pretraining.update(self.step - rollout.steps):
                 self._record(statistics)
         self._record({"Policy/Learning Rate": scalars["rate"]})
         if self._clone is None:  # a clone's inputs keep the scale that it learned with
@@ -220,14 +220,13 @@ class PPOTrainer(Trainer):
             self.write_summary()
 
     def _scalars(self) -> dict[str, np.float32]:
-        settings = self._settings
+        """The schedules' values where this rollout began, so that the first update has the whole rate."""
+        settings, progress = self._settings, self._progress_at(self.step - self._rollout.steps)
         first, final = settings.clone_kl_strength, settings.clone_kl_final_strength
         return {
-            "rate": self._scheduled(settings.learning_rate),
-            "critic_rate": self._scheduled(settings.critic_learning_rate or settings.learning_rate),
-            "clone_strength": np.float32(
-                first if final is None else first + (final - first) * self._progress
-            ),
+            "rate": self._scheduled(settings.learning_rate, progress),
+            "critic_rate": self._scheduled(settings.critic_learning_rate or settings.learning_rate, progress),
+            "clone_strength": np.float32(first if final is None else first + (final - first) * progress),
         }
 
     def _estimate_advantages(self, observed: list[str]) -> None:
@@ -291,7 +290,7 @@ class PPOTrainer(Trainer):
                 loss += batch["clone_strength"] * terms["Losses/Clone KL"]
         trained = [] if critic_only else self._optimizer.variables
         critic_gradients, policy_gradients = tape.gradient(loss, (self._critic_optimizer.variables, trained))
-        self._critic_optimizer.apply(critic_gradients, batch["critic_rate"])
+        self._critic_optimizer.apply(critic_gradients, batch["critic_rate"], loss)
         if not critic_only:
-            self._optimizer.apply(policy_gradients, batch["rate"])
+            self._optimizer.apply(policy_gradients, batch["rate"], loss)
         return terms

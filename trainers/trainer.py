@@ -97,7 +97,10 @@ class Trainer(ABC):
 
     @property
     def _progress(self) -> float:
-        return min(max(self.step / max(self._settings.max_steps, 1), self._time_used), 1.0)
+        return self._progress_at(self.step)
+
+    def _progress_at(self, step: int) -> float:
+        return min(max(step / max(self._settings.max_steps, 1), self._time_used), 1.0)
 
     def _scheduled(self, learning_rate: float, progress: float | None = None) -> np.float32:
         decays = self._settings.learning_rate_schedule == "linear"
@@ -110,10 +113,10 @@ class Trainer(ABC):
         return demo_to_buffer(path, self._sequence_length, self.policy.brain, demonstrations=chosen)[1]
 
     def _shuffled(
-        self, demos: DemoBatches, entries: np.ndarray, batch_size: int
+        self, demos: DemoBatches, entries: np.ndarray, batch_size: int, skip: int = 0
     ) -> Iterator[dict[str, np.ndarray]]:
         return demos.shuffled(
-            entries, batch_size, self._rng, self._settings.stage_balance, self._settings.mirror
+            entries, batch_size, self._rng, self._settings.stage_balance, self._settings.mirror, skip
         )
 
     def _record(self, values: Mapping[str, Any]) -> None:
@@ -159,13 +162,16 @@ class Trainer(ABC):
         }
         earlier = checkpoints_in(self._model_path)
         number = int(earlier[0].stem) + 1 if earlier else 1
-        write_stored(self._model_path / "checkpoints" / f"{number:08}.npz", self.policy._header(), arrays)
+        header = self.policy._header() | {"random": [rng.bit_generator.state for rng in self._generators]}
+        write_stored(self._model_path / "checkpoints" / f"{number:08}.npz", header, arrays)
         self.policy.save(self._model_path)
-        for old in (
-            *earlier[self._settings.keep_checkpoints - 1 :],
-            *self._model_path.glob("checkpoints/.*.partial"),
-        ):
+        for old in earlier[self._settings.keep_checkpoints - 1 :]:
             old.unlink()
+
+    @property
+    def _generators(self) -> list[np.random.Generator]:
+        """Those whose states a checkpoint holds."""
+        return [self._rng, self.policy._rng]
 
     def _starting_point(self, load: bool) -> Stored | None:
         """Give the policy its first weights: with `load` the newest that can be read, else init_path's."""
@@ -201,7 +207,11 @@ class Trainer(ABC):
         assign_weights(self._flat_state(), stored.arrays)
         self.policy.about = stored.header["about"]
         self.step = self._summarised = self.policy.about["step"]
-        self._rng = np.random.default_rng([self.step, *self._rng.integers(2**31, size=2)])
+        states = stored.header.get("random")
+        for index, rng in enumerate(self._generators):  # where none was stored, at least do not repeat
+            rng.bit_generator.state = (
+                states[index] if states else np.random.PCG64([self.step, rng.integers(2**31)]).state
+            )
 
 
 def transitions(current: BrainInfo, following: BrainInfo) -> Iterator[tuple[Hashable, int, int]]:

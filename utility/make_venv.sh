@@ -2,6 +2,12 @@
 # Makes the virtual environment $1 with a Python that the pinned TensorFlow supports. PYTHON names one.
 set -eu
 
+if [ "$(uname -sm)" = "Darwin x86_64" ]; then
+    echo "TensorFlow has had no build for Intel Macs since 2.16, and this needs 2.19. Use Linux, or a Linux container." >&2
+    echo "On Apple silicon, run this outside Rosetta." >&2
+    exit 1
+fi
+
 suits() {
     "$1" -c 'import sys; sys.exit(not (3, 11) <= sys.version_info[:2] <= (3, 13))' 2>/dev/null
 }

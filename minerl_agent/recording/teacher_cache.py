@@ -7,6 +7,7 @@ from itertools import takewhile
 from pathlib import Path
 
 import minerl_sim
+from minerl_agent.recording.styles import TIDY
 from minerl_agent.recording.takes import Take, record_stream
 from minerl_agent.settings import RECORDING_WORLDS
 from mlagents_wrapper.dataset.curation import curate
@@ -22,10 +23,12 @@ _WORLDS = range(RECORDING_WORLDS, RECORDING_WORLDS + 5000)
 _MOST_WORLDS_IN_VAIN = 30
 
 
-def teacher_root() -> Path:
-    """Named for the world's code, so that recordings of another world are never mixed in."""
+def teacher_root(style: str = TIDY) -> Path:
+    """Named for the code that makes them, so that recordings of another world or style are never mixed in."""
     package = Path(minerl_sim.__file__).parent
     sources = sorted([*package.rglob("*.py"), *package.rglob("*.yaml")])
+    if style != TIDY:  # the recorder shapes these too
+        sources += sorted(Path(__file__).parent.glob("*.py"))
     return cache_root() / "teacher" / hashlib.sha256(b"".join(map(Path.read_bytes, sources))).hexdigest()[:12]
 
 
@@ -33,13 +36,15 @@ def stream_folder(root: Path, env_id: str, world: int, player: str = SIMULATED_P
     return root / env_id / f"v3_{player}-{world}"
 
 
-def record_enough(env_id: str, curation: Curation, steps: int, stop: Callable[[], bool]) -> Path:
+def record_enough(
+    env_id: str, curation: Curation, steps: int, stop: Callable[[], bool], workers: int | None = None
+) -> Path:
     """Record world after world until curation keeps `steps`, or `stop()`. Earlier recordings are reused."""
     root, kept, in_vain = teacher_root(), 0, 0
     curation = curation.model_copy(update={"streams": None, "max_total_steps": None})  # each is judged alone
     with (
         progress_bar("Recording the teacher", steps) as show,
-        closing(_recorded(root, get_task(env_id).env_id)) as folders,
+        closing(_recorded(root, get_task(env_id).env_id, workers)) as folders,
     ):
         for folder in folders:
             gained = sum(v.steps for v in curate(find_streams(folder), curation) if v.kept) if folder else 0
@@ -50,7 +55,7 @@ def record_enough(env_id: str, curation: Curation, steps: int, stop: Callable[[]
     return root
 
 
-def _recorded(root: Path, env_id: str) -> Generator[Path | None]:
+def _recorded(root: Path, env_id: str, workers: int | None) -> Generator[Path | None]:
     jobs = [(Take(env_id), world, stream_folder(root, env_id, world)) for world in _WORLDS]
     yield from (there := list(takewhile(Path.exists, (folder for *_, folder in jobs))))
-    yield from ordered_map(record_stream, jobs[len(there) :])
+    yield from ordered_map(record_stream, jobs[len(there) :], workers)

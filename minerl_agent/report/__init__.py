@@ -9,6 +9,7 @@ import yaml
 
 from minerl_agent.backends import LABELS
 from minerl_agent.held_out import held_out_streams, held_out_tables, never_chosen_warning
+from minerl_agent.replacing import begins_with, require_replaceable
 from minerl_agent.report.curves import learning_curves
 from minerl_agent.scores import interval, notable_episodes, stored_result
 from minerl_agent.settings import LEARNERS
@@ -18,6 +19,8 @@ from trainers.model_file import read_stored
 
 
 def write_report(folder: TrainFolder, path: Path) -> None:
+    is_report = begins_with(b"<!doctype html>", b": training report</title>")
+    require_replaceable(path, "an earlier report", is_report, "Give `report` another --output.")
     header, result, state = read_stored(folder.model).header, stored_result(folder), folder.read_state()
     about = header["about"]
     if state and state.run_id != about.get("run"):

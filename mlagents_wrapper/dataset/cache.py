@@ -1,8 +1,8 @@
 """Decoded frames and encoded rows, built once for each stream and then memory-mapped.
 
 An entry is a folder named for the stream's location. Its files are named for the fingerprint of the
-stream's files, and rows for the settings too, so nothing stale is ever opened. Builders hold the entry's
-lock and rename whole files into place; readers need no lock.
+stream's files, and rows for the settings and this package's code too, so nothing stale is ever opened.
+Builders hold the entry's lock and rename whole files into place; readers need no lock.
 """
 
 import hashlib
@@ -10,12 +10,15 @@ import json
 import math
 import os
 import shutil
+from functools import cache
 from pathlib import Path
+from tokenize import TokenError
 from typing import NamedTuple
 
 import numpy as np
 from filelock import FileLock
 
+import mlagents_wrapper
 from mlagents_wrapper.dataset.arrays import as_task, read_recording
 from mlagents_wrapper.dataset.repair import Repaired, repair
 from mlagents_wrapper.dataset.stream import Stream
@@ -27,8 +30,13 @@ from mlagents_wrapper.rows import EncodingCounts, RowOptions, encode_episode
 from mlagents_wrapper.settings import MixedTask, WrapperSettings
 from mlagents_wrapper.tasks import FRAME_SHAPE, TOOLS, get_task
 
-# Raise this whenever the same stream and settings would give other frames or rows.
-FORMAT_VERSION = 3
+# Raise this whenever the same stream would give other frames.
+FORMAT_VERSION = 2
+_ROW_TYPES = {
+    **dict.fromkeys(("tick", "prev_action", "actions"), np.int32),
+    **dict.fromkeys(("rewards", "vector_obs"), np.float32),
+    "done": bool,
+}
 
 
 class Encoding(NamedTuple):
@@ -70,26 +78,45 @@ def _digest(*parts: object) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:20]
 
 
+@cache
+def _code() -> str:
+    """Rows are quick to make again, so any change to the package counts as one to the encoder or codec."""
+    return _digest(*map(Path.read_bytes, sorted(Path(mlagents_wrapper.__file__).parent.rglob("*.py"))))
+
+
 def _entry(stream: Stream, encoding: Encoding) -> _Entry:
     folder = cache_folder() / _digest(stream.location)
     files = _digest(FORMAT_VERSION, stream.fingerprint(stream.video), stream.fingerprint(stream.arrays))
-    rows = f"{files}.{_digest(stream.env_id, encoding, encoding.repair_labels and stream.logs_commands)}"
+    chosen = _digest(stream.env_id, encoding, encoding.repair_labels and stream.logs_commands)
+    rows = f"{files}.{_code()}.{chosen}"
     return _Entry(folder / f"{files}.frames.npy", folder / f"{rows}.rows.npy", folder / f"{rows}.json")
 
 
 def _map(path: Path) -> np.ndarray | None:
+    """None unless the file holds whole frames or whole rows, as its name says."""
     try:
-        return np.asarray(np.lib.format.open_memmap(path, "r"))
-    except (FileNotFoundError, ValueError, EOFError):
+        array = np.lib.format.open_memmap(path, "r")
+        whole = array.offset + array.nbytes == path.stat().st_size and array.flags.c_contiguous
+    except (FileNotFoundError, ValueError, EOFError, TypeError, OverflowError, SyntaxError, TokenError):
         return None
+    if path.name.endswith(".frames.npy"):
+        fits = (array.dtype, array.shape[1:]) == (np.uint8, FRAME_SHAPE)
+    else:
+        columns = [(name, array.dtype[name]) for name in array.dtype.names or ()]
+        # A narrower column would leave a gap, and so not be laid out like this.
+        packed = array.dtype == np.dtype(columns, align=True)
+        fits = array.ndim == 1 and packed and {name: kind.base for name, kind in columns} == _ROW_TYPES
+    return np.asarray(array) if whole and fits and len(array) else None
 
 
 def open_cached(stream: Stream, encoding: Encoding) -> CachedStream | None:
     """None if the entry is absent, stale or damaged."""
     try:
         entry = _entry(stream, encoding)
-        counts = EncodingCounts(*json.loads(entry.counts.read_bytes()))
-    except (FileNotFoundError, NotADirectoryError, ValueError, TypeError):
+        counts = EncodingCounts(*(numbers := json.loads(entry.counts.read_bytes())))
+        if len(numbers) < len(counts) or counts.decisions < 1 or not all(0 <= n < 1e18 for n in counts):
+            return None
+    except (FileNotFoundError, NotADirectoryError, ValueError, TypeError, RecursionError):
         return None
     frames, rows = _map(entry.frames), _map(entry.rows)
     return None if frames is None or rows is None else CachedStream(frames, rows, counts)
@@ -116,7 +143,8 @@ def build(stream: Stream, encoding: Encoding) -> str | None:
 def _write(stream: Stream, encoding: Encoding, entry: _Entry) -> None:
     current = entry.frames.name.partition(".")[0]
     for path in entry.frames.parent.iterdir():
-        if not path.name.startswith(current):  # of older files, or left by a builder that was killed
+        # The rest are of older files or other code, or were left by a builder that was killed.
+        if path != entry.frames and not path.name.startswith(f"{current}.{_code()}"):
             path.unlink()
     source, target = get_task(str(stream.env_id)), get_task(encoding.env_id)
     episode, _, hands = read_recording(stream, source)

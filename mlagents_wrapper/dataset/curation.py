@@ -12,6 +12,7 @@ import numpy as np
 from mlagents_wrapper.dataset.arrays import read_recording, read_rewards
 from mlagents_wrapper.dataset.stream import Stream, bare_name
 from mlagents_wrapper.errors import StreamError, UserError
+from mlagents_wrapper.names import printable
 from mlagents_wrapper.settings import Curation
 from mlagents_wrapper.tasks import TASKS, Task
 
@@ -49,15 +50,15 @@ class Verdict:
         return self.cause is None
 
     def to_json(self) -> dict[str, Any]:
-        fields = {key: getattr(self, key) for key in ("steps", "total_reward", "kept", "reason")}
-        return {"name": self.stream.name, "env": self.stream.env_id, **fields}
+        fields = {key: getattr(self, key) for key in ("steps", "total_reward", "kept")}
+        return {"name": self.stream.name, "env": self.stream.env_id, **fields, "reason": printable(self.reason)}
 
     def dropped(self, cause: Cause, reason: str) -> "Verdict":
         return replace(self, cause=cause, reason=reason)
 
 
 def curate(streams: Iterable[Stream], settings: Curation) -> list[Verdict]:
-    streams, verdicts, total = list(streams), [], 0
+    streams, verdicts = list(streams), []
     has_human = not all(stream.simulated for stream in streams)
     originals: dict[tuple[str | None, str], Stream] = {}
     for stream in streams:
@@ -68,15 +69,24 @@ def curate(streams: Iterable[Stream], settings: Curation) -> list[Verdict]:
             original = originals.setdefault((stream.env_id, bare_name(stream.name)), stream)
             if original is not stream:
                 verdict = verdict.dropped(Cause.DUPLICATE, f"a duplicate of {original.location}")
-        total += verdict.steps * verdict.kept
-        if verdict.kept and total > (settings.max_total_steps or np.inf):
-            verdict = verdict.dropped(
-                Cause.OVER_TOTAL, f"past the first {settings.max_total_steps:,} kept steps"
-            )
         verdicts.append(verdict)
     if absent := set(map(bare_name, settings.streams or ())) - {bare_name(v.stream.name) for v in verdicts}:
         log.warning("%d listed streams were not found, such as %s.", len(absent), min(absent))
-    return verdicts
+    return within_total(verdicts, settings)
+
+
+def within_total(verdicts: Iterable[Verdict], settings: Curation) -> list[Verdict]:
+    """Applies `max_total_steps` afresh, so that a stream that has proved broken makes room for the next."""
+    judged, total = [], 0
+    for verdict in verdicts:
+        if verdict.cause in (None, Cause.OVER_TOTAL):
+            verdict, total = replace(verdict, cause=None, reason="kept"), total + verdict.steps
+            if total > (settings.max_total_steps or np.inf):
+                verdict = verdict.dropped(
+                    Cause.OVER_TOTAL, f"past the first {settings.max_total_steps:,} kept steps"
+                )
+        judged.append(verdict)
+    return judged
 
 
 def _judge(stream: Stream, settings: Curation) -> Verdict:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mlagents_wrapper.dataset import cache
-from mlagents_wrapper.dataset.curation import Cause, Verdict, curate, require_some_kept
+from mlagents_wrapper.dataset.curation import Cause, Verdict, curate, require_some_kept, within_total
 from mlagents_wrapper.dataset.discovery import find_streams, require_streams, streams_of_task
 from mlagents_wrapper.dataset.stream import Stream
 from mlagents_wrapper.errors import UserError
@@ -52,8 +52,13 @@ def load_demonstrations(
     chosen = [_choose(found, path, source, curation) for source, curation, _ in sources]
 
     loaded = Demonstrations([], [])
-    for (source, _, encoding), verdicts in zip(sources, chosen, strict=True):
+    for (source, curation, encoding), verdicts in zip(sources, chosen, strict=True):
         part = _open_or_build(verdicts, encoding)
+        while (verdicts := within_total(part.verdicts, curation)) != part.verdicts:
+            part = _open_or_build(verdicts, encoding)
+        for verdict in verdicts:
+            if verdict.cause is Cause.BROKEN:
+                log.warning("Skipping %s, which is %s.", verdict.stream.name, verdict.reason)
         require_some_kept(part.verdicts, source.env_id)
         loaded = Demonstrations(loaded.verdicts + part.verdicts, loaded.streams + part.streams)
     _log_summary(loaded, wrapper)
@@ -94,9 +99,6 @@ def _open_or_build(verdicts: list[Verdict], encoding: cache.Encoding) -> Demonst
                     verdicts[i] = verdicts[i].dropped(Cause.BROKEN, f"broken: {reason}")
                 done += verdicts[i].steps
                 show(done)
-    for verdict in verdicts:
-        if verdict.cause is Cause.BROKEN:
-            log.warning("Skipping %s, which is %s.", verdict.stream.name, verdict.reason)
     return Demonstrations(verdicts, [cached for cached in opened.values() if cached is not None])
 
 

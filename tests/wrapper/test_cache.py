@@ -106,3 +106,22 @@ def test_clearing_frees_the_space_and_spares_a_running_trainer(root, capfd):
     assert not cached("*")
     assert np.array_equal(frame_numbers(frames), np.arange(1000, 1200))
     assert ticks_in(root) == list(range(200))
+
+
+def test_rows_are_made_again_when_the_code_changes_and_frames_are_not(root, monkeypatch):
+    ticks_in(root)
+    (before,) = cached("*.rows.npy")
+    monkeypatch.setattr(cache, "read_frames", None)
+    monkeypatch.setattr(cache, "_code", lambda: "upgraded")
+    assert ticks_in(root) == list(range(200))
+    (after,) = cached("*.rows.npy")
+    assert after != before
+
+
+def test_a_broken_stream_does_not_use_up_the_total(capfd, root):
+    for name in ("v3_b", "v3_c"):
+        write_stream(root, name, busy_episode(200))
+    next(root.glob("*/v3_a/recording.mp4")).write_bytes(b"no video")
+    assert len(ticks_in(root, demonstrations={"max_total_steps": 250})) == 200
+    listed = result_of(capfd, "demos", root, "--set", "demonstrations.max_total_steps=250")["streams"]
+    assert [row["reason"].split()[0] for row in listed] == ["broken:", "kept", "past"]

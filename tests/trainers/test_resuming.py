@@ -1,0 +1,48 @@
+"""Checkpoints, and the schedules and random streams that they carry."""
+
+import shutil
+
+import numpy as np
+import pytest
+
+from tests.learning import BRAIN, PPO, SMALL, learn, toy_pool
+from tests.streams import busy_episode, write_stream
+from trainers import BCTrainer, PPOTrainer
+from trainers.model_file import checkpoints_in, read_stored
+
+
+def test_a_users_copies_among_the_checkpoints_are_left_alone(tmp_path):
+    parameters = PPO | {"model_path": tmp_path, "keep_checkpoints": 1}
+    trainer = PPOTrainer(BRAIN, 1, parameters)
+    trainer.save_model()
+    copies = [tmp_path / "checkpoints" / name for name in ("00000003_best.npz", "00000001 keep.npz", "7.npz")]
+    for copy in copies:
+        shutil.copy(checkpoints_in(tmp_path)[0], copy)
+    trainer.step = 10
+    trainer.save_model()
+    assert all(copy.exists() for copy in copies)
+    assert PPOTrainer(BRAIN, 1, parameters, load=True).step == 10
+
+
+def test_a_resumed_clone_ends_with_the_weights_of_an_unbroken_one(tmp_path):
+    write_stream(tmp_path / "data", episode=busy_episode(40))
+    parameters = SMALL | {"demo_path": tmp_path / "data", "max_steps": 20, "batch_size": 8, "mirror": True}
+    for name, load, updates in (("whole", False, 2), ("broken", False, 1), ("broken", True, 1)):
+        trainer = BCTrainer(BRAIN, parameters | {"model_path": tmp_path / name}, load=load)
+        for _ in range(updates):
+            trainer.update_policy()
+        trainer.save_model()
+    whole, broken = (read_stored(tmp_path / name / "model.npz").arrays for name in ("whole", "broken"))
+    for name, weights in whole.items():
+        np.testing.assert_allclose(broken[name], weights, atol=1e-6)
+
+
+def test_ppo_starts_at_its_whole_rate_and_resumes_its_random_streams(tmp_path):
+    parameters = PPO | {"model_path": tmp_path, "max_steps": 512}
+    trainer = PPOTrainer(BRAIN, 1, parameters)
+    with toy_pool("image") as pool:
+        learn(pool, trainer, 512)
+    assert trainer.stats["Policy/Learning Rate"] == pytest.approx([2e-3, 1e-3], rel=0.05)
+    trainer.save_model()
+    resumed = PPOTrainer(BRAIN, 1, parameters, load=True)
+    assert [rng.random() for rng in resumed._generators] == [rng.random() for rng in trainer._generators]
