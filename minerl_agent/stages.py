@@ -23,24 +23,8 @@ if TYPE_CHECKING:
 
 log = logging.getLogger("minerl_agent")
 _RECENT_EPISODES = 50
-_GREETING_TICKS = 8
 _FIRST_VALIDATION_TIME = 0.2
 _VALIDATION_MARGIN = 1.5
-
-
-def greet_the_evaluator(run: Run, pool: EnvPool, deadline: Deadline) -> None:
-    """It gives up unless an instance shows within 180 s, which decoding and cloning would outlast.
-
-    The game writes its status file when an episode ends, so a few idle ticks are followed by a reset.
-    """
-    idle = np.zeros((1, len(run.brain.vector_action_space_size)), np.int32)
-    ticks = max(_GREETING_TICKS, run.settings.wrapper.frame_skip)
-    max_ticks = min(pool.accounts.ticks + ticks, run.settings.usable_ticks)
-    for _ in range(2):
-        pool.start(iter([TRAINING_WORLDS]))
-        while turn := pool.receive(deadline.passed):
-            pool.respond(turn, idle, max_ticks)
-    run.state.served |= pool.served
 
 
 def clone(run: Run, demonstrations: Buffer, deadline: Deadline) -> None:

@@ -10,15 +10,16 @@ from minerl_agent.backends import Setup, setup_for_training
 from minerl_agent.budget import Deadline, make_plan, require_training
 from minerl_agent.demonstrations import check_demonstrations, load_buffer
 from minerl_agent.flags import Flags
+from minerl_agent.footprint import require_room_to_train
+from minerl_agent.heartbeat import beating
 from minerl_agent.interruption import Interruption
 from minerl_agent.pools import describe_env, open_pool
 from minerl_agent.resuming import resumed_state
 from minerl_agent.run import Run
 from minerl_agent.settings import RunSettings
-from minerl_agent.stages import clone, greet_the_evaluator, improve
+from minerl_agent.stages import clone, improve
 from minerl_agent.stored_bins import with_stored_bins
 from minerl_agent.train_folder import RunState, TrainFolder
-from mlagents_wrapper.env_pool import EnvsLost
 from trainers.model_file import model_file, read_stored
 from trainers.settings import require_fit_with
 
@@ -35,6 +36,7 @@ def train_model(flags: Flags, resume: bool = False) -> dict[str, Any]:
     require_fit_with(settings, brain)
     plan = make_plan(settings, setup.backend != "none", episode_limit)
     require_training(settings, plan, setup.backend != "none")
+    require_room_to_train(setup, brain, plan, resume)
     with folder.locked(), ExitStack() as undo:
         state = resumed_state(folder, setup) if resume else None
         if state is None:
@@ -88,16 +90,18 @@ def _run_stages(run: Run, setup: Setup, deadline: Deadline, interruption: Interr
             pool = cleanup.enter_context(open_pool(setup, settings.wrapper, settings.num_envs, ledger))
         clones = settings.clones and not state.cloned
         paths = dict.fromkeys(settings.online_demo_paths * improves + [settings.cloned_path] * clones)
-        if setup.backend == "minerl" and paths and (improves or setup.counts_instances):
-            try:
-                greet_the_evaluator(run, pool, deadline.part(_GREETING_TIME))
-            except EnvsLost as error:
-                log.warning("%s Going on without it.", error)
-        buffers = {path: load_buffer(run, setup, path, deadline) for path in paths}
-        cleanup.enter_context(interruption.deferred())
-        if clones:
-            timer = deadline.part(_CLONING_TIME if improves else 1, spent=state.stage_seconds.get("bc", 0))
-            clone(run, buffers[settings.cloned_path], timer)
+        with ExitStack() as waiting:
+            if setup.counts_instances or (setup.backend == "minerl" and paths and improves):
+                waiting.enter_context(
+                    beating(run, pool, deadline.part(_GREETING_TIME), setup.counts_instances)
+                )
+            buffers = {path: load_buffer(run, setup, path, deadline) for path in paths}
+            cleanup.enter_context(interruption.deferred())
+            if clones:
+                timer = deadline.part(
+                    _CLONING_TIME if improves else 1, spent=state.stage_seconds.get("bc", 0)
+                )
+                clone(run, buffers[settings.cloned_path], timer)
         timer = deadline.part(1, spent=state.stage_seconds.get(settings.online_stage, 0))
         in_time = not improves or (not interruption() and improve(run, pool, buffers, timer))
     return in_time and not state.shortened and not interruption()

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mlagents_wrapper.brain import BrainInfo, EpisodeRecord, join_agents
+from mlagents_wrapper.env_faults import EnvBug
 from mlagents_wrapper.processes import resolve
 from mlagents_wrapper.settings import WrapperSettings
 from mlagents_wrapper.wrapper import GameError
@@ -47,7 +48,7 @@ def gymnasium_recipe(
 class Order(NamedTuple):
     actions: dict[int, np.ndarray]
     seeds: dict[int, int]
-    """The envs to reset, and their worlds."""
+    """The envs to reset, and their worlds. One that also has an action plays it, and is reset again."""
     stall_ticks: float
     seconds: float
 
@@ -91,6 +92,14 @@ class EnvGroup:
         self._envs: dict[int, Any] = {}
 
     def advance(self, order: Order) -> Turn:
+        try:
+            return self._advance(order)
+        except EnvBug:
+            self.close()  # so that a second failure cannot be put down to what the first left behind
+            self._envs.clear()
+            raise
+
+    def _advance(self, order: Order) -> Turn:
         infos, rows, ticks, endings, start = [], {}, 0, {}, 0
         with _time_limit(order.seconds):
             for number in sorted(order.seeds.keys() | order.actions.keys()):
@@ -99,6 +108,10 @@ class EnvGroup:
                 env = self._envs[number]
                 if number in order.seeds:
                     info = env.reset(order.seeds[number])
+                    if number in order.actions:
+                        env.step(order.actions[number])
+                        ticks += env.episode.steps
+                        info = env.reset(order.seeds[number])
                 else:
                     episode, before = env.episode, env.episode.steps
                     info = env.step(order.actions[number])

@@ -5,14 +5,16 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from mlagents_wrapper.env_faults import EnvBug
 from mlagents_wrapper.env_group import EnvRecipe, Order, Turn
 from mlagents_wrapper.errors import UserError
 from mlagents_wrapper.processes import Worker, WorkerError, close_all
 from mlagents_wrapper.settings import Recovery
+from mlagents_wrapper.tasks import is_minerl
 
 log = logging.getLogger("minerl_agent")
 _RECONNECTS = 2
@@ -22,7 +24,7 @@ _GRACE_SECONDS = 5
 
 
 class EnvsLost(UserError):
-    """Every env has failed, and no more may be started."""
+    """Every env has failed and no more may be started, or trying again would not help."""
 
 
 class Accounts:
@@ -39,6 +41,15 @@ class Accounts:
         return True
 
 
+class Heartbeat(NamedTuple):
+    """An idle game plays one decision now and then. It writes its count of ticks as that episode ends."""
+
+    seconds: float
+    action: np.ndarray
+    world: int
+    max_ticks: int
+
+
 @dataclass(eq=False)
 class _Group:
     number: int
@@ -46,9 +57,10 @@ class _Group:
     worker: Any = None
     order: Any = None
     overdue_at: float = 0.0
+    answered_at: float = -np.inf
     late: bool = False
     outdated: bool = False
-    """Its pending order is from before the latest `start`."""
+    """Its pending order is a heartbeat, or from before the latest `start`."""
     worlds: dict[int, int] = field(default_factory=dict)
     """The seeds of its unfinished episodes."""
     failures: int = 0
@@ -60,6 +72,7 @@ class EnvPool:
 
     A group that fails loses its unfinished episodes, whose worlds are played again. It is reset, which
     reconnects; if that keeps failing its worker is relaunched; if that is not allowed, the rest go on.
+    A bug in a user's env stops the pool if it strikes again before the worlds that it cost are played.
     With `patience`, groups answer in a fixed order, which makes a run repeatable.
     """
 
@@ -76,6 +89,7 @@ class EnvPool:
         self.accounts = accounts or Accounts()
         self.served = False
         """Whether any game has turned out to be `minerl-agent serve`."""
+        self.heartbeat: Heartbeat | None = None
         self._recipe, self._recovery, self._patience = recipe, recovery or Recovery(), patience
         self._start_worker = start_worker
         parts = np.array_split(np.arange(envs), min(workers, envs))
@@ -83,6 +97,8 @@ class EnvPool:
         self._pending: deque[_Group] = deque()
         self._seeds: Iterator[int] = iter(())
         self._replays: deque[int] = deque()
+        self._lost_to: dict[str, set[int]] = {}
+        """For each bug's place, the worlds that it broke off and that are not yet played."""
         self._stall_ticks = np.inf
         self._relaunches = 0
         self._has_answered = False
@@ -102,6 +118,7 @@ class EnvPool:
         """
         self._seeds, self._stall_ticks = seeds, stall_ticks
         self._replays.clear()
+        self._lost_to.clear()
         for group in self._groups.values():
             group.worlds.clear()
             group.outdated = group in self._pending
@@ -110,10 +127,13 @@ class EnvPool:
     def receive(self, stop: Callable[[], bool] = lambda: False) -> Turn | None:
         """None once no episode is left, or if `stop()` comes first."""
         while self._pending and not stop():
+            if self.heartbeat and not all(group.outdated for group in self._pending):
+                self.beat()
             if (group := self._next_to_answer()) is None:
                 continue
             self._pending.remove(group)
             outdated, group.outdated, group.late = group.outdated, False, False
+            group.answered_at = time.monotonic()
             turn = self._collect(group)
             if turn is not None and not outdated:
                 return turn
@@ -129,6 +149,18 @@ class EnvPool:
         steps = {env: actions[turn.rows[env]] for env in playing[: int(min(affordable, len(playing)))]}
         self._send(self._groups[turn.group], steps, list(turn.endings) if affordable >= 1 else [])
 
+    def beat(self) -> None:
+        """Send the `heartbeat` to each game that is due one, starting the first if none runs."""
+        assert self.heartbeat
+        seconds, action, world, max_ticks = self.heartbeat
+        groups = list(self._groups.values())
+        for group in [group for group in groups if group.worker] or groups[:1]:
+            idle = group not in self._pending and not group.worlds
+            affordable = self.accounts.ticks + self._recipe.settings.frame_skip <= max_ticks
+            if idle and affordable and time.monotonic() > group.answered_at + seconds:
+                group.outdated = True
+                self._order(group, {group.envs[0]: action}, {group.envs[0]: world})
+
     def _wake_idle_groups(self) -> None:
         while idle := [g for g in self._groups.values() if g not in self._pending and not g.worlds]:
             if not self._send(idle[0], {}, idle[0].envs):
@@ -142,10 +174,14 @@ class EnvPool:
                 seeds[env] = group.worlds[env] = seed
         if not actions and not seeds:
             return False
+        self._order(group, actions, seeds)
+        return True
+
+    def _order(self, group: _Group, actions: dict[int, np.ndarray], seeds: dict[int, int]) -> None:
         if group.worker is None:
             if not self.accounts.may_launch():
                 self._retire(group, "the limit on instances is reached")
-                return True
+                return
             group.worker = self._start_worker()
             group.worker.host("mlagents_wrapper.env_group:EnvGroup", self._recipe, group.number)
         seconds = self._recovery.reset_timeout_seconds if seeds else self._recovery.step_timeout_seconds
@@ -155,7 +191,6 @@ class EnvPool:
         self.accounts.order_ticks(len(actions) * self._recipe.settings.frame_skip)
         group.worker.request("advance", group.order)
         self._pending.append(group)
-        return True
 
     def _next_to_answer(self) -> _Group | None:
         for group in self._pending:
@@ -176,8 +211,7 @@ class EnvPool:
         try:
             turn: Turn = group.worker.result()
         except (WorkerError, OSError, UserError) as error:
-            if isinstance(error, UserError) and not self._has_answered:
-                raise
+            self._stop_if_hopeless(group, error)
             self._recover(group, str(error).strip(), can_reconnect=group.worker.alive)
             return None
         self.accounts.ticks += turn.ticks - len(group.order.actions) * self._recipe.settings.frame_skip
@@ -187,11 +221,24 @@ class EnvPool:
         if group.healthy_turns == _TURNS_THAT_PROVE_HEALTH:
             group.failures = 0
         for env in turn.endings:
-            group.worlds.pop(env, None)
+            if (world := group.worlds.pop(env, None)) is not None:
+                for lost in self._lost_to.values():
+                    lost.discard(world)
         return turn
 
+    def _stop_if_hopeless(self, group: _Group, error: Exception) -> None:
+        if isinstance(error, UserError) and not self._has_answered:
+            raise error
+        if isinstance(error, EnvBug):
+            if self._lost_to.get(error.place):
+                raise EnvsLost(f"The same error came again, so mend the env. {error}") from None
+            self._lost_to[error.place] = set(group.worlds.values())
+        elif isinstance(error, UserError) and not is_minerl(self._recipe.env_id):
+            raise EnvsLost(str(error)) from None
+
     def _recover(self, group: _Group, fault: str, can_reconnect: bool) -> None:
-        self._last_fault, summary = fault, fault.splitlines()[-1] if fault else "unknown"
+        log.debug("%s", fault)
+        self._last_fault = summary = fault.splitlines()[-1] if fault else "unknown"
         self._replay_worlds(group)
         group.failures, group.healthy_turns = group.failures + 1, 0
         if can_reconnect and group.failures <= _RECONNECTS:
