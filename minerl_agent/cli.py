@@ -20,6 +20,23 @@ Episodes = Annotated[int | None, typer.Option(help="How many whole episodes to p
 Resume = Annotated[bool, typer.Option("--resume", help="Continue the train folder's latest run.")]
 
 
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version  # slow to import
+
+        print(f"minerl-agent {version('minerl-mlagents')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _main_flags(
+    version: Annotated[
+        bool, typer.Option("--version", help="Print the version.", callback=_show_version, is_eager=True)
+    ] = False,
+) -> None:
+    pass
+
+
 def _shared_flags(
     config: Annotated[
         str | None, typer.Option(help="A preset's name, or a YAML file.", metavar="NAME_OR_PATH")
