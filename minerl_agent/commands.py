@@ -65,11 +65,11 @@ def report(flags: Flags, output: Path | None) -> None:
 
 
 def _write_report(flags: Flags, output: Path | None) -> Path:
-    from minerl_agent.configuration import load_settings
+    from minerl_agent.configuration import find_train_dir
     from minerl_agent.report import write_report
     from minerl_agent.train_folder import TrainFolder
 
-    folder = TrainFolder(load_settings(flags, "quick").train_dir)
+    folder = TrainFolder(find_train_dir(flags))
     write_report(folder, output or folder.report)
     return output or folder.report
 

@@ -1,54 +1,31 @@
-"""Reads a YAML config in ML-Agents' layout: a `default` section, overlaid by the one named for the env."""
+"""Finds a YAML config, and picks the sections of it that apply to an env, in either of ML-Agents' layouts."""
 
-import json
 import re
-from collections.abc import Hashable
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, NamedTuple
 
-import yaml
-
+from minerl_agent.behaviors import DECAYS, ENGINE_SECTIONS, flattened, mapping
 from minerl_agent.settings import RunSettings
+from minerl_agent.yaml_text import overlaid, parse_yaml
 from mlagents_wrapper.errors import UserError
 from mlagents_wrapper.tasks import DEFAULT_ENV, TASKS
-from mlagents_wrapper.validation import expanded
+from mlagents_wrapper.validation import brief, expanded, listed
 
 MAX_CONFIG_BYTES = 1 << 20
 _PACKAGE = Path(__file__).parent
 _PRESETS = _PACKAGE / "presets" if (_PACKAGE / "presets").is_dir() else _PACKAGE.parent / "config"
+_KEYS = {*RunSettings.model_fields, "behavioral_cloning"}
+_BEHAVIORS_LAYOUT = ("behaviors", "default_settings")
 
 
-class _Loader(yaml.SafeLoader):
-    """Leaves scalars as text for the settings to type: YAML 1.1 would read 012000 as octal and 1:30 as 90."""
-
-    yaml_implicit_resolvers: ClassVar = {  # type: ignore[misc]
-        first: [rule for rule in rules if rule[0].endswith((":null", ":merge"))]
-        for first, rules in yaml.SafeLoader.yaml_implicit_resolvers.items()
-    }
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
-        seen = set()
-        for key, _ in node.value:
-            if isinstance(key, yaml.ScalarNode):
-                if key.value in seen:
-                    raise yaml.MarkedYAMLError(
-                        problem=f"the key {key.value!r} appears twice", problem_mark=key.start_mark
-                    )
-                seen.add(key.value)
-        return super().construct_mapping(node, deep)
-
-
-def parse_yaml(text: str | bytes, source: str) -> Any:
-    try:
-        text = text if isinstance(text, str) else text.decode(json.detect_encoding(text))
-        return yaml.load(text.replace("\N{NO-BREAK SPACE}", " "), _Loader)  # pasted from a web page
-    except yaml.MarkedYAMLError as error:
-        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        hint = " Indent with spaces, not tabs." * ("'\\t'" in str(error.problem))
-        raise UserError(f"{source}{line}: {error.problem}.{hint}") from None
-    except (yaml.YAMLError, ValueError, RecursionError) as error:
-        raise UserError(f"{source} is not YAML text in UTF-8 ({str(error).splitlines()[0]}).") from None
+class Config(NamedTuple):
+    values: dict[str, Any]
+    env: str
+    used: list[str]
+    unused: list[str]
+    """Sections, and keys that have no meaning here."""
+    warnings: list[str]
 
 
 def is_preset(name: str) -> bool:
@@ -65,35 +42,83 @@ def find_config(name: str) -> Path:
     return path
 
 
-def read_config(path: Path, env_id: str | None) -> dict[str, Any]:
-    """As in ML-Agents, a key in the env's section replaces the default's whole, nested keys and all."""
-    document = parse_yaml(path.read_bytes(), str(path))
+def read_config(path: Path, env_id: str | None) -> Config:
+    repeats: list[str] = []
+    document = parse_yaml(path.read_bytes(), str(path), repeats.append)
     if not isinstance(document, dict):
         raise UserError(f"{path} should hold `key: value` lines, as the presets in config/ do.")
-    if "behaviors" in document:
-        raise UserError(
-            f"{path} has ML-Agents' later layout (`behaviors:`). Use the flat one: a `default` section with "
-            "the keys of `hyperparameters` and `network_settings` directly in it."
-        )
-    if not any(name in ("default", env_id, *TASKS) for name in document):
-        return document
-    for name, section in document.items():
-        if name in RunSettings.model_fields:
-            raise UserError(f"{path}: {name!r} stands beside the sections. Indent it under `default`.")
-        if not isinstance(section, dict | None):
-            raise UserError(f"{path}: the section {name!r} should hold `key: value` lines.")
-        _refuse_if_mistyped(str(name), path)
-    default = document.get("default") or {}
-    return default | (document.get(env_id or str(default.get("env", DEFAULT_ENV))) or {})
+    read = _read_behaviors if any(name in document for name in _BEHAVIORS_LAYOUT) else _read_sections
+    try:
+        config = read(mapping(document, path), env_id)
+    except UserError as error:
+        raise UserError(f"{path}: {error}") from None
+    return config._replace(warnings=repeats + [f"{path}: {warning}" for warning in config.warnings])
 
 
-def _refuse_if_mistyped(section: str, path: Path) -> None:
+def _read_sections(document: dict[str, Any], env_id: str | None) -> Config:
+    """As in ML-Agents, a key in the env's section replaces the default's whole, nested keys and all."""
+    if not _has_sections(document, env_id):
+        return Config(document, _env(env_id, document), [], [], [])
+    if beside := [name for name in document if name in _KEYS]:
+        raise UserError(f"{beside[0]!r} stands beside the sections. Indent it under `default`.")
+    sections = {name: mapping(section, name) for name, section in document.items()}
+    env = _env(env_id, sections.get("default", {}))
+    used = [name for name in ("default", env) if name in sections]
+    unused = [name for name in sections if name not in used]
+    spellings = {name.lower(): name for name in ("default", *TASKS, env)}
+    for name in unused:
+        _refuse_if_mistyped(brief(name))
+    warnings = [
+        f"the section {name!r} is never used, as capitals count. Spell it {spellings[name.lower()]!r}."
+        for name in unused
+        if spellings.get(name.lower(), name) != name
+    ]
+    return Config(sections.get("default", {}) | sections.get(env, {}), env, used, unused, warnings[:3])
+
+
+def _env(env_id: str | None, values: dict[str, Any]) -> str:
+    return env_id or str(values.get("env", DEFAULT_ENV))
+
+
+def _has_sections(document: dict[str, Any], env_id: str | None) -> bool:
+    names = {str(name).lower() for name in ("default", env_id or "default", *TASKS)}
+    return any(name.lower() in names for name in document) or all(
+        name not in _KEYS and isinstance(section, dict) for name, section in document.items()
+    )
+
+
+def _refuse_if_mistyped(section: str) -> None:
     """ML-Agents' files have sections for other brains, with capitalised names. Those are passed over."""
     known = ("default", *TASKS)
-    if section in known or (re.search(r"-v\d+$", section) and not re.match("(?i)minerl", section)):
+    if section in known or (re.search(r"-v\d+$|:", section) and not re.match("(?i)minerl", section)):
         return
-    if meant := get_close_matches(section, known, 1, 0.65) or [task for task in TASKS if section in task]:
-        raise UserError(f"{path}: unknown section {section!r}; the nearest is {meant[0]!r}.")
+    meant = get_close_matches(section, known, 1, 0.65) or [task for task in TASKS if section in task]
+    if meant := meant or get_close_matches(section, ["behaviors"], 1, 0.85):
+        raise UserError(f"unknown section {section!r}; the nearest is {meant[0]!r}.")
     if section[:1].islower():
         meant_key = RunSettings.nearest_path(section)
-        raise UserError(f"{path}: unknown section {section!r}. Did you mean {meant_key!r}, under `default`?")
+        raise UserError(f"unknown section {section!r}. Did you mean {meant_key!r}, under `default`?")
+
+
+def _read_behaviors(document: dict[str, Any], env_id: str | None) -> Config:
+    """As in ML-Agents, a behaviour is merged into `default_settings` key by key."""
+    known = (*_BEHAVIORS_LAYOUT, *ENGINE_SECTIONS)
+    if strays := [brief(name) for name in document if name not in known]:
+        meant = get_close_matches(strays[0], known, 1, 0.8)
+        fix = f"Did you mean {meant[0]!r}?" if meant else "Put its settings under `default_settings`."
+        raise UserError(f"{strays[0]!r} stands beside `behaviors`. {fix}")
+    behaviours, default = (mapping(document.get(name), name) for name in _BEHAVIORS_LAYOUT)
+    env = _env(env_id, default)
+    chosen = [name for name in behaviours if name.lower() == env.lower() or len(behaviours) == 1][-1:]
+    used, unused = ["default_settings"] * bool(default) + chosen, [n for n in behaviours if n not in chosen]
+    if not used:
+        return Config({}, env, used, unused, [])
+    merged: dict[str, Any] = {"reward_signals": {"extrinsic": {}}} | default if default else {}
+    for name in chosen:
+        merged = overlaid(merged, mapping(behaviours[name], name))
+    values, passed_over = flattened(merged)
+    decays = [key for key in passed_over if key in DECAYS]
+    unused += [name for name in ENGINE_SECTIONS if document.get(name) is not None]
+    unused += [key for key in passed_over if key not in DECAYS]
+    warnings = [f"only the learning rate decays here, so {listed(decays)} will be constant."] * bool(decays)
+    return Config(values, _env(env_id, values), used, unused, warnings)

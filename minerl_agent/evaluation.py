@@ -11,7 +11,7 @@ import numpy as np
 
 from minerl_agent.accounts import InstanceLimit
 from minerl_agent.backends import LABELS, Setup, setup_for_testing
-from minerl_agent.configuration import load_settings
+from minerl_agent.configuration import find_train_dir
 from minerl_agent.filming import Filming
 from minerl_agent.flags import Flags
 from minerl_agent.pools import describe_env, open_pool
@@ -70,7 +70,7 @@ def summarise(episodes: Sequence[EpisodeRecord], env_id: str) -> dict[str, Any]:
 
 def evaluate_model(flags: Flags, video: bool = False) -> dict[str, Any]:
     """Never touches the data: the model holds all that it needs."""
-    folder = TrainFolder(load_settings(flags, "quick").train_dir)
+    folder = TrainFolder(find_train_dir(flags))
     (header, _, brain), played = read_stored(path := folder.model), fingerprint(path)
     setup = setup_for_testing(flags, brain.brain_name)
     settings, wrapper = setup.settings, settings_of(brain)

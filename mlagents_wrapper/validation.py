@@ -2,9 +2,10 @@
 
 import os
 import reprlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, get_origin
+from types import NoneType, UnionType
+from typing import Annotated, Any, Literal, Self, Union, get_args, get_origin
 
 from pydantic import (
     AfterValidator,
@@ -17,6 +18,40 @@ from pydantic import (
 )
 
 from mlagents_wrapper.errors import UserError, nearest
+
+_SHORT = reprlib.Repr()
+_SHORT.maxlevel = 1
+
+
+def brief(text: object, most: int = 80) -> str:
+    """Keeps a message short, whatever a file holds."""
+    whole = str(text)
+    return whole if len(whole) <= most else f"{whole[:most]}..."
+
+
+def listed(names: Sequence[str], most: int = 12) -> str:
+    return ", ".join(map(brief, names[:most])) + f" and {len(names) - most:,} more" * (len(names) > most)
+
+
+def kinds_of(annotation: Any) -> set[Any]:
+    """The classes that a field's value may have."""
+    origin, arguments = get_origin(annotation), get_args(annotation)
+    if origin in (Union, UnionType):
+        return set().union(*map(kinds_of, arguments))
+    return kinds_of(arguments[0]) if origin is Annotated else {origin or annotation}
+
+
+def _from_word(value: str, kinds: set[Any]) -> Any:
+    """Reads a choice in any case, and the manual's words for a key that is not set."""
+    word = value.lower()
+    if Literal in kinds:
+        return word
+    if kinds == {tuple, NoneType}:  # a filter, where `none` would mean the opposite
+        return None if word == "all" else value
+    is_section = any(hasattr(kind, "model_fields") for kind in kinds)
+    if NoneType in kinds and (word == "none" or (word == "off" and is_section)):
+        return None
+    return next(iter(kinds))() if word == "none" and kinds in ({tuple}, {dict}) else value
 
 
 def _number(value: object) -> object:
@@ -60,9 +95,9 @@ class Settings(BaseModel):
         checked = dict(cls._respelled(values))
         for key, value in list(checked.items()):
             if key not in cls.model_fields:
-                raise _UnknownKey(str(key), cls.nearest_path(str(key)))
-            if get_origin(cls.model_fields[key].annotation) is Literal and isinstance(value, str):
-                checked[key] = value.lower()
+                raise _UnknownKey(brief(key), cls.nearest_path(brief(key)))
+            if isinstance(value, str):
+                checked[key] = _from_word(value, kinds_of(cls.model_fields[key].annotation))
         return checked
 
     @classmethod
@@ -90,7 +125,7 @@ class Settings(BaseModel):
 
 
 def _describe(fault: Mapping[str, Any]) -> str:
-    path = ".".join(map(str, fault["loc"]))
+    path = ".".join(map(brief, fault["loc"]))
     cause = fault.get("ctx", {}).get("error")
     if isinstance(cause, _UnknownKey):
         prefix = f"{path}." if path else ""
@@ -100,6 +135,7 @@ def _describe(fault: Mapping[str, Any]) -> str:
     if fault["type"] == "missing":
         return f"The setting {path!r} is missing."
     reason = "should hold `key: value` lines" if fault["type"] == "model_type" else str(cause or fault["msg"])
+    reason = brief(reason, 240)
     if not path:
         return f"Bad settings: {reason}."
-    return f"Bad value {reprlib.repr(fault['input'])} for {path!r}: {reason.removeprefix('Input ')}."
+    return f"Bad value {_SHORT.repr(fault['input'])} for {path!r}: {reason.removeprefix('Input ')}."

@@ -1,4 +1,4 @@
-"""The keys of other ML-Agents releases, translated to those of 0.10."""
+"""The keys of other ML-Agents releases, translated to those of 0.10 or refused by name."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -6,10 +6,16 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 _CURIOSITY_KEYS = {"curiosity_strength": "strength", "curiosity_enc_size": "encoding_size"}
-_OLD_KEYS = ("gamma", "use_curiosity", *_CURIOSITY_KEYS, "graph_scope", "behavioral_cloning")
+_OLD_KEYS = ("gamma", "use_curiosity", *_CURIOSITY_KEYS, "graph_scope", "behavioral_cloning", "self_play")
+_OTHER_TRAINERS = {"sac": "ppo", "poca": "mappo, on a PettingZoo env"}
+_SAC_KEYS = (
+    "buffer_init_steps", "tau", "init_entcoef", "save_replay_buffer", "train_interval", "num_update",
+    "steps_per_update", "reward_signal_num_update", "reward_signal_steps_per_update",
+)  # fmt: skip
 
 
 def with_current_keys(values: Mapping[str, Any]) -> dict[str, Any]:
+    _refuse_unsupported(values)
     current = {key: value for key, value in values.items() if key not in _OLD_KEYS}
     if "behavioral_cloning" in values:
         _move(values, "behavioral_cloning", current, "pretraining")
@@ -22,6 +28,20 @@ def with_current_keys(values: Mapping[str, Any]) -> dict[str, Any]:
     if "gamma" in values and _has_extrinsic(values.get("reward_signals")):
         _move(values, "gamma", _signal(current, "extrinsic"), "reward_signals.extrinsic.gamma")
     return current
+
+
+def _refuse_unsupported(values: Mapping[str, Any]) -> None:
+    if (trainer := str(values.get("trainer")).lower()) in _OTHER_TRAINERS:
+        raise ValueError(f"ML-Agents' trainer {trainer} is not supported; use {_OTHER_TRAINERS[trainer]}")
+    if keys := [key for key in _SAC_KEYS if key in values]:
+        raise ValueError(f"the trainer sac is not supported, so leave out its keys: {', '.join(keys)}")
+    if values.get("self_play") not in (None, "none"):
+        raise ValueError("self_play is not supported; without it, all agents share the latest policy")
+    if isinstance(signals := values.get("reward_signals"), Mapping) and "rnd" in signals:
+        raise ValueError("the reward signal rnd is not supported; curiosity also rewards what is new")
+    for group in ("hyperparameters", "network_settings"):
+        if group in values:
+            raise ValueError(f"{group} is read only in a file's `behaviors:`; elsewhere, give its keys alone")
 
 
 def _has_extrinsic(signals: Any) -> bool:

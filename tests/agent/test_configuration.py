@@ -1,4 +1,5 @@
 import shutil
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -7,12 +8,12 @@ from hypothesis import strategies as st
 
 from minerl_agent.backends import setup_for_testing
 from minerl_agent.budget import make_plan
-from minerl_agent.config_file import parse_yaml
 from minerl_agent.configuration import load_settings
 from minerl_agent.flags import Flags
 from minerl_agent.settings import RunSettings
+from minerl_agent.yaml_text import parse_yaml
 from mlagents_wrapper.errors import UserError
-from tests.command_line import TINY
+from tests.command_line import TINY, run
 
 ROOT = Path(__file__).parents[2]
 
@@ -62,7 +63,6 @@ def test_the_envs_section_overlays_the_default_and_numbers_may_be_written_as_ml_
         (TINY, "vis_encode_type=cnn", "'vis_encode_type'.*'nature_cnn'"),
         (TINY, "cloning=3", "'cloning'"),
         (TINY, "batch_size", "key.path=value"),
-        (TINY + "max_steps: 1", None, "line 12: the key 'max_steps' appears twice"),
         ("default:\n\tmax_steps: 1", None, "line 2.*spaces, not tabs"),
         ("default: {}\nseed: 1", None, "'seed' stands beside the sections"),
         ("default: {}\nMineRLTreeChop-v0: {}", None, "the nearest is 'MineRLTreechop-v0'"),
@@ -149,3 +149,8 @@ def test_the_evaluator_tests_a_dense_model_on_the_sparse_task():
         setup_for_testing(Flags(backend="sim", evaluator=True), dense).settings.env
         == "MineRLObtainDiamond-v0"
     )
+
+
+def test_the_version_is_the_projects(capfd):
+    version = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
+    assert run(capfd, "--version") == (0, f"minerl-agent {version}\n", "")
