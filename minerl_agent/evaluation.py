@@ -14,6 +14,7 @@ from minerl_agent.backends import LABELS, Setup, setup_for_testing
 from minerl_agent.configuration import find_train_dir
 from minerl_agent.filming import Filming
 from minerl_agent.flags import Flags
+from minerl_agent.footprint import require_room_to_test
 from minerl_agent.pools import describe_env, open_pool
 from minerl_agent.scores import copy_video, store_result
 from minerl_agent.settings import TEST_WORLDS
@@ -77,6 +78,7 @@ def evaluate_model(flags: Flags, video: bool = False) -> dict[str, Any]:
     complaint = f"{path} was trained for {brain.brain_name}, whose spaces differ from {settings.env}'s"
     require_same_spaces(brain, describe_env(setup, wrapper)[0], complaint)
     _warn_of_other_backend(header["about"], setup.backend)
+    require_room_to_test(setup, brain, _envs(setup))
 
     from trainers.policy import Policy  # TensorFlow is slow to import
 
@@ -94,14 +96,18 @@ def evaluate_model(flags: Flags, video: bool = False) -> dict[str, Any]:
     return result
 
 
+def _envs(setup: Setup) -> int:
+    """The evaluator scores every instance that starts, and allows one."""
+    return 1 if setup.backend == "minerl" else min(setup.settings.episodes, 2 * setup.settings.num_envs)
+
+
 def _test(
     setup: Setup, wrapper: WrapperSettings, policy: "Policy", watch: Callable[[Turn], None]
 ) -> dict[str, Any]:
     settings = setup.settings
     worlds = range(first := TEST_WORLDS + settings.seed, first + settings.episodes)
-    # The evaluator scores every instance that starts, and allows one.
-    envs = 1 if setup.backend == "minerl" else min(settings.episodes, 2 * settings.num_envs)
-    with open_pool(setup, wrapper, envs, InstanceLimit(1 if setup.counts_instances else None)) as pool:
+    limit = InstanceLimit(1 if setup.counts_instances else None)
+    with open_pool(setup, wrapper, _envs(setup), limit) as pool:
         episodes = play_episodes(pool, policy, worlds, "Testing", watch=watch)
     played_on = {"backend": setup.backend, "env": settings.env} | ({"served": True} if pool.served else {})
     return played_on | summarise(episodes or [], settings.env)

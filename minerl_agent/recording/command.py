@@ -11,6 +11,7 @@ from typing import Any
 from minerl_agent.backends import Backend, Setup
 from minerl_agent.configuration import load_settings
 from minerl_agent.flags import Flags, RecordFlags
+from minerl_agent.footprint import require_room_to_record
 from minerl_agent.pools import describe_env, usual_workers
 from minerl_agent.recording.framing import Framing
 from minerl_agent.recording.players import RANDOM, TEACHER
@@ -50,6 +51,7 @@ def record(flags: Flags, asked: RecordFlags) -> dict[str, Any]:
     first = next(iter(models.values()), None)
     settings = load_settings(flags, "quick", first.brain_name if first else None)
     _require_playable(settings, asked)
+    require_room_to_record(settings, _backend(settings))
     wrapper = (first and first.wrapper_settings) or settings.wrapper
     brain, most_ticks = describe_env(Setup(settings, _backend(settings)), wrapper)
     if (asked.burn_in[0] + (asked.length or 0)) * wrapper.frame_skip > most_ticks:
