@@ -11,7 +11,6 @@ from minerl_agent.budget import Deadline, make_plan, require_training
 from minerl_agent.demonstrations import check_demonstrations, load_buffer
 from minerl_agent.flags import Flags
 from minerl_agent.footprint import require_room_to_train
-from minerl_agent.footprint import require_room_to_train
 from minerl_agent.heartbeat import beating
 from minerl_agent.interruption import Interruption
 from minerl_agent.pools import describe_env, open_pool
@@ -37,7 +36,6 @@ def train_model(flags: Flags, resume: bool = False) -> dict[str, Any]:
     require_fit_with(settings, brain)
     plan = make_plan(settings, setup.backend != "none", episode_limit)
     require_training(settings, plan, setup.backend != "none")
-    require_room_to_train(setup, brain, plan, resume)
     require_room_to_train(setup, brain, plan, resume)
     with folder.locked(), ExitStack() as undo:
         state = resumed_state(folder, setup) if resume else None
