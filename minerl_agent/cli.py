@@ -138,6 +138,13 @@ def record(
     player: Annotated[
         str, typer.Option(help="Who plays. A model is named by its path.", metavar="teacher|random|MODEL")
     ] = "teacher",
+    style: Annotated[
+        str,
+        typer.Option(
+            help="The teacher's script: easy to copy, or with people's habits and labels.",
+            metavar="tidy|human",
+        ),
+    ] = "tidy",
     output: Annotated[
         Path | None,
         typer.Option(help="A .demo, .pkl or .h5 file, in place of MineRL streams.", metavar="FILE"),
@@ -165,7 +172,7 @@ def record(
 ) -> None:
     """Record episodes: as MineRL streams in --data-root or else the cache, or into a file."""
     asked = RecordFlags(
-        player, output, burn_in, burn_in_model, epsilon, length, crop, stack, skip_starts_in or []
+        player, output, burn_in, burn_in_model, epsilon, length, crop, stack, skip_starts_in or [], style
     )
     commands.record(replace(flags, episodes=episodes), asked)
 

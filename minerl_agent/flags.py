@@ -33,3 +33,4 @@ class RecordFlags:
     crop: tuple[int, int, int, int] = (0, 0, 0, 0)
     stack: bool = False
     skip_starts_in: Sequence[Path] = ()
+    style: str = "tidy"

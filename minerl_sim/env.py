@@ -1,6 +1,7 @@
 """The world as a gymnasium environment that speaks MineRL's dicts."""
 
 import math
+import sys
 from collections import deque
 from collections.abc import Mapping
 from typing import Any
@@ -99,6 +100,10 @@ class WorldEnv(gymnasium.Env[Observation, Mapping[str, Any]]):
         self._shown, self._not_yet_shown = self._carried(), deque[tuple[int, Carried]]()
         self.navigation = Navigation(terrain, game) if self.task.has_compass else None
         return self._observe()
+
+    def lift_time_limit(self) -> None:
+        """For this episode only. The people who were recorded had none."""
+        self._ticks_left = sys.maxsize
 
     def step(self, action: Mapping[str, Any]) -> Step:
         reward, terminated, truncated = self._advance(action)

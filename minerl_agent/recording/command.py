@@ -15,6 +15,7 @@ from minerl_agent.footprint import require_room_to_record
 from minerl_agent.pools import describe_env, usual_workers
 from minerl_agent.recording.framing import Framing
 from minerl_agent.recording.players import RANDOM, TEACHER
+from minerl_agent.recording.styles import HUMAN, PLAYER_NAMES, STYLES
 from minerl_agent.recording.takes import Take, record_stream, record_trajectory
 from minerl_agent.recording.teacher_cache import stream_folder, teacher_root
 from minerl_agent.settings import RECORDING_WORLDS, RunSettings
@@ -22,7 +23,6 @@ from mlagents_wrapper.brain import BrainInfo, BrainParameters, require_same_spac
 from mlagents_wrapper.dataset.audit import audit
 from mlagents_wrapper.dataset.curation import curate
 from mlagents_wrapper.dataset.discovery import find_streams, holds_human_data
-from mlagents_wrapper.dataset.stream import SIMULATED_PLAYER
 from mlagents_wrapper.env_group import is_team_env
 from mlagents_wrapper.errors import UserError
 from mlagents_wrapper.formats import hdf5
@@ -45,6 +45,7 @@ _SPARE_WORLDS = 10_000  # for a file; a spare stream would be left on disk
 
 
 def record(flags: Flags, asked: RecordFlags) -> dict[str, Any]:
+    _require_style(asked)
     models = {
         name: _brain_of(name) for name in (asked.player, asked.burn_in_model or RANDOM) if _is_model(name)
     }
@@ -65,7 +66,7 @@ def record(flags: Flags, asked: RecordFlags) -> dict[str, Any]:
     known_starts = frozenset().union(*(framing.start_states_in(path, brain) for path in asked.skip_starts_in))
     take = Take(
         settings.env, wrapper, asked.player, asked.burn_in, _burn_in_player(asked), asked.epsilon,
-        asked.length, framing, known_starts,
+        asked.length, framing, known_starts, asked.style,
     )  # fmt: skip
     return _to_file(asked.output, framed, take, settings) if asked.output else _to_streams(take, settings)
 
@@ -82,6 +83,22 @@ def _brain_of(model: str) -> BrainParameters:
     if not model_file(model).is_file():
         raise UserError(f"There is no model at {model}. A player is {TEACHER}, {RANDOM} or a model's path.")
     return read_stored(model_file(model)).brain
+
+
+def _require_style(asked: RecordFlags) -> None:
+    if asked.style not in STYLES:
+        raise UserError(f"--style is {' or '.join(STYLES)}; got {asked.style!r}.")
+    conflicts = {
+        "--player": asked.player != TEACHER,
+        "--output": asked.output,
+        "--burn-in": any(asked.burn_in),
+        "--length": asked.length,
+        "--skip-starts-in": asked.skip_starts_in,
+    }
+    if asked.style == HUMAN and (flag := next(filter(conflicts.get, conflicts), None)):
+        raise UserError(
+            f"--style human records whole runs of the teacher as MineRL streams. Leave out {flag}."
+        )
 
 
 def _require_playable(settings: RunSettings, asked: RecordFlags) -> None:
@@ -166,10 +183,11 @@ def _to_file(path: Path, brain: BrainParameters, take: Take, settings: RunSettin
 
 
 def _to_streams(take: Take, settings: RunSettings) -> dict[str, Any]:
-    is_plain = take == Take(take.env_id, take.wrapper)
+    is_plain = take == Take(take.env_id, take.wrapper, style=take.style)
     if not is_plain and not settings.data_root:
         raise UserError("The cache holds only the teacher's whole episodes. Pass --data-root or --output.")
-    root, player = settings.data_root or teacher_root(), SIMULATED_PLAYER if is_plain else _player_name(take)
+    root = settings.data_root or teacher_root(take.style)
+    player = PLAYER_NAMES[take.style] if is_plain else _player_name(take)
     if holds_human_data(root):
         raise UserError(f"{root} holds human recordings. Give the simulated ones a folder of their own.")
     folders = _usable(

@@ -75,7 +75,7 @@ def _right_clicks(live: Episode, notes: Notes, hand: np.ndarray, rng: np.random.
     blocks = live.actions.items[:, VERBS.index("place")]
     pressed = np.zeros(len(blocks), bool)
     for tick in np.flatnonzero(blocks):
-        length = rng.integers(2, 5)
+        length = int(rng.integers(2, 5))
         first = max(tick - rng.integers(min(length, 3)), 0)
         pressed[first : first + length] = True
         hand[max(first - rng.integers(2), 0) : first + length + 1] = _BLOCKS[blocks[tick]]

@@ -9,6 +9,7 @@ import numpy as np
 
 from minerl_agent.recording.framing import Framing
 from minerl_agent.recording.players import RANDOM, TEACHER, make_player
+from minerl_agent.recording.styles import HUMAN, TIDY, TickNotes, play_in, teach
 from minerl_agent.recording.tick_log import TickLog
 from mlagents_wrapper.brain import BrainInfo, join_agents, rows_of
 from mlagents_wrapper.codec import encode_actions
@@ -42,6 +43,7 @@ class Take(NamedTuple):
     length: int | None = None
     framing: Framing = Framing()
     known_starts: frozenset[str] = frozenset()
+    style: str = TIDY
 
 
 class _Unusable(Exception):
@@ -81,15 +83,12 @@ class _Shoot:
             steps.append(self.env.step(choose(steps[-1])))
         return join_agents(steps)
 
-    def play_teacher(self) -> None:
-        from minerl_sim.teacher import Teacher  # numba is slow to import
-
+    def play_teacher(self) -> TickNotes | None:
         log, ticks = self.env.env, (self._take.length or np.inf) * self._take.wrapper.frame_skip
-        teacher = Teacher(log.world, self._world)
-        while not log.ended and len(log.rewards) < ticks and (action := teacher.act()) is not None:
-            log.step(action)
+        notes = teach(log, self._world, self._take.style, ticks)
         if not log.rewards:
             raise _Unusable
+        return notes
 
     def teacher_decisions(self) -> BrainInfo:
         """Its ticks through the codec, as a recorded stream's go."""
@@ -129,19 +128,25 @@ def record_stream(take: Take, world: int, folder: Path) -> Path | None:
         return folder
     with suppress(_Unusable), new_stream_folder(folder) as partial:
         shoot = _Shoot(take, world)
-        log, surplus = shoot.env.env, int(np.random.default_rng(world).integers(*_SURPLUS_FRAMES))
+        log, notes = shoot.env.env, None
+        # A real video starts with frames that belong to no step: in the human style, the cut opening.
+        surplus = 0 if take.style == HUMAN else int(np.random.default_rng(world).integers(*_SURPLUS_FRAMES))
         with video_writer(partial / "recording.mp4", _QUALITY) as add:
-            for _ in range(surplus):  # a real recording starts with frames that belong to no step
+            for _ in range(surplus):
                 add(np.zeros(FRAME_SHAPE, np.uint8))
             log.begin(add)
-            shoot.play_teacher() if take.player == TEACHER else shoot.play_decisions()
-        episode = log.episode()
+            if take.player == TEACHER:
+                notes = shoot.play_teacher()
+            else:
+                shoot.play_decisions()
+        episode, hands, cut = play_in(log, world, notes).recorded if notes else (log.episode(), log.hands, 0)
         if len(episode.rewards) < (take.length or 0) * take.wrapper.frame_skip:
             raise _Unusable
-        arrays = episode_arrays(episode, log.task, log.hands)
+        arrays = episode_arrays(episode, log.task, hands)
         write_arrays_and_metadata(
-            partial, folder.name, arrays, surplus + len(episode.inventory),
+            partial, folder.name, arrays, surplus + cut + len(episode.inventory),
             success=reached_goal(log.task, episode.rewards, lambda: episode.inventory),
             simulated=True, world=world, start_state=shoot.start_state,
+            **({"style": take.style} if take.player == TEACHER else {}),
         )  # fmt: skip
     return folder if folder.exists() else None

@@ -11,8 +11,9 @@ from mlagents_wrapper.ticks import Episode, actions_from_dicts, read_compass, re
 
 
 class TickLog:
-    def __init__(self, env_id: str) -> None:
+    def __init__(self, env_id: str, draws: bool = True) -> None:
         self.world, self.task = minerl_sim.make(env_id), get_task(env_id)
+        self._step = self.world.step if draws else self.world.step_unseen
 
     def reset(self, seed: int) -> Any:
         self._observation, self.ended, self.timed_out = self.world.reset(seed=seed)[0], False, False
@@ -29,7 +30,7 @@ class TickLog:
         self._note()
 
     def step(self, action: dict[str, Any]) -> Any:
-        self._observation, reward, terminated, truncated, _ = result = self.world.step(action)
+        self._observation, reward, terminated, truncated, _ = result = self._step(action)
         self.ended, self.timed_out = terminated or truncated, truncated and not terminated
         self._actions.append(action)
         self.rewards.append(reward)

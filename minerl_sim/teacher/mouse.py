@@ -3,7 +3,7 @@
 import math
 from random import Random
 
-_COUNT = 0.15  # degrees for one count of the mouse, at the game's default sensitivity
+COUNT = 0.15  # degrees for one count of the mouse, at the game's default sensitivity
 _INERTIA = 0.35
 _SETTLE = 0.45  # the share of the tolerance at which a gesture ends
 _DRIFT = 0.4
@@ -35,4 +35,4 @@ class Mouse:
         pitch = _INERTIA * self._speed[0] + (1 - _INERTIA) * wish[0]
         yaw = _INERTIA * self._speed[1] + (1 - _INERTIA) * wish[1]
         self._speed = (pitch, yaw)
-        return round(pitch / _COUNT) * _COUNT, round(yaw / _COUNT) * _COUNT
+        return round(pitch / COUNT) * COUNT, round(yaw / COUNT) * COUNT
