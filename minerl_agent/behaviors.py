@@ -11,13 +11,12 @@ ENGINE_SECTIONS = (
     "env_settings", "engine_settings", "checkpoint_settings", "torch_settings", "environment_parameters",
     "parameter_randomization", "debug",
 )  # fmt: skip
-DECAYS = ("beta_schedule", "epsilon_schedule")
 _GROUPS = ("hyperparameters", "network_settings")
 _NO_MEANING = (
     "threaded", "checkpoint_interval", "even_checkpoints", "output_path", "framework", "curriculum",
     "shared_critic", "goal_conditioning_type",
 )  # fmt: skip
-_OWN_KEYS = (*_GROUPS, *_NO_MEANING, *DECAYS, "trainer_type", "memory", "deterministic", "self_play")
+_OWN_KEYS = (*_GROUPS, *_NO_MEANING, "trainer_type", "memory", "deterministic", "self_play")
 _NETWORK_KEYS = (
     "hidden_units", "num_layers", "normalize", "vis_encode_type", "memory", "goal_conditioning_type",
     "deterministic",
@@ -50,7 +49,8 @@ def flattened(behaviour: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
     if isinstance(cloning := values.get("behavioral_cloning"), dict):
         values["behavioral_cloning"] = _CLONING_DEFAULTS | cloning
     passed_over = [key for key in _NO_MEANING if _is_on(values.pop(key, None))]
-    passed_over += [key for key in DECAYS if str(values.pop(key, "constant")).lower() != "constant"]
+    for key in ("beta_schedule", "epsilon_schedule"):
+        values[key] = values.get(key) or values.get("learning_rate_schedule", "linear")
     if isinstance(signals := values.get("reward_signals"), dict):
         values["reward_signals"] = {name: _signal(name, each, passed_over) for name, each in signals.items()}
     _refuse_mistyped(values, _OWN_KEYS)

@@ -5,12 +5,12 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from minerl_agent.behaviors import DECAYS, ENGINE_SECTIONS, flattened, mapping
+from minerl_agent.behaviors import ENGINE_SECTIONS, flattened, mapping
 from minerl_agent.settings import RunSettings
 from minerl_agent.yaml_text import overlaid, parse_yaml
 from mlagents_wrapper.errors import UserError
 from mlagents_wrapper.tasks import DEFAULT_ENV, TASKS
-from mlagents_wrapper.validation import brief, expanded, listed
+from mlagents_wrapper.validation import brief, expanded
 
 MAX_CONFIG_BYTES = 1 << 20
 _PACKAGE = Path(__file__).parent
@@ -117,8 +117,5 @@ def _read_behaviors(document: dict[str, Any], env_id: str | None) -> Config:
     for name in chosen:
         merged = overlaid(merged, mapping(behaviours[name], name))
     values, passed_over = flattened(merged)
-    decays = [key for key in passed_over if key in DECAYS]
     unused += [name for name in ENGINE_SECTIONS if document.get(name) is not None]
-    unused += [key for key in passed_over if key not in DECAYS]
-    warnings = [f"only the learning rate decays here, so {listed(decays)} will be constant."] * bool(decays)
-    return Config(values, _env(env_id, values), used, unused, warnings)
+    return Config(values, _env(env_id, values), used, unused + passed_over, [])

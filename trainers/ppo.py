@@ -28,6 +28,7 @@ from trainers.settings import ExtrinsicSettings, UnityTrainerException
 from trainers.trainer import Parameters, Trainer, log, transitions
 
 _VALUE_WEIGHT = 0.5
+_FINAL_BETA, _FINAL_EPSILON = 1e-5, 0.1  # as in ML-Agents
 
 
 class PPOTrainer(Trainer):
@@ -222,11 +223,20 @@ class PPOTrainer(Trainer):
     def _scalars(self) -> dict[str, np.float32]:
         """The schedules' values where this rollout began, so that the first update has the whole rate."""
         settings, progress = self._settings, self._progress_at(self.step - self._rollout.steps)
-        first, final = settings.clone_kl_strength, settings.clone_kl_final_strength
+
+        def moving(first: float, final: float | None, schedule: str = "linear") -> np.float32:
+            return np.float32(
+                first if final is None or schedule == "constant" else first + (final - first) * progress
+            )
+
         return {
             "rate": self._scheduled(settings.learning_rate, progress),
             "critic_rate": self._scheduled(settings.critic_learning_rate or settings.learning_rate, progress),
-            "clone_strength": np.float32(first if final is None else first + (final - first) * progress),
+            "clone_strength": moving(settings.clone_kl_strength, settings.clone_kl_final_strength),
+            "beta": moving(settings.beta, min(settings.beta, _FINAL_BETA), settings.beta_schedule),
+            "epsilon": moving(
+                settings.epsilon, min(settings.epsilon, _FINAL_EPSILON), settings.epsilon_schedule
+            ),
         }
 
     def _estimate_advantages(self, observed: list[str]) -> None:
@@ -278,13 +288,13 @@ class PPOTrainer(Trainer):
             terms = {
                 "Losses/Value Loss": value_loss(values, batch["returns"], mask),
                 "Losses/Policy Loss": clipped_policy_loss(
-                    log_prob, batch["log_prob"], batch["advantages"], settings.epsilon, mask
+                    log_prob, batch["log_prob"], batch["advantages"], batch["epsilon"], mask
                 ),
                 "Policy/Entropy": masked_mean(distribution.entropy(), mask),
                 "Policy/Step KL": masked_mean(batch["log_prob"] - log_prob, mask),
             }
             loss = terms["Losses/Policy Loss"] + _VALUE_WEIGHT * terms["Losses/Value Loss"]
-            loss -= settings.beta * terms["Policy/Entropy"]
+            loss -= batch["beta"] * terms["Policy/Entropy"]
             if "clone" in batch:
                 terms["Losses/Clone KL"] = masked_mean(distribution.kl_from(batch["clone"]), mask)
                 loss += batch["clone_strength"] * terms["Losses/Clone KL"]

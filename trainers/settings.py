@@ -120,6 +120,8 @@ class TrainerSettings(NetworkSettings):
     num_epoch: Count = 3
     beta: Weight = 5e-3
     epsilon: Positive = 0.2
+    beta_schedule: Schedule = "constant"
+    epsilon_schedule: Schedule = "constant"
     lambd: Share = 0.95
     reward_signals: RewardSignals = Field(
         default_factory=lambda: RewardSignals(extrinsic=ExtrinsicSettings())

@@ -67,8 +67,7 @@ def said(caplog):
 
 def test_the_behaviors_layout_gives_what_the_flat_one_does(said):
     nested = load(EVERY_KEY)
-    warning, notice = said.messages
-    assert "beta_schedule will be constant" in warning and "epsilon" not in warning
+    (notice,) = said.messages
     assert re.search(
         "gives default_settings, Maze. Passed over: env_settings.*threaded.*curiosity.net", notice
     )
@@ -80,7 +79,7 @@ def test_the_behaviors_layout_gives_what_the_flat_one_does(said):
           extrinsic: {gamma: 0.9, strength: 2}, curiosity: {strength: 1, encoding_size: 24},
           gail: {strength: 0.1, encoding_size: 56, demo_path: maze.demo, use_vail: true}},
         pretraining: {demo_path: maze.demo, steps: 70, strength: 1, samples_per_update: 0},
-        keep_checkpoints: 7, max_steps: 10000, time_horizon: 20, summary_freq: 30}""")
+        keep_checkpoints: 7, max_steps: 10000, time_horizon: 20, summary_freq: 30, beta_schedule: linear}""")
 
 
 def test_one_behaviour_applies_whatever_its_name_with_ml_agents_defaults():
