@@ -11,6 +11,7 @@ from minerl_agent.output import (
     describe_streams,
     describe_test,
     describe_training,
+    log_result,
     show_notices,
     show_result,
 )
@@ -53,7 +54,7 @@ def run(flags: Flags, resume: bool = False) -> None:
     if trained["backend"] == "none":
         show_result(trained, flags.json, describe_training)
     else:
-        log.info("%s", _describe_training(trained))
+        log_result(trained, _describe_training)
         show_result(trained | evaluate_model(flags), flags.json, describe_test)
     log.info("The report is %s.", _write_report(flags, None))
 

@@ -1,5 +1,6 @@
 """Results go to standard output; notices and progress go to standard error."""
 
+import errno
 import json
 import logging
 import sys
@@ -12,16 +13,22 @@ from minerl_agent.held_out import describe_held_out
 log = logging.getLogger("minerl_agent")
 
 
-def printable(text: str) -> str:
-    """Names come from users' files, and must not carry terminal escapes."""
-    return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
+def _printable(value: Any) -> Any:
+    """Every text in it as one line, so that no name can forge another, or carry terminal escapes."""
+    from mlagents_wrapper.names import printable  # its package loads numpy, which --help does not need
+
+    if isinstance(value, Mapping):
+        return {_printable(key): _printable(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return list(map(_printable, value))
+    return printable(value) if isinstance(value, str) else value
 
 
 class _Notices(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         prefix = {logging.WARNING: "Warning: ", logging.ERROR: "Error: "}.get(record.levelno, "")
         # Looked up each time, since a progress bar replaces sys.stderr while it is drawn.
-        print(prefix + printable(record.getMessage()), file=sys.stderr, flush=True)
+        print(prefix + _printable(record.getMessage()), file=sys.stderr, flush=True)
 
 
 def show_notices() -> None:
@@ -43,6 +50,10 @@ def mistakes_as_messages() -> Iterator[None]:
         if not isinstance(error, UserError | OSError):
             raise
         path = isinstance(error, OSError) and error.filename and f"{error.filename}: {error.strerror}."
+        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+            path = (
+                f"{path or 'A file could not be written: the disk is full.'} Make room, or use another disk."
+            )
         log.error("%s", path or error)
         sys.exit(1)
 
@@ -50,7 +61,13 @@ def mistakes_as_messages() -> Iterator[None]:
 def show_result(
     result: Mapping[str, Any], as_json: bool, describe: Callable[[Mapping[str, Any]], str]
 ) -> None:
-    print(json.dumps(result) if as_json else printable(describe(result)), flush=True)
+    print(json.dumps(result) if as_json else describe(_printable(result)), flush=True)
+
+
+def log_result(result: Mapping[str, Any], describe: Callable[[Mapping[str, Any]], str]) -> None:
+    """A notice is one line."""
+    for line in describe(_printable(result)).splitlines():
+        log.info("%s", line)
 
 
 def describe_training(result: Mapping[str, Any]) -> str:

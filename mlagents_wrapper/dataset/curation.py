@@ -51,7 +51,12 @@ class Verdict:
 
     def to_json(self) -> dict[str, Any]:
         fields = {key: getattr(self, key) for key in ("steps", "total_reward", "kept")}
-        return {"name": self.stream.name, "env": self.stream.env_id, **fields, "reason": printable(self.reason)}
+        return {
+            "name": self.stream.name,
+            "env": self.stream.env_id,
+            **fields,
+            "reason": printable(self.reason),
+        }
 
     def dropped(self, cause: Cause, reason: str) -> "Verdict":
         return replace(self, cause=cause, reason=reason)

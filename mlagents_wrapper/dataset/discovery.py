@@ -11,6 +11,7 @@ from pathlib import Path
 from mlagents_wrapper.dataset.arrays import guess_task
 from mlagents_wrapper.dataset.stream import METADATA, ZIP_ERRORS, Stream, open_archive
 from mlagents_wrapper.errors import StreamError, UserError
+from mlagents_wrapper.names import printable
 from mlagents_wrapper.tasks import Task
 from mlagents_wrapper.validation import expanded
 
@@ -96,7 +97,7 @@ def _as_stream(
     if not ({".mp4", ".npz"} <= suffixes or {"recording.mp4", "rendered.npz"} & set(files)):
         return None
     named = [match[0] for part in parts[-3:] if (match := ENV_ID.search(part))]
-    return Stream(parts[-1], named[-1] if named else None, folder, tuple(files), archive)
+    return Stream(printable(parts[-1]), named[-1] if named else None, folder, tuple(files), archive)
 
 
 def _in_folder(root: Path) -> Iterator[Stream]:
@@ -129,7 +130,7 @@ def _in_folder(root: Path) -> Iterator[Stream]:
 
 def _in_archive(archive: Path) -> Iterator[Stream]:
     try:
-        members = open_archive(archive).namelist()
+        _, members = open_archive(archive)
     except ZIP_ERRORS as error:
         raise UserError(f"{archive} is not a whole zip archive ({error}). Download it again.") from None
     folders = defaultdict(list)

@@ -11,6 +11,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any, BinaryIO
 
 from mlagents_wrapper.errors import StreamError
+from mlagents_wrapper.names import printable
 
 METADATA = "metadata.json"
 SIMULATED_PLAYER = "simulated_teacher"
@@ -21,23 +22,31 @@ MAX_METADATA_BYTES = 1 << 20
 
 def bare_name(name: str) -> str:
     """A stream's name without the prefix that changed with each release of the dataset."""
-    return re.sub(r"^(v\d+_|player_stream_|r2g1_?)", "", name)
+    return re.sub(r"^(v\d+_|player_stream_|r2g1_?)", "", printable(name))
 
 
-def open_archive(path: Path) -> zipfile.ZipFile:
-    """A shared handle, since reading a large archive's directory again for each member is slow."""
+def files_in(archive: zipfile.ZipFile) -> dict[str, zipfile.ZipInfo]:
+    """By their paths with forward slashes, since some Windows tools write backslashes."""
+    named = {member.filename.replace("\\", "/"): member for member in archive.infolist()}
+    return {name: member for name, member in named.items() if not name.endswith("/")}
+
+
+def open_archive(path: Path) -> tuple[zipfile.ZipFile, dict[str, zipfile.ZipInfo]]:
+    """A shared handle and its files, since reading a large archive's directory for each member is slow."""
     status = path.stat()
     return _open_archive(path, status.st_size, status.st_ctime_ns)
 
 
 @lru_cache(maxsize=8)
-def _open_archive(path: Path, *_version: int) -> zipfile.ZipFile:
-    return zipfile.ZipFile(path)
+def _open_archive(path: Path, *_version: int) -> tuple[zipfile.ZipFile, dict[str, zipfile.ZipInfo]]:
+    archive = zipfile.ZipFile(path)
+    return archive, files_in(archive)
 
 
 @dataclass(frozen=True)
 class Stream:
     name: str
+    """Its folder's, made printable."""
     env_id: str | None
     """The task that its folder is named for, if any."""
     folder: str
@@ -87,7 +96,7 @@ class Stream:
         """Changes when the file does. The size comes first."""
         try:
             if self.archive:
-                member = open_archive(self.archive).getinfo(self._member(name))
+                member = open_archive(self.archive)[1][self._member(name)]
                 return member.file_size, member.CRC
             status = Path(self.folder, name).stat()
             return status.st_size, status.st_mtime_ns, status.st_ctime_ns
@@ -102,10 +111,11 @@ class Stream:
             raise StreamError(f"{name} is empty")
         try:
             if self.archive:  # read whole: both formats seek, which a compressed member does badly
-                with open_archive(self.archive).open(self._member(name)) as member:
+                archive, members = open_archive(self.archive)
+                with archive.open(members[self._member(name)]) as member:
                     return io.BytesIO(member.read(size))
             return Path(self.folder, name).open("rb")
-        except ZIP_ERRORS as error:
+        except (*ZIP_ERRORS, KeyError) as error:
             raise StreamError(f"{name} cannot be read ({error})") from None
 
     def _member(self, name: str) -> str:

@@ -5,6 +5,7 @@ import shutil
 import zipfile
 from pathlib import Path, PurePosixPath
 
+from mlagents_wrapper.dataset.stream import files_in
 from mlagents_wrapper.errors import UserError
 from mlagents_wrapper.files import atomic_write
 from mlagents_wrapper.progress import progress_bar
@@ -24,7 +25,7 @@ def require_free_space(folder: Path, needed: int, purpose: str) -> None:
 def unpack(path: Path, root: Path, task_folder: str) -> None:
     """Every file goes under `root/task_folder`, as a plain file. Those already there are left alone."""
     with zipfile.ZipFile(path) as archive:
-        targets = {m: _target(m.filename, root, task_folder) for m in archive.infolist() if not m.is_dir()}
+        targets = {member: _target(name, root, task_folder) for name, member in files_in(archive).items()}
         missing = {member: target for member, target in targets.items() if not target.exists()}
         require_free_space(root, sum(member.file_size for member in missing), "the unpacked files")
         with progress_bar("Unpacking", len(missing)) as show:

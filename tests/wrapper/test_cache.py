@@ -3,6 +3,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import warnings
 
 import numpy as np
 import pytest
@@ -65,6 +66,46 @@ def test_a_cut_cache_file_is_built_again(root, pattern, share):
     (path,) = cached(pattern)
     os.truncate(path, int(path.stat().st_size * share))
     assert ticks_in(root) == list(range(200))
+
+
+@pytest.mark.parametrize(
+    ("pattern", "old", "new"),
+    [
+        ("*.frames.npy", b"), }", b",   "),
+        ("*.frames.npy", b"(200,", b"(100,"),
+        ("*.frames.npy", b"64, 64, 3", b"3, 64, 64"),
+        ("*.frames.npy", b"u1", b"i1"),
+        ("*.frames.npy", b"False", b"True "),
+        ("*.rows.npy", b"'tick'", b"'tock'"),
+        ("*.rows.npy", b"<f4", b"<i4"),
+        ("*.rows.npy", b"(200,", b"(-20,"),
+        ("*.json", b"[200,", b"[0,"),
+        ("*.json", b"[200,", b'["a",'),
+        ("*.json", b"[200,", b"["),
+    ],
+)
+def test_a_damaged_header_or_count_is_built_again(root, pattern, old, new):
+    ticks_in(root)
+    (path,) = cached(pattern)
+    whole = path.read_bytes()
+    assert old in whole
+    path.write_bytes(whole.replace(old, new, 1))
+    assert ticks_in(root) == list(range(200))
+    assert path.read_bytes() == whole
+
+
+def test_a_fuzzed_header_opens_as_it_was_or_not_at_all(root):
+    ticks_in(root)
+    rng = np.random.default_rng(0)
+    for path in cached("*.npy"):
+        right = cache._map(path)
+        with path.open("r+b", buffering=0) as file, warnings.catch_warnings(action="ignore"):
+            header = file.readline()
+            for _ in range(300):
+                os.pwrite(file.fileno(), header, 0)
+                os.pwrite(file.fileno(), rng.bytes(1), rng.integers(len(header)))
+                read = cache._map(path)
+                assert read is None or (read.shape, read.dtype) == (right.shape, right.dtype)
 
 
 def test_a_kill_in_the_middle_of_writing_leaves_nothing_that_is_used_or_stays(root):
