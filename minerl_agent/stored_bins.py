@@ -9,8 +9,7 @@ from minerl_agent.flags import Flags
 from minerl_agent.settings import RunSettings
 from minerl_agent.train_folder import TrainFolder
 from mlagents_wrapper.errors import UserError
-from mlagents_wrapper.formats.demo_reader import read_demo
-from mlagents_wrapper.formats.files import DEMO_SUFFIX, demo_files
+from mlagents_wrapper.formats.files import DEMO_SUFFIX, demo_files, read_demo_files
 from mlagents_wrapper.settings import WrapperSettings
 from mlagents_wrapper.validation import expanded
 from trainers.model_file import model_file, read_stored
@@ -39,4 +38,4 @@ def _stored_wrappers(settings: RunSettings, resume: bool) -> Iterator[tuple[obje
     for path in dict.fromkeys([settings.cloned_path] * settings.clones + settings.online_demo_paths):
         for file in demo_files(expanded(path))[:1]:
             if file.suffix.lower() == DEMO_SUFFIX and file.is_file():
-                yield file, read_demo(file).brain.wrapper_settings
+                yield file, read_demo_files(file).brain.wrapper_settings

@@ -6,6 +6,7 @@ from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 
 # Each field is a name, a number and a type, in brackets if it is repeated.
 _OUTCOME = "reward 7 float, done 8 bool, max_reached 9 bool, id 10 int32, forbidden 11 [bool]"
+_SEEN = "observations 13 [Observation]"
 _MESSAGES = {
     "Header": "api_version 1 int32, name 2 string, steps 3 int32, episodes 4 int32, mean_reward 5 float",
     "Camera": "width 1 int32, height 2 int32, grey 3 bool",
@@ -14,10 +15,10 @@ _MESSAGES = {
     "Brain": "vector_size 1 int32, stacks 2 int32, sizes 3 [int32], cameras 4 [Camera], "
     "descriptions 5 [string], continuous 6 bool, name 7 string, spec 9 ActionSpec, "
     "format_version 2019 int32, wrapper_settings 2020 string, simulated 2021 bool",
-    "OldRecord": f"vector 1 [float], images 2 [bytes], action 4 [float], {_OUTCOME}",
+    "OldRecord": f"vector 1 [float], images 2 [bytes], action 4 [float], {_OUTCOME}, {_SEEN}",
     "Floats": "data 1 [float]",
     "Observation": "shape 1 [int32], compression 2 int32, png 3 bytes, floats 4 Floats",
-    "Agent": f"{_OUTCOME}, observations 13 [Observation]",
+    "Agent": f"{_OUTCOME}, {_SEEN}",
     "Action": "all 1 [float], continuous 6 [float], discrete 7 [int32]",
     "Record": "agent 1 Agent, action 2 Action",
 }

@@ -11,6 +11,7 @@ from mlagents_wrapper.brain import BrainInfo, BrainParameters, is_discrete
 from mlagents_wrapper.files import atomic_write
 from mlagents_wrapper.formats import png
 from mlagents_wrapper.formats.demo_messages import BRAIN_POSITION, FORMAT_VERSION, Brain, Header, Record
+from mlagents_wrapper.names import printable
 
 _NAME_BYTES = 10  # all that is sure to fit before the brain
 
@@ -18,7 +19,10 @@ _NAME_BYTES = 10  # all that is sure to fit before the brain
 def write_demo(
     path: Path, brain: BrainParameters, episodes: Iterable[BrainInfo], simulated: bool = False
 ) -> None:
-    header, total = Header(api_version=1, name=path.stem.encode()[:_NAME_BYTES].decode(errors="ignore")), 0.0
+    header, total = (
+        Header(api_version=1, name=path.stem.encode(errors="ignore")[:_NAME_BYTES].decode(errors="ignore")),
+        0.0,
+    )
     with atomic_write(path) as file:
         file.write(bytes(BRAIN_POSITION))
         serialize_length_prefixed(_brain(brain, simulated), file)
@@ -36,7 +40,7 @@ def write_demo(
 def _brain(brain: BrainParameters, simulated: bool) -> Any:
     sizes, wrapper = brain.vector_action_space_size, brain.wrapper_settings
     return Brain(
-        name=brain.brain_name,
+        name=printable(brain.brain_name),
         sizes=sizes,
         descriptions=brain.vector_action_descriptions,
         continuous=not is_discrete(brain),

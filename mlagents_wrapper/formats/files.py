@@ -7,9 +7,11 @@ from mlagents_wrapper.brain import BrainParameters, is_discrete, require_same_sp
 from mlagents_wrapper.errors import UserError
 from mlagents_wrapper.formats.demo_reader import read_demo
 from mlagents_wrapper.formats.rollouts import read_rollouts
+from mlagents_wrapper.formats.room import NO_MEMORY, memory_room, require_room
 from mlagents_wrapper.formats.trajectory import Recording
 
 DEMO_SUFFIX, PICKLE_SUFFIXES = ".demo", (".pkl", ".pickle")
+_LONGEST_FAULT = 300  # it may quote the file
 
 
 def demo_files(path: Path) -> list[Path]:
@@ -22,7 +24,7 @@ def read_demo_files(path: Path, policy: BrainParameters | None = None) -> Record
     """Every file must fit the `policy`'s brain or, with none given, the first file's."""
     if not (files := demo_files(path)):
         raise UserError(f"{path} is neither a .demo file, a rollout pickle (.pkl) nor a folder of them.")
-    parts = [_read(file, policy) for file in files]
+    parts = _read_all(files, policy)
     brain = policy or parts[0].brain
     if policy is None and is_discrete(brain) and not any(map(_is_demo, files)):
         # A pickle shows only the choices that were made in it.
@@ -31,7 +33,9 @@ def read_demo_files(path: Path, policy: BrainParameters | None = None) -> Record
             brain,
             vector_action_space_size=list(map(max, zip(brain.vector_action_space_size, *seen, strict=False))),
         )
-        parts = [_read(file, brain) for file in files] if len(files) > 1 else parts
+        if len(files) > 1:
+            parts.clear()
+            parts = _read_all(files, brain)
     for file, part in zip(files, parts, strict=True):
         require_same_spaces(part.brain, brain, f"{file} does not fit {'the policy' if policy else files[0]}")
     return Recording(
@@ -43,10 +47,22 @@ def _is_demo(file: Path) -> bool:
     return file.suffix.lower() == DEMO_SUFFIX
 
 
-def _read(file: Path, policy: BrainParameters | None) -> Recording:
+def _read_all(files: list[Path], policy: BrainParameters | None) -> list[Recording]:
+    parts, room = [], memory_room()
+    for file in files:
+        parts.append(part := _read(file, policy, room))
+        for episode in part.episodes:
+            room -= sum(seen.nbytes for seen in (*episode.visual_observations, episode.vector_observations))
+    return parts
+
+
+def _read(file: Path, policy: BrainParameters | None, room: int) -> Recording:
     if not file.is_file():
         raise UserError(f"There is no file {file}.")
     try:
-        return read_demo(file) if _is_demo(file) else read_rollouts(file, policy)
+        require_room("it", file.stat().st_size, room)
+        return read_demo(file, room) if _is_demo(file) else read_rollouts(file, policy, room)
+    except MemoryError:
+        raise UserError(f"{file} cannot be read: {NO_MEMORY}.") from None
     except UserError as error:
-        raise UserError(f"{file} cannot be read: {error}.") from None
+        raise UserError(f"{file} cannot be read: {str(error)[:_LONGEST_FAULT]}.") from None

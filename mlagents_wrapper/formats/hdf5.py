@@ -1,7 +1,9 @@
 """Episode HDF5, as world-model code reads it: groups `0`, `1`, ... with `obs`, `action` and `next_obs`."""
 
+import math
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 import h5py
 import numpy as np
@@ -9,6 +11,8 @@ import numpy as np
 from mlagents_wrapper.brain import BrainInfo, BrainParameters, is_discrete
 from mlagents_wrapper.errors import UserError
 from mlagents_wrapper.files import atomic_write
+from mlagents_wrapper.formats.room import MOST_IMAGE_VALUES, memory_room, require_room
+from mlagents_wrapper.formats.steady_file import SteadyFile
 from mlagents_wrapper.formats.trajectory import only_camera
 
 FORMAT_VERSION = 1
@@ -20,7 +24,7 @@ def write_hdf5(
     path: Path, brain: BrainParameters, episodes: Iterable[BrainInfo], simulated: bool = False
 ) -> None:
     """An observation is the camera, from 0 to 1 with channels first, or with no camera the vector."""
-    with atomic_write(path) as partial, h5py.File(partial.name, "w") as file:
+    with atomic_write(path) as partial, SteadyFile(partial.name) as disk, h5py.File(disk, "w") as file:
         file.attrs.update(format_version=FORMAT_VERSION, simulated=simulated)
         for number, episode in enumerate(episodes):
             group, frames = file.create_group(str(number)), only_camera(episode, "Episode HDF5")
@@ -33,16 +37,27 @@ def write_hdf5(
                 for start in range(0, len(rows), _ROWS_AT_ONCE):
                     part = slice(start, start + _ROWS_AT_ONCE)
                     stored[part] = rows[part] if frames is None else rows[part] / np.float32(255)
+                    disk.check()
 
 
 def first_observations(path: Path) -> list[np.ndarray]:
     """Of each episode, with images as uint8 and channels last again."""
+    room = memory_room()
     try:
         with h5py.File(path) as file:
-            firsts = [np.asarray(group["obs"][0], np.float32) for group in file.values()]
-    except (OSError, LookupError, ValueError, TypeError, RuntimeError) as error:
-        raise UserError(f"{path} cannot be read as episode HDF5 ({error}).") from None
-    return [
-        np.rint(np.moveaxis(first, 0, 2) * 255).astype(np.uint8) if first.ndim == 3 else first
-        for first in firsts
-    ]
+            episodes = len(file)
+            return [_first(group["obs"], episodes, room) for group in file.values()]
+    except (OSError, LookupError, ValueError, TypeError, AttributeError, RuntimeError, MemoryError) as error:
+        raise UserError(f"{path} cannot be read as episode HDF5: {error!s:.300}.") from None
+
+
+def _first(seen: Any, episodes: int, room: int) -> np.ndarray:
+    """A dataset can claim any shape and store nothing. Reading a row unpacks its whole chunk."""
+    if seen.dtype.kind not in "biuf" or seen.ndim < 2 or seen.external or seen.is_virtual:
+        raise UserError(f"{seen.name} should be rows of numbers, stored in this file")
+    row, chunk = math.prod(seen.shape[1:]), math.prod(seen.chunks or ())
+    if max(row, chunk) > MOST_IMAGE_VALUES:
+        raise UserError(f"a row or a chunk of {seen.name} has over {MOST_IMAGE_VALUES:,} values")
+    require_room("its first observations", episodes * max(row, chunk), room)
+    first = np.asarray(seen[0], np.float32)
+    return np.rint(np.moveaxis(first, 0, 2) * 255).astype(np.uint8) if first.ndim == 3 else first

@@ -5,7 +5,6 @@ Not even numpy's own constructors are called, since they trust the state that th
 
 import io
 import pickle
-import pickletools
 import re
 import warnings
 from typing import Any
@@ -13,6 +12,8 @@ from typing import Any
 import numpy as np
 
 from mlagents_wrapper.errors import UserError
+from mlagents_wrapper.formats.pickle_size import unfolded_size
+from mlagents_wrapper.formats.room import memory_room, require_room
 
 _NUMPY_MODULE = re.compile(r"numpy(\._?core\.(multiarray|numeric))?")
 _NUMBER_TYPE = re.compile(r"b1|[iu][1248]|f[248]")
@@ -84,14 +85,11 @@ class _Unpickler(pickle.Unpickler):
         raise UserError(f"it asks to run {f'{module}.{name}'!r}, and only plain arrays are read")
 
 
-def loads(data: bytes) -> Any:
+def loads(data: bytes, room: int | None = None) -> Any:
     """Arrays come back as stand-ins, which `np.asarray` accepts."""
     try:
         with warnings.catch_warnings(action="ignore"):  # of escapes in damaged text
-            # This finds sizes and indices beyond the file's own, which the unpickler would allocate.
-            for opcode, argument, _ in pickletools.genops(data):
-                if opcode.name.endswith(("PUT", "FRAME")) and not 0 <= (argument or 0) <= len(data):
-                    raise ValueError(f"{opcode.name} {argument} lies beyond its end")
+            require_room("its arrays", unfolded_size(data), memory_room() if room is None else room)
             return _Unpickler(io.BytesIO(data)).load()
     except UserError:
         raise

@@ -8,9 +8,9 @@ import numpy as np
 from PIL import Image, PngImagePlugin
 
 from mlagents_wrapper.errors import UserError
+from mlagents_wrapper.formats.room import MOST_IMAGE_VALUES
 
 _END = b"\0\0\0\0IEND\xaeB`\x82"
-_MOST_VALUES = 1 << 24
 
 
 def encode(pixels: np.ndarray) -> bytes:
@@ -24,8 +24,10 @@ def encode(pixels: np.ndarray) -> bytes:
 
 
 def decode(data: bytes, shape: Sequence[int]) -> np.ndarray:
-    if len(shape) != 3 or min(shape) < 1 or math.prod(shape) > _MOST_VALUES:
-        raise UserError(f"an image has the shape {tuple(shape)}")
+    if len(shape) != 3 or min(shape) < 1 or math.prod(shape) > MOST_IMAGE_VALUES:
+        raise UserError(
+            f"an image has the shape {tuple(shape)}, and may have 1 to {MOST_IMAGE_VALUES:,} values"
+        )
     height, width, channels = shape
     pieces = data.split(_END)[:-1]
     if len(pieces) != math.ceil(channels / 3):

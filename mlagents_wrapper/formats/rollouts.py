@@ -1,4 +1,7 @@
-"""Rollout pickles: a list of episodes, each a dict of arrays with one row a step."""
+"""Rollout pickles: a list of episodes, each a dict of arrays with one row a step.
+
+The earlier layout, which is only read, is one dict of `observations` and `actions`.
+"""
 
 import pickle
 from collections.abc import Iterable
@@ -19,6 +22,7 @@ from mlagents_wrapper.formats.trajectory import (
     only_camera,
     trajectory,
 )
+from mlagents_wrapper.names import printable
 
 _KEYS = ("observation", "action", "reward", "next_observation", "terminal")
 
@@ -45,11 +49,15 @@ def _rollout(episode: BrainInfo, brain: BrainParameters, simulated: bool) -> dic
     return rollout | {"simulated": np.ones(len(actions), bool)} if simulated else rollout
 
 
-def read_rollouts(path: Path, policy: BrainParameters | None) -> Recording:
+def read_rollouts(path: Path, policy: BrainParameters | None, room: int) -> Recording:
     """The file has no brain. What its arrays leave open is taken from the `policy`'s, if there is one."""
-    stored = plain_pickle.loads(path.read_bytes())
+    stored = plain_pickle.loads(path.read_bytes(), room)
+    if isinstance(stored, dict) and stored.keys() >= {"observations", "actions"}:
+        stored = [_from_earlier_layout(stored)]
     if not isinstance(stored, list | tuple) or not stored or not all(isinstance(e, dict) for e in stored):
-        raise UserError("it should hold a list of episodes, each a dict of arrays")
+        raise UserError(
+            "it should hold a list of episodes, each a dict of arrays, or a dict of observations and actions"
+        )
     # `image_obs` is often a rendering that the expert never saw.
     wants_images = policy is None or bool(policy.camera_resolutions)
     episodes: list[BrainInfo] = []
@@ -62,7 +70,7 @@ def read_rollouts(path: Path, policy: BrainParameters | None) -> Recording:
                 )
         except UserError as error:
             raise UserError(f"in episode {number}, {error}") from None
-    brain = _brain(path.stem, episodes, policy)
+    brain = _brain(printable(path.stem), episodes, policy)
     for episode in episodes:
         actions = checked_numbers("action", episode.previous_vector_actions)
         sizes = brain.vector_action_space_size
@@ -70,9 +78,20 @@ def read_rollouts(path: Path, policy: BrainParameters | None) -> Recording:
     return Recording(brain, episodes, any("simulated" in rollout for rollout in stored))
 
 
+def _from_earlier_layout(stored: dict[Any, Any]) -> dict[str, np.ndarray]:
+    """It marks no episodes, and has no rewards."""
+    seen = _array(stored, "observations")
+    if not seen.size:
+        raise UserError("there are no steps")
+    following, zeros = np.concatenate([seen[1:], seen[-1:]]), np.zeros(len(seen))
+    return dict(zip(_KEYS, (seen, _array(stored, "actions"), zeros, following, zeros), strict=True))
+
+
 def _array(rollout: dict[Any, Any], key: str) -> np.ndarray:
     if key not in rollout:
         raise UserError(f"{key} is missing")
+    if _holds_text(rollout[key]):
+        raise UserError(f"{key} should be an array of numbers")
     try:
         values = np.asarray(rollout[key])
     except (ValueError, TypeError):
@@ -80,6 +99,11 @@ def _array(rollout: dict[Any, Any], key: str) -> np.ndarray:
     if values.dtype.kind not in "biuf" or not values.ndim:
         raise UserError(f"{key} should be an array of numbers")
     return values
+
+
+def _holds_text(value: Any) -> bool:
+    """numpy would make every number beside it a text as long as the longest."""
+    return any(map(_holds_text, value)) if isinstance(value, list | tuple) else isinstance(value, str | bytes)
 
 
 def _episode(rollout: dict[Any, Any], wants_images: bool) -> BrainInfo:
