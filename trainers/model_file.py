@@ -84,6 +84,10 @@ def read_stored(path: Path) -> Stored:
         raise UserError(
             f"{path} has format {version}, and this release reads up to {FORMAT_VERSION}. Upgrade it."
         )
+    try:
+        _require_weights(NetworkSettings.parse(header["network"]), brain, arrays)
+    except UserError as error:
+        raise DamagedFile(f"{path} has a damaged header ({error}).") from None
     return Stored(header, arrays, brain)
 
 
@@ -106,18 +110,18 @@ def _read_arrays(path: Path) -> dict[str, np.ndarray]:
     return arrays
 
 
-def network_of(stored: Stored) -> NetworkSettings:
-    """The header's network, unless it needs more weights than the file holds. Building it would allocate them."""
-    network, brain = NetworkSettings.parse(stored.header["network"]), stored.brain
+def _require_weights(
+    network: NetworkSettings, brain: BrainParameters, arrays: Mapping[str, np.ndarray]
+) -> None:
+    """The network is built, and so allocated, before its weights are compared with the file's."""
     units, cameras, memory = network.hidden_units, brain.camera_resolutions, network.memory_size // 2
     # Every encoder has at least these many weights for each pixel and for each channel.
     fewest = sum(height * width * units // 32 + channels * 144 for height, width, channels in cameras)
     fewest += units * (vector_length(brain) + units * (len(cameras) + network.num_layers - 1))
     fewest += units * sum(brain.vector_action_space_size) + network.use_recurrent * 4 * memory * memory
-    held = sum(array.size for array in stored.arrays.values())
-    if fewest > held or network.num_layers + len(cameras) > len(stored.arrays):
+    held = sum(array.size for array in arrays.values())
+    if fewest > held or network.num_layers + len(cameras) > len(arrays):
         raise UserError(f"its network needs more weights than the file's {held:,}")
-    return network
 
 
 def brain_as_json(brain: BrainParameters) -> dict[str, Any]:

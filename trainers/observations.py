@@ -10,6 +10,7 @@ from trainers.settings import NetworkSettings
 
 
 def observation_layout(brain: BrainParameters, settings: NetworkSettings) -> dict[str, Column]:
+    _require_something_to_learn(brain, settings)
     layout = {
         f"visual_obs{i}": Column(tuple(camera), np.uint8) for i, camera in enumerate(brain.camera_resolutions)
     }
@@ -19,6 +20,20 @@ def observation_layout(brain: BrainParameters, settings: NetworkSettings) -> dic
     if settings.use_recurrent:
         layout["memory"] = Column((settings.memory_size,), np.float32)
     return layout
+
+
+def _require_something_to_learn(brain: BrainParameters, settings: NetworkSettings) -> None:
+    """TensorFlow can abort the process on a network with an empty input or output."""
+    name, cameras, sizes = brain.brain_name, brain.camera_resolutions, brain.vector_action_space_size
+    for camera in cameras:
+        if min(camera) < 1 or min(camera[:2]) < 1 + settings.normalize_images:
+            raise UserError(
+                f"{name} has a camera of shape {tuple(camera)}, which is too small to learn from."
+            )
+    if min(sizes, default=0) < 1:
+        raise UserError(f"{name} has the action sizes {list(sizes)}, so there is nothing to choose.")
+    if vector_length(brain) < 1 and not cameras:
+        raise UserError(f"{name} has neither a camera nor a vector, so a policy would see nothing.")
 
 
 def observe(info: BrainInfo, layout: Mapping[str, Column]) -> dict[str, np.ndarray]:

@@ -9,8 +9,7 @@ from minerl_agent.display import ensure_display
 from minerl_agent.doctor import machine, submission
 from mlagents_wrapper.errors import UserError
 from tests.command_line import run
-from tests.learning import BRAIN
-from trainers.model_file import brain_as_json, write_stored
+from trainers.model_file import read_stored, write_stored
 
 MODEL = Path("train/model.npz")
 
@@ -36,9 +35,8 @@ def commit():
 
 
 def write_model(backend="minerl", origin="human"):
-    write_stored(
-        MODEL, {"brain": brain_as_json(BRAIN), "about": {"backend": backend, "data_origin": origin}}, {}
-    )
+    header, arrays, _ = read_stored(Path(__file__).parents[1] / "released/0.1.0" / MODEL)
+    write_stored(MODEL, header | {"about": {"backend": backend, "data_origin": origin}}, arrays)
 
 
 @pytest.fixture
