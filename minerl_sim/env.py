@@ -1,5 +1,6 @@
 """The world as a gymnasium environment that speaks MineRL's dicts."""
 
+import logging
 import math
 import sys
 from collections import deque
@@ -20,7 +21,7 @@ from minerl_sim.rules import CLOCK, DURABILITY, EMPTY, ITEM_IDS, ITEM_NAMES, NO_
 from minerl_sim.state import HAND, Game, boxed, new_game
 from minerl_sim.terrain import Terrain, find_spawn, generate
 from minerl_sim.tick import tick
-from mlagents_wrapper.errors import UserError
+from mlagents_wrapper.errors import UserError, nearest
 from mlagents_wrapper.tasks import BUTTONS, FRAME_SHAPE, ITEM_ACTIONS, TICKS_PER_SECOND, get_task
 
 Observation = dict[str, Any]
@@ -29,6 +30,8 @@ Carried = tuple[list[int], int]
 Step = tuple[Observation, float, bool, bool, dict[str, Any]]
 
 _BUTTON_BITS = tuple((button, 1 << bit) for bit, button in enumerate(BUTTONS))
+_ACTION_KEYS = ("camera", *BUTTONS, *ITEM_ACTIONS)
+log = logging.getLogger("minerl_agent")
 
 
 def _read_camera(action: Mapping[str, Any]) -> tuple[float, float]:
@@ -73,6 +76,8 @@ class WorldEnv(gymnasium.Env[Observation, Mapping[str, Any]]):
         }
         self._units_paid = math.inf if self.task.dense or self.mission.pays_every_unit else 1
         self._ticks_left = 0
+        # Keys that get no warning, or no second one. `use` belongs to MineRL's BASALT tasks.
+        self._quiet_keys, self._quiet_options = {*_ACTION_KEYS, "use"}, set[str]()
 
     @property
     def game(self) -> Game:
@@ -81,6 +86,9 @@ class WorldEnv(gymnasium.Env[Observation, Mapping[str, Any]]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
+        if unknown := [name for name in options or () if name not in self._quiet_options]:
+            self._quiet_options.update(unknown)
+            log.warning("reset takes no options, and ignores %s.", ", ".join(map(repr, unknown)))
         super().reset(seed=None if seed is None else int(seed))
         world = int(self.np_random.integers(2**31) if seed is None else seed)
         terrain, dice = generate(world, self.mission.biome, self.mission.caves), np.random.default_rng(world)
@@ -120,6 +128,8 @@ class WorldEnv(gymnasium.Env[Observation, Mapping[str, Any]]):
         if not self._ticks_left:
             raise RuntimeError("No episode is running. Call reset() first.")
         camera, commands = _read_camera(action), _read_commands(action, self._verbs)
+        if not self._quiet_keys.issuperset(action):
+            self._warn_of_keys(action)
         buttons = self._buttons
         for button, bit in _BUTTON_BITS:
             if button in action:
@@ -137,6 +147,11 @@ class WorldEnv(gymnasium.Env[Observation, Mapping[str, Any]]):
         terminated |= self.succeeded
         self._ticks_left = 0 if terminated else self._ticks_left - 1
         return reward, terminated, not terminated and not self._ticks_left
+
+    def _warn_of_keys(self, action: Mapping[str, Any]) -> None:
+        for key in action.keys() - self._quiet_keys:
+            log.warning("The action %r is ignored. The nearest is %r.", key, nearest(str(key), _ACTION_KEYS))
+        self._quiet_keys.update(action)
 
     def _pay_for_items(self) -> tuple[float, bool]:
         """The reward for units above the most ever held, and whether they meet the goal."""

@@ -10,7 +10,8 @@ import numpy as np
 from mlagents_wrapper.errors import UserError
 from mlagents_wrapper.wrapper import GameError
 
-_Arguments, _Result = ParamSpec("_Arguments"), TypeVar("_Result")
+_Arguments = ParamSpec("_Arguments")
+_Result = TypeVar("_Result")
 _OLD_RESET = (
     "The env has old gym's reset. It must take `seed=None, options=None`, and return (observation, info)."
 )

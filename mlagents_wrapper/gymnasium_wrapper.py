@@ -9,6 +9,7 @@ import gymnasium
 import numpy as np
 
 from mlagents_wrapper.brain import BrainInfo, EpisodeRecord, action_column
+from mlagents_wrapper.env_faults import as_reward, checked_reset, explained
 from mlagents_wrapper.errors import UserError
 from mlagents_wrapper.settings import WrapperSettings
 from mlagents_wrapper.spaces import describe_spaces, read_mask, split_observation, to_action
@@ -16,6 +17,7 @@ from mlagents_wrapper.spaces import describe_spaces, read_mask, split_observatio
 LONGEST_EPISODE = 100_000
 
 
+@explained
 def make(env_id: str, **options: Any) -> gymnasium.Env:
     try:
         with warnings.catch_warnings():
@@ -23,7 +25,11 @@ def make(env_id: str, **options: Any) -> gymnasium.Env:
             warnings.filterwarnings("ignore", ".*is out of date", DeprecationWarning)
             env = gymnasium.make(env_id, disable_env_checker=True, **options)
     except (gymnasium.error.Error, ImportError) as error:
-        raise UserError(f"{env_id!r} is no MineRL task, and Gymnasium cannot make it: {error}") from None
+        unregistered = ":" in env_id and isinstance(error, gymnasium.error.NameNotFound)
+        hint = " Its module must call gymnasium.register; old gym's does not count." * unregistered
+        raise UserError(
+            f"{env_id!r} is no MineRL task, and Gymnasium cannot make it: {error}{hint}"
+        ) from None
     # The budget, and the end of a test, need every episode to end.
     return (
         env if env.spec and env.spec.max_episode_steps else gymnasium.wrappers.TimeLimit(env, LONGEST_EPISODE)
@@ -54,6 +60,7 @@ def short_seed(seed: int | None) -> int | None:
 class GymnasiumWrapper:
     """Of the settings, only `frame_skip` applies: it repeats each action."""
 
+    @explained
     def __init__(self, env: Any, settings: WrapperSettings, *, env_id: str, agent_id: Hashable = 0) -> None:
         self.env, self._agent_id, self._repeats = env, agent_id, settings.frame_skip
         self._observed, self._acted = env.observation_space, env.action_space
@@ -67,11 +74,13 @@ class GymnasiumWrapper:
     def episode_limit(self) -> int:
         return self.env.spec.max_episode_steps
 
+    @explained
     def reset(self, seed: int | None = None) -> BrainInfo:
         self.episode, self._running = EpisodeRecord(seed), True
-        observation, info = self.env.reset(seed=short_seed(seed))
+        observation, info = checked_reset(self.env.reset(seed=short_seed(seed)))
         return self._brain_info(observation, info, self._no_action, 0.0, False)
 
+    @explained
     def step(self, actions: np.ndarray) -> BrainInfo:
         if not self._running:
             return self.reset()
@@ -82,7 +91,7 @@ class GymnasiumWrapper:
         for _ in range(self._repeats):
             observation, reward, terminated, truncated, info = self.env.step(action)
             self.episode.steps += 1
-            total += float(reward)
+            total += as_reward(reward)
             if terminated or truncated:
                 self._running = False
                 break

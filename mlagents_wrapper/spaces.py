@@ -17,6 +17,10 @@ _SMALLEST_IMAGE = 20
 def describe_spaces(
     name: str, observed: spaces.Space, acted: spaces.Space, settings: WrapperSettings
 ) -> BrainParameters:
+    for space in (observed, acted):
+        if not isinstance(space, spaces.Space):
+            kind = f"{type(space).__module__}.{type(space).__name__}"
+            raise UserError(f"{name} has a {kind} as a space. Make its spaces with gymnasium.spaces.")
     for leaf, _ in _leaves(observed, None):
         if not isinstance(leaf, spaces.Box | spaces.Discrete | spaces.MultiDiscrete | spaces.MultiBinary):
             raise UserError(f"{name} observes {leaf}, which is neither an image nor a fixed-size vector.")

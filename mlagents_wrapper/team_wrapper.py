@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from mlagents_wrapper.brain import BrainInfo, EpisodeRecord, action_column
+from mlagents_wrapper.env_faults import as_reward, checked_reset, explained
 from mlagents_wrapper.errors import UserError
 from mlagents_wrapper.gymnasium_wrapper import LONGEST_EPISODE, short_seed
 from mlagents_wrapper.processes import resolve
@@ -14,6 +15,7 @@ from mlagents_wrapper.settings import WrapperSettings
 from mlagents_wrapper.spaces import describe_spaces, read_mask, split_observation, to_action
 
 
+@explained
 def make(env_id: str) -> Any:
     try:
         factory = resolve(env_id)
@@ -25,11 +27,13 @@ def make(env_id: str) -> Any:
 class TeamWrapper:
     """A step has a row for each agent that is playing or has just ended. The score is their mean return."""
 
+    @explained
     def __init__(self, env: Any, settings: WrapperSettings, *, env_id: str, agent_id: Hashable = 0) -> None:
         self.env, self._number, self._names = env, agent_id, list(env.possible_agents)
         if settings.frame_skip > 1:
             raise UserError(f"wrapper.frame_skip must be 1 for {env_id}, which has several agents.")
         self._observed, self._acted = env.observation_space(self._names[0]), env.action_space(self._names[0])
+        brain = describe_spaces(env_id, self._observed, self._acted, settings)
         for name in self._names:
             for found, shared in (
                 (env.observation_space(name), self._observed),
@@ -40,7 +44,6 @@ class TeamWrapper:
                         f"The agents of {env_id} share one policy, so they need the same spaces. "
                         f"{self._names[0]} has {shared}, and {name} has {found}."
                     )
-        brain = describe_spaces(env_id, self._observed, self._acted, settings)
         space = getattr(env, "state_space", None)
         own_size = 0 if space is None else len(split_observation(space, space.sample())[1])
         self._state_space = space if own_size else None
@@ -50,11 +53,13 @@ class TeamWrapper:
         self.episode = EpisodeRecord(None)
         self._masked = False
 
+    @explained
     def reset(self, seed: int | None = None) -> BrainInfo:
         self.episode = EpisodeRecord(seed)
-        observations, infos = self.env.reset(seed=short_seed(seed))
+        observations, infos = checked_reset(self.env.reset(seed=short_seed(seed)))
         return self._brain_info(observations, infos, {}, {}, {})
 
+    @explained
     def step(self, actions: np.ndarray) -> BrainInfo:
         """`actions` has a row for each of the last step's."""
         decided = {
@@ -64,7 +69,8 @@ class TeamWrapper:
             {name: to_action(self._acted, row) for name, row in decided.items()}
         )
         self.episode.steps += 1
-        self.episode.pay(float(sum(rewards.values())) / len(self._names))
+        rewards = {name: as_reward(reward) for name, reward in rewards.items()}
+        self.episode.pay(sum(rewards.values()) / len(self._names))
         return self._brain_info(observations, infos, decided, rewards, terminated)
 
     def close(self) -> None:

@@ -26,6 +26,17 @@ def test_gymnasiums_checker_accepts_it(env_id):
     assert env.action_space.contains(env.action_space.noop())
 
 
+def test_a_mistyped_key_and_an_unknown_option_get_one_warning_each(caplog):
+    env = minerl_sim.make("MineRLTreechop-v0")
+    for _ in range(2):
+        env.reset(seed=0, options={"biome": "desert"})
+        env.step({"foward": 1, "craft": "planks"})
+    assert caplog.messages == [
+        "reset takes no options, and ignores 'biome'.",
+        "The action 'foward' is ignored. The nearest is 'forward'.",
+    ]
+
+
 def test_importing_the_package_does_not_load_numba():
     subprocess.run(
         [sys.executable, "-c", "import sys, minerl_sim; assert 'numba' not in sys.modules"], check=True
