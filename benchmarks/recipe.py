@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+from benchmarks.recordings import human_style, tidy_written_down
 from minerl_agent.backends import setup_for_testing
 from minerl_agent.evaluation import play_episodes, summarise
 from minerl_agent.flags import Flags
@@ -30,9 +31,15 @@ VARIANTS = {
     "no_blind": ["diamond", _CLONE_ONLY, "blind_branches=[]"],
     "no_chain": ["diamond", _CLONE_ONLY, "chain_branches=false"],
     "with_pauses": ["diamond", _CLONE_ONLY, "demonstrations.skip_pauses=false"],
+    "written_down": ["diamond", _CLONE_ONLY],
+    "human": ["diamond"],
+    "human_clone": ["diamond", _CLONE_ONLY],
+    "human_raw": ["diamond", _CLONE_ONLY, "demonstrations.repair_labels=false"],
     "treechop": ["treechop"],
     "navigate": ["navigate"],
 }  # fmt: skip
+# The rest learn from the tidy teacher's live commands.
+RECORDINGS = {"written_down": tidy_written_down} | {name: human_style for name in VARIANTS if "human" in name}
 
 
 def describe(episodes: list[EpisodeRecord], env_id: str) -> str:
@@ -63,7 +70,8 @@ def main() -> None:
     show_notices()
     for name in options.variants:
         (preset, *changes), folder = VARIANTS[name], options.folder / f"{name}-{options.seed}"
-        flags = Flags(preset, (*changes, *options.set), backend="sim", train_dir=folder, seed=options.seed)
+        root = RECORDINGS[name]() if name in RECORDINGS else None
+        flags = Flags(preset, (*changes, *options.set), None, "sim", root, folder, options.seed)
         run = train_model(flags, options.resume)
         spent = f"{run['demo_steps']:,} demo steps, {run['env_steps']:,} ticks, {run['seconds'] / 60:.1f} min"
         print(f"{folder.name}: {spent}", flush=True)

@@ -195,7 +195,11 @@ def _to_streams(take: Take, settings: RunSettings) -> dict[str, Any]:
     )
     streams = [stream for _, folder in folders for stream in find_streams(folder)]
     log.info("The recordings, which are simulated, are in %s.", root)
-    return {"folder": str(root), "streams": list(map(audit, curate(streams, settings.demonstrations)))}
+    chosen = settings.demonstrations
+    return {
+        "folder": str(root),
+        "streams": [audit(each, chosen.repair_labels) for each in curate(streams, chosen)],
+    }
 
 
 def _player_name(take: Take) -> str:
