@@ -1,16 +1,14 @@
 """The memory and disk that this process can have, and the refusal of needs that pass them."""
 
 import os
-import re
 import resource
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from mlagents_wrapper.errors import UserError
-
-_PROC, _CGROUPS = Path("/proc"), Path("/sys/fs/cgroup")
+from mlagents_wrapper.memory import shared_limits
 
 
 class Need(NamedTuple):
@@ -26,7 +24,7 @@ class Need(NamedTuple):
 
 def require_memory(needs: Sequence[Need]) -> None:
     held = [need for need in needs if not need.mapped]
-    for limit, owner in sorted(_shared_limits()):
+    for limit, owner in sorted(shared_limits()):
         _require(held, "memory", limit, owner)
     own = [need for need in needs if not need.processes]
     workers = [need._replace(size=need.size // need.processes) for need in needs if need.processes]
@@ -68,18 +66,3 @@ def _require(needs: Sequence[Need], what: str, limit: int, owner: str) -> None:
 def _existing(folder: Path) -> Path:
     folder = folder.absolute()
     return next(filter(os.path.exists, (folder, *folder.parents)))
-
-
-def _shared_limits() -> Iterator[tuple[int, str]]:
-    """Swap counts, and so does what others are using, since a run might still fit with their help."""
-    swap = 1024 * sum(map(int, re.findall(r"SwapTotal:\s*(\d+)", _text(_PROC / "meminfo"))))
-    yield os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") + swap, "this machine has"
-    for controller, group in re.findall(r"^\d+:(|memory):/(.*)", _text(_PROC / "self/cgroup"), re.MULTILINE):
-        name = "memory.limit_in_bytes" if controller else "memory.max"  # versions 1 and 2
-        for folder in (Path(group), *Path(group).parents):
-            if (limit := _text(_CGROUPS / controller / folder / name).strip()).isdecimal():
-                yield int(limit) + swap, "this container or cgroup allows"
-
-
-def _text(path: Path) -> str:
-    return path.read_text() if os.access(path, os.R_OK) else ""

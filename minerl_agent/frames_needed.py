@@ -63,5 +63,5 @@ def _counts(setup: Setup, plan: Plan, root: Path | None) -> Iterator[Frames]:
 
 def _cached_frames(stream: Stream) -> int:
     """Stale frames count, since they give up their room to the new ones."""
-    entry = cache.cache_folder() / cache._digest(stream.location)
+    entry = cache.entry_folder(stream)
     return sum(path.stat().st_size for path in entry.glob("*.frames.npy")) // FRAME_BYTES

@@ -1,5 +1,6 @@
 """The train folder: the model, the run that is making the next one, and what they replaced."""
 
+import json
 import logging
 import shutil
 import time
@@ -9,7 +10,7 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field
 
 from mlagents_wrapper.errors import UserError
 from mlagents_wrapper.files import atomic_write, exclusively
@@ -87,8 +88,8 @@ class TrainFolder:
         if not path.exists():
             return None
         try:
-            state = RunState.model_validate_json(path.read_bytes())
-        except ValidationError:
+            state = RunState.model_validate(json.loads(path.read_bytes()))
+        except (ValueError, RecursionError):
             raise UserError(
                 f"{path} is damaged. Train without --resume; the old run is kept aside."
             ) from None
@@ -98,7 +99,7 @@ class TrainFolder:
 
     def write_state(self, state: RunState) -> None:
         with atomic_write(self._state_file) as file:
-            file.write(state.model_dump_json(indent=1).encode())
+            file.write(json.dumps(state.model_dump(), indent=1).encode())  # a path need not be UTF-8
 
     def publish(self, model: Path, about: dict[str, Any]) -> bool:
         """Make `model` the one that testing plays, unless it is cut short and that one got further.

@@ -11,6 +11,7 @@ import numpy as np
 from PIL import Image
 from tensorboard.plugins.image.metadata import create_summary_metadata
 
+from mlagents_wrapper.errors import UserError
 from mlagents_wrapper.video_writer import as_rgb
 from trainers.backend import tf
 
@@ -22,6 +23,8 @@ _FRAME_MILLISECONDS = 50
 
 class Summaries:
     def __init__(self, folder: Path) -> None:
+        if str(folder).encode(errors="ignore").decode() != str(folder):
+            raise UserError(f"TensorBoard cannot write to {folder}, whose name is not UTF-8. Rename it.")
         self._folder = folder
 
     @cached_property

@@ -84,8 +84,12 @@ def _code() -> str:
     return _digest(*map(Path.read_bytes, sorted(Path(mlagents_wrapper.__file__).parent.rglob("*.py"))))
 
 
+def entry_folder(stream: Stream) -> Path:
+    return cache_folder() / _digest(stream.location)
+
+
 def _entry(stream: Stream, encoding: Encoding) -> _Entry:
-    folder = cache_folder() / _digest(stream.location)
+    folder = entry_folder(stream)
     files = _digest(FORMAT_VERSION, stream.fingerprint(stream.video), stream.fingerprint(stream.arrays))
     chosen = _digest(stream.env_id, encoding, encoding.repair_labels and stream.logs_commands)
     rows = f"{files}.{_code()}.{chosen}"

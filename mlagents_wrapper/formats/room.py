@@ -1,9 +1,9 @@
 """How much memory the contents of a file may take. Readers ask before they allocate."""
 
-import os
 import resource
 
 from mlagents_wrapper.errors import UserError
+from mlagents_wrapper.memory import shared_limits
 
 MOST_IMAGE_VALUES = 1 << 24
 NO_MEMORY = "there is not enough free memory for it"
@@ -11,7 +11,7 @@ NO_MEMORY = "there is not enough free memory for it"
 
 def memory_room() -> int:
     """Half of what this process may use, since reading holds most things twice."""
-    machine = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    machine = min(shared_limits())[0]
     cap = resource.getrlimit(resource.RLIMIT_AS)[0]
     return (machine if cap == resource.RLIM_INFINITY else min(machine, cap)) // 2
 

@@ -10,7 +10,6 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from minerl_agent import capacity
 from minerl_agent.backends import Setup
 from minerl_agent.budget import make_plan
 from minerl_agent.configuration import load_settings
@@ -18,6 +17,7 @@ from minerl_agent.flags import Flags
 from minerl_agent.footprint import require_room_to_train
 from minerl_agent.frames_needed import frames_needed
 from minerl_agent.pools import describe_env
+from mlagents_wrapper import memory
 from mlagents_wrapper.dataset.loading import load_demonstrations
 from mlagents_wrapper.errors import UserError
 from mlagents_wrapper.tasks import get_task
@@ -39,8 +39,8 @@ def machine(project, monkeypatch):
     for name, text in files.items():
         (project / name).parent.mkdir(parents=True, exist_ok=True)
         (project / name).write_text(text)
-    monkeypatch.setattr(capacity, "_PROC", project / "proc")
-    monkeypatch.setattr(capacity, "_CGROUPS", project / "cgroup")
+    monkeypatch.setattr(memory, "_PROC", project / "proc")
+    monkeypatch.setattr(memory, "_CGROUPS", project / "cgroup")
     monkeypatch.setattr(shutil, "disk_usage", lambda _: disk)
     monkeypatch.setattr(shutil, "which", lambda _: None)
     monkeypatch.setenv("MINERL_AGENT_CACHE", str(project / "cache"))

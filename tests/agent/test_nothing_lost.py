@@ -1,6 +1,7 @@
 """Nothing that a user made is overwritten, deleted or displaced, and the model is the one promised."""
 
 import json
+import os
 import shutil
 import signal
 import subprocess
@@ -91,6 +92,14 @@ def test_a_folder_of_the_users_that_is_called_run_is_not_moved(capfd):
     Path("run/notes.txt").touch()
     assert "is no run of ours" in refusal_of(capfd, *TRAIN, "--train-dir", ".")
     assert Path("run/notes.txt").exists()
+
+
+def test_a_data_root_whose_name_is_not_utf8_trains_and_resumes(capfd, project):
+    root = Path("scripted").rename(os.fsdecode(b"caf\xe9"))
+    flags = (*TRAIN, "--data-root", root, "--set", "trainer=offline_bc")
+    assert result_of(capfd, *flags)["demo_steps"] == 100
+    assert "Resuming with" not in run(capfd, *flags, "--resume")[2]
+    assert "not UTF-8" in refusal_of(capfd, *flags, "--train-dir", root / "train")
 
 
 def validating(monkeypatch, scores):

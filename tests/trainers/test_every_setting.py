@@ -25,7 +25,7 @@ GROUPS = {
         "reward_signals.extrinsic.strength": 0.01, "reward_signals.extrinsic.gamma": 0.1,
         "reward_signals.extrinsic.exponent": 0.5,
     }),
-    "decays": ("Aim", {"beta": 0.5, "epsilon": 5, "learning_rate": 0.1, "num_epoch": 2}, {
+    "decays": ("Aim", {"beta": 0.5, "epsilon": 0.2, "learning_rate": 0.1, "num_epoch": 2}, {
         "beta_schedule": "linear", "epsilon_schedule": "linear",
     }),
     "images": ("Panel", {}, {

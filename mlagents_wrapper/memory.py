@@ -1,0 +1,23 @@
+"""The most memory that the machine, and any container around this process, will give."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+_PROC, _CGROUPS = Path("/proc"), Path("/sys/fs/cgroup")
+
+
+def shared_limits() -> Iterator[tuple[int, str]]:
+    """Swap counts, and so does what others are using, since a run might still fit with their help."""
+    swap = 1024 * sum(map(int, re.findall(r"SwapTotal:\s*(\d+)", _text(_PROC / "meminfo"))))
+    yield os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") + swap, "this machine has"
+    for controller, group in re.findall(r"^\d+:(|memory):/(.*)", _text(_PROC / "self/cgroup"), re.MULTILINE):
+        name = "memory.limit_in_bytes" if controller else "memory.max"  # versions 1 and 2
+        for folder in (Path(group), *Path(group).parents):
+            if (limit := _text(_CGROUPS / controller / folder / name).strip()).isdecimal():
+                yield int(limit) + swap, "this container or cgroup allows"
+
+
+def _text(path: Path) -> str:
+    return path.read_text() if os.access(path, os.R_OK) else ""
