@@ -76,7 +76,7 @@ def _right_clicks(live: Episode, notes: Notes, hand: np.ndarray, rng: np.random.
     pressed = np.zeros(len(blocks), bool)
     for tick in np.flatnonzero(blocks):
         length = int(rng.integers(2, 5))
-        first = max(tick - rng.integers(min(length, 3)), 0)
+        first = max(int(tick - rng.integers(min(length, 3))), 0)
         pressed[first : first + length] = True
         hand[max(first - rng.integers(2), 0) : first + length + 1] = _BLOCKS[blocks[tick]]
     for tick in np.flatnonzero(np.isin(notes.menu[1:], STATIONS) & (notes.menu[1:] != notes.menu[:-1])):

@@ -8,6 +8,7 @@ import h5py
 import numpy as np
 import pytest
 
+from minerl_agent.recording.styles import play_unseen
 from minerl_agent.recording.takes import Take, _Shoot, record_trajectory
 from mlagents_wrapper import MineRLToMLAgentWrapper
 from mlagents_wrapper.formats.files import read_demo_files
@@ -138,6 +139,20 @@ def test_a_model_and_the_teacher_after_a_burn_in_make_streams(capfd, project):
     )
 
 
+def test_the_human_style_is_marked_and_its_video_leads_in_with_the_cut_opening(capfd, project):
+    env = "MineRLNavigate-v0"
+    flags = "--style", "human", "--env", env, "--backend", "sim", "--data-root", "streams"
+    (stream,) = record(capfd, *flags, episodes=1)["streams"]
+    folder = project / "streams" / env / stream["name"]
+    metadata = json.loads((folder / "metadata.json").read_text())
+    assert stream["kept"] and "simulated_teacher_human_style" in stream["name"]
+    assert metadata["simulated"] and metadata["style"] == "human"
+    play = play_unseen(env, metadata["world"])
+    assert metadata["true_video_frame_count"] == len(play.live.inventory) > stream["steps"] + 25
+    with np.load(folder / "rendered.npz") as arrays:
+        assert np.array_equal(arrays["action$camera"], play.recorded.episode.actions.camera)
+
+
 @pytest.mark.parametrize(
     ("arguments", "fault"),
     [
@@ -157,6 +172,9 @@ def test_a_model_and_the_teacher_after_a_burn_in_make_streams(capfd, project):
             "nothing at no.h5",
         ),
         (("--player", "Random"), "no model at Random"),
+        (("--style", "messy"), "--style is tidy or human"),
+        (("--style", "human", "--player", "random"), "Leave out --player"),
+        (("--style", "human", "--output", "a.demo"), "Leave out --output"),
         (("--stack",), "Give --output a file"),
         (("--length", 5), "cache holds only"),
         (("--epsilon", 0.5), "Give its length with --burn-in"),
