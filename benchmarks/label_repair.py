@@ -103,9 +103,8 @@ def main() -> None:
             total = sum((run[labels] for run in runs), Counter())
             print(f"{style} play, {labels} labels")
             for title, (part, whole) in shares.items():
-                print(
-                    f"  {title:<40}{total[part] / max(total[whole], 1):7.1%}  ({total[part]:,} of {total[whole]:,})"
-                )
+                share = total[part] / max(total[whole], 1)
+                print(f"  {title:<40}{share:7.1%}  ({total[part]:,} of {total[whole]:,})")
 
 
 if __name__ == "__main__":

@@ -73,7 +73,7 @@ class RunSettings(TrainerSettings):
         if not is_minerl(self.env):
             return limit
         resets = _FIRST_RESETS + limit // min(self.stall_ticks or _SHORT_EPISODE_TICKS, _SHORT_EPISODE_TICKS)
-        return limit - min(resets * _RESET_TICKS, limit // 2)
+        return limit - min(resets * _RESET_TICKS, limit // 5)
 
     @property
     def clones(self) -> bool:

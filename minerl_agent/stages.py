@@ -107,7 +107,7 @@ def improve(run: Run, pool: EnvPool, demonstrations: dict[str, Buffer], deadline
         raise
     if trainer.step or not settings.clones:
         _finish(run, trainer)
-    _say_what_was_validated(run, trainer.step)
+    _say_what_was_validated(run, trainer.step, deadline)
     return in_time and not deadline.passed()
 
 
@@ -116,7 +116,7 @@ def _finish(run: Run, trainer: "Trainer") -> None:
     run.save(trainer)
 
 
-def _say_what_was_validated(run: Run, step: int) -> None:
+def _say_what_was_validated(run: Run, step: int, deadline: Deadline) -> None:
     if not (best := run.best_validation()):
         return
     last, latest = run.state.validations[-1]["step"], run.model_of(run.settings.online_stage)
@@ -124,7 +124,9 @@ def _say_what_was_validated(run: Run, step: int) -> None:
         log.info("The best on validation is %s.", _name(run, best["step"]))
     if step > last:
         fate = f"It is kept as {latest}" if last else "It is taken as this run's model, unchecked"
-        log.warning("%s was not validated. %s; --resume validates it.", _name(run, step), fate)
+        limit = "timeout_minutes" if deadline.passed() else "max_ticks"
+        remedy = "--resume" if deadline.interrupted() else f"--resume with a larger budget.{limit}"
+        log.warning("%s was not validated. %s; %s validates it.", _name(run, step), fate, remedy)
 
 
 def _learn(

@@ -52,7 +52,6 @@ hands:
   half_view: 65
   slots: 36
   stack: 64
-  smelt_time: 200
 
 drops:
   half_size: 0.125

@@ -150,11 +150,10 @@ class MineRLToMLAgentWrapper:
         task, episode = self._task, self.episode
         episode.pay(sum(rewards))
         seen = {item for item, owned in zip(task.items, self._situation.most_held[0], strict=True) if owned}
-        if task.dense:  # its score counts units, so only the goal's own reward tells of an item
-            goal = {task.goal} if max(rewards) >= task.goal_reward else set()
-            episode.items |= task.milestones.keys() & (seen | goal)
-        else:
-            episode.items = reached(task, seen, episode.score, [action[verb] for verb in task.item_actions])
+        if max(rewards) >= task.goal_reward or task.goal in episode.items:
+            seen.add(task.goal)
+        score = 0 if task.dense else episode.score  # a dense one counts units, and so names no item
+        episode.items = reached(task, seen, score, [action[verb] for verb in task.item_actions])
 
     @staticmethod
     def get_brain_params(env_id: str, settings: GivenSettings = None) -> BrainParameters:

@@ -143,7 +143,8 @@ def test_a_run_stopped_before_its_validation_keeps_what_ppo_learned_and_its_time
 def test_a_killed_writers_files_are_swept_and_a_living_ones_are_not(project):
     script = (
         "import os, pathlib; from mlagents_wrapper.files import partial_path as p;"
-        "p(pathlib.Path('out/a')).touch(); (p(pathlib.Path('out/b')) / 'c').mkdir(parents=True); os.kill(os.getpid(), 9)"
+        "p(pathlib.Path('out/a')).touch(); (p(pathlib.Path('out/b')) / 'c').mkdir(parents=True);"
+        "os.kill(os.getpid(), 9)"
     )
     Path("out").mkdir()
     (living := Path("out", partial_path(Path("d")).name)).touch()

@@ -140,6 +140,49 @@ def test_smelts_go_where_the_furnace_was_loaded(events, moving):
     assert np.flatnonzero(live.rewards).tolist() == [11]
 
 
+def loaded_twice(between):
+    """The smelts' ticks, when a second furnace gets three more ore."""
+    second = (
+        (2000, {"place": "furnace", "furnace": -1}),
+        (2040, {"iron_ore": -3, "coal": -1}),
+        (2700, THREE_INGOTS),
+    )
+    events = SET_DOWN, (40, {"iron_ore": -5, "coal": -1}), *between, (1500, {"iron_ore": 3}), *second
+    moving = [*range(50, 680), *range(720, 1990), *range(2050, 2680)]
+    live = repaired(recording(2750, FURNACE_KIT | {"furnace": 2}, *events, moving=moving))
+    return [tick for tick, item in sent(live) if item == "iron_ingot"]
+
+
+def test_each_smelt_goes_to_its_own_furnace_whatever_became_of_the_first_load():
+    assert loaded_twice([(900, {"iron_ore": 5, "furnace": 1})]) == [2001, 2002, 2003]  # it was broken
+    bucket = (900, {"iron_ingot": -3})
+    assert loaded_twice([(700, THREE_INGOTS), bucket]) == [11, 12, 13, 2001, 2002, 2003]
+
+
+def test_ingots_that_were_found_and_planks_that_were_dropped_are_no_part_of_a_smelt():
+    assert sent(repaired(recording(40, {"coal": 1}, (20, {"iron_ingot": 2})))) == []
+    events = SET_DOWN, (40, {"iron_ore": -3}), (400, {"planks": -2}), (700, THREE_INGOTS)
+    live = repaired(recording(750, FURNACE_KIT | {"planks": 2}, *events, moving=range(50, 680)))
+    assert [tick for tick, _ in sent(live)] == [10, 11, 12, 13]
+
+
+def test_a_block_placed_on_the_move_counts_though_another_is_picked_up():
+    events = (10, {"place": "dirt", "dirt": -1}), (12, {"dirt": 1})
+    assert sent(repaired(recording(20, {"dirt": 5}, *events, moving=range(20)))) == [(10, "dirt")]
+
+
+def test_the_reward_for_a_craft_that_was_undone_stays_where_it_was():
+    events = (10, {"planks": -2, "stick": 4, "reward": 4}), (12, {"planks": 2, "stick": -4})
+    assert np.flatnonzero(repaired(recording(20, {"planks": 6}, *events)).rewards).tolist() == [10]
+
+
+def test_an_inventory_that_never_rests_is_refused():
+    episode = idle_episode(40_000)
+    episode.inventory[:, ITEMS.index("iron_ingot")] = 64 * np.arange(40_001)
+    with pytest.raises(ValueError, match="limit for repairing"):
+        repair(episode, DIAMOND)
+
+
 def test_charcoal_is_told_from_mined_coal_by_its_label():
     load, take = (20, {"log": -1, "planks": -1}), (300, {"nearbySmelt": "coal", "coal": 1})
     events = SET_DOWN, load, (100, {"coal": 1}), take

@@ -137,6 +137,12 @@ def test_a_reward_counts_for_an_item_that_the_inventory_never_showed(item):
     assert env.episode.items == {"log", item}
 
 
+def test_the_diamond_counts_though_an_earlier_milestone_went_unpaid():
+    env = started([(observation(log=1), 1024, True, {})])
+    env.step(decision(env))
+    assert env.episode.items == {"log", "diamond"}
+
+
 def test_the_inventory_settles_which_of_two_equal_rewards_it_was():
     env = started([(observation(), 4, False, {}), (observation(crafting_table=1), 0, False, {})], skip=1)
     for _ in range(2):

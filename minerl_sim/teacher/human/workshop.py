@@ -6,13 +6,14 @@ from itertools import chain
 
 from minerl_sim.blocks import BLOCK_IDS
 from minerl_sim.geometry import Cell
-from minerl_sim.rules import HANDS, ITEM_IDS, RECIPE_NEEDS
+from minerl_sim.rules import ITEM_IDS, RECIPE_NEEDS
 from minerl_sim.teacher.errands import Errands
 from minerl_sim.teacher.habits import Items
 from minerl_sim.teacher.human.moves import HumanMoves, noted
 from minerl_sim.teacher.memory import centre_of, kinds
 from minerl_sim.teacher.moves import Script
 from minerl_sim.teacher.senses import Senses
+from mlagents_wrapper.crafting import SMELT_TICKS
 from mlagents_wrapper.tasks import ITEM_ACTIONS
 
 Order = tuple[str, int]
@@ -114,7 +115,7 @@ class Workshop:
         yield from self._in_menu("furnace", chain(moves.dawdle(_CLICK_TICKS), [{"loads": True}]))
         done_at = me.now
         for ingots in filter(None, (first, ores - first)):
-            done_at += ingots * int(HANDS.smelt_time)
+            done_at += ingots * SMELT_TICKS
             watch_from = done_at - self.random.expovariate(1 / _WATCH_TICKS)
             while me.now < watch_from:
                 yield from self._pass_the_time()

@@ -10,8 +10,11 @@ from mlagents_wrapper.dataset.repair.changes import LAG, Changes, Command, witho
 from mlagents_wrapper.dataset.repair.equips import EQUIP, equips
 from mlagents_wrapper.dataset.repair.pitch import first_pitch
 from mlagents_wrapper.dataset.repair.replay import replay
+from mlagents_wrapper.errors import StreamError
 from mlagents_wrapper.tasks import ITEM_ACTIONS, Task
 from mlagents_wrapper.ticks import Episode
+
+_MOST_CHANGES, _MOST_COMMANDS = 30_000, 10_000  # a person's run has hundreds
 
 
 class Repaired(NamedTuple):
@@ -41,13 +44,20 @@ def _with_live_items(episode: Episode, task: Task, hands: np.ndarray | None) -> 
     inventory = without_blanks(episode.inventory)
     changes = Changes(episode._replace(inventory=inventory), task)
     _add_unseen_goal(changes, episode.rewards, task)
+    _require_at_most(_MOST_CHANGES, np.count_nonzero(changes.rows), "changes to its inventory")
     commands = _commands(changes, task)
+    _require_at_most(_MOST_COMMANDS, len(commands), "crafts, smelts and places")
     items, live = replay(inventory[0], changes, commands)
     if "equip" in task.item_actions:
         items[:, EQUIP] = equips(episode.actions, hands, live, task)
     rewards = _moved_rewards(episode.rewards, inventory, live, task)
     flickered = np.abs(np.diff(live, axis=0)).sum() < np.abs(np.diff(episode.inventory, axis=0)).sum()
     return Episode(episode.actions._replace(items=items), rewards, live, episode.compass), bool(flickered)
+
+
+def _require_at_most(limit: int, count: int, what: str) -> None:
+    if count > limit:
+        raise StreamError(f"it has {count:,} {what}, and the limit for repairing labels is {limit:,}")
 
 
 def _commands(changes: Changes, task: Task) -> list[Command]:
@@ -63,12 +73,12 @@ def _commands(changes: Changes, task: Task) -> list[Command]:
     changes.cancel_flickers()
     commands += crafts.obscured_crafts(changes, instant)
     commands += crafts.places(changes, blocks, need_label=False)
-    always = np.ones(len(changes.rows), bool)
-    changes.cancel_returns("iron_ingot", always, always)  # left in a menu, they drop and are picked up
     commands += smelts.smelts(changes, taken + smelts.ingots_taken(changes), commands)
-    for item in crafts.NEVER_FOUND:
+    commands += crafts.leftover_crafts(changes)
+    always = np.ones(len(changes.rows), bool)
+    for item in crafts.NEVER_FOUND:  # left in a menu, they drop and are picked up
         changes.cancel_returns(item, always, always)
-    return [*commands, *crafts.leftover_crafts(changes)]
+    return commands
 
 
 def _add_unseen_goal(changes: Changes, rewards: np.ndarray, task: Task) -> None:
@@ -83,8 +93,8 @@ def _moved_rewards(rewards: np.ndarray, recorded: np.ndarray, live: np.ndarray, 
     """A milestone is paid where its command now stands."""
     moved = rewards.copy()
     for item in task.milestones.keys() & RECIPES.keys():
-        was, now = ((counts[1:, task.items.index(item)] > 0).argmax() for counts in (recorded, live))
-        if moved[was] >= task.milestones[item] and recorded[was + 1, task.items.index(item)]:
+        was, now = (np.flatnonzero(counts[1:, task.items.index(item)])[:1] for counts in (recorded, live))
+        if len(was) and len(now) and moved[was[0]] >= task.milestones[item]:
             moved[was] -= task.milestones[item]
             moved[now] += task.milestones[item]
     return moved

@@ -78,7 +78,7 @@ def places(changes: Changes, blocks: tuple[str, ...], need_label: bool) -> Itera
         column = changes[block]
         for tick in np.flatnonzero(column == -1).tolist():
             labelled = changes.labelled("place", block, changes.near(tick))
-            flickers = column[tick + 1 : tick + 1 + LAG].sum() > 0
+            flickers = column[tick + 1 : min(tick + 1 + LAG, changes.menu(tick).stop)].sum() > 0
             if (labelled and not flickers) if need_label else (labelled or block in _ONLY_FOR_PLACING):
                 column[tick] = 0
                 yield Command(tick, "place", block, Counter({block: -1}))

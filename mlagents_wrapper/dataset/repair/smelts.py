@@ -3,18 +3,20 @@
 They go where the furnace was loaded: there it is in view, and the ore and fuel are still in the inventory.
 """
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
+from itertools import islice
 
 import numpy as np
 
 from mlagents_wrapper.crafting import BURN_TICKS, RECIPES, SMELT_TICKS
 from mlagents_wrapper.dataset.repair.changes import Changes, Command
 from mlagents_wrapper.dataset.repair.crafts import effect_of
-from mlagents_wrapper.tasks import BUTTONS, ITEMS, TICKS_PER_SECOND
+from mlagents_wrapper.tasks import BUTTONS, ITEMS, TICKS_PER_SECOND, TOOLS
 
 _FUELS = [item for item in BURN_TICKS if item in ITEMS]
 _SPILL_TICKS = 2 * TICKS_PER_SECOND  # a broken furnace's contents are picked up with it
-_MOST_OUTPUT = 64
+_MOST_SMELTS = 640  # a furnace would need 128,000 ticks
 
 
 def smelts_are_instant(changes: Changes) -> bool:
@@ -32,51 +34,71 @@ def charcoal_taken(changes: Changes) -> list[tuple[int, str]]:
 
 
 def ingots_taken(changes: Changes) -> list[tuple[int, str]]:
+    """An ingot that was dropped and picked up again has no label, and is no smelt."""
+    unlabelled = np.ones(len(changes.rows), bool)
+    for tick in np.flatnonzero(changes["iron_ingot"] > 0).tolist():
+        unlabelled[tick] = not changes.labelled("nearbySmelt", "iron_ingot", changes.near(tick))
+    changes.cancel_returns("iron_ingot", np.ones_like(unlabelled), unlabelled)
     return _taken(changes, "iron_ingot", np.flatnonzero(changes["iron_ingot"] > 0).tolist())
 
 
 def _taken(changes: Changes, item: str, ticks: list[int]) -> list[tuple[int, str]]:
     """The tick of each unit, which leaves the unexplained changes."""
-    units = [(tick, item) for tick in ticks for _ in range(min(changes[item][tick], _MOST_OUTPUT))]
-    changes[item][ticks] = 0
+    units = list(islice(((tick, item) for tick in ticks for _ in range(changes[item][tick])), _MOST_SMELTS))
+    np.subtract.at(changes[item], np.array([tick for tick, _ in units], int), 1)
     return units
 
 
 def smelts(changes: Changes, taken: list[tuple[int, str]], others: Sequence[Command]) -> list[Command]:
     """One command for each unit `taken` from a furnace."""
     furnaces = sorted(other.tick for other in others if (other.verb, other.item) == ("place", "furnace"))
+    other_ticks = sorted(other.tick for other in others)
     at_furnace = np.zeros(len(changes.rows), bool)
-    # A pickaxe that goes while the player is mining has worn out.
-    resting = ~changes.actions.buttons[:, BUTTONS.index("attack")]
+    if furnaces:  # ore has no other use
+        for tick in furnaces[0] + np.flatnonzero(changes["iron_ore"][furnaces[0] :] < 0):
+            at_furnace[changes.menu(tick)] = True
     commands: list[Command] = []
-    heat, first = 0, min(furnaces, default=0)
+    heat = 0
     for taken_at, item in sorted(taken):
         effect, (ore,) = effect_of(item), RECIPES[item].needs
-        loads = first + np.flatnonzero(changes[ore][first : taken_at + 1] < 0)
-        # With no loss left, a pick-up in the same rest hid it: that of the last smelt, or else this one.
-        loaded = int(loads[0]) if len(loads) else commands[-1].tick if commands else taken_at
+        loaded = _load(changes[ore], furnaces[: bisect_right(furnaces, taken_at)] or [0], taken_at)
+        if loaded is None and not changes.labelled("nearbySmelt", item, changes.near(taken_at)):
+            changes[item][taken_at] += 1  # it was found
+            continue
+        if loaded is None:  # a pick-up in the same rest hid the loss
+            loaded = commands[-1].tick if commands else taken_at
         changes.explain(ore, -1, loaded, changes.menu(loaded))
-        placed = max((tick for tick in furnaces if tick <= loaded), default=0)
-        while heat < SMELT_TICKS and (burnt := _next_fuel(changes, slice(placed, taken_at + 1), resting)):
+        at_furnace[changes.menu(loaded)] = at_furnace[changes.menu(taken_at)] = True
+        placed = max(furnaces[: bisect_right(furnaces, loaded)], default=0)
+        while heat < SMELT_TICKS and (burnt := _next_fuel(changes, slice(placed, taken_at + 1), at_furnace)):
             tick, fuel = burnt
             changes[fuel][tick] += 1
             effect[fuel] -= 1
             heat, loaded = heat + BURN_TICKS[fuel], max(loaded, tick)
         heat = max(heat - SMELT_TICKS, 0)
-        menu = changes.menu(loaded)
-        at_furnace[menu] = at_furnace[changes.menu(taken_at)] = True
-        start = max([menu.start, *(other.tick + 1 for other in others if other.tick < loaded)])
-        start = max([start, *(last.tick for last in commands[-1:])])  # they share the fuel, in this order
+        # After what was done before loading, and after the last smelt, whose fuel it shares.
+        before = [tick + 1 for tick in other_ticks[: bisect_left(other_ticks, loaded)][-1:]]
+        start = max([changes.menu(loaded).start, *before, *(last.tick for last in commands[-1:])])
         commands.append(Command(start, "nearbySmelt", item, effect))
     _keep_leftovers(changes, at_furnace)
     return commands
 
 
-def _next_fuel(changes: Changes, ticks: slice, resting: np.ndarray) -> tuple[int, str] | None:
+def _load(ore: np.ndarray, furnaces: list[int], taken_at: int) -> int | None:
+    """The first loss of ore since the latest furnace was placed, or else the last one before that."""
+    losses = furnaces[0] + np.flatnonzero(ore[furnaces[0] : taken_at + 1] < 0)
+    return int(losses[min(np.searchsorted(losses, furnaces[-1]), len(losses) - 1)]) if len(losses) else None
+
+
+def _next_fuel(changes: Changes, ticks: slice, at_furnace: np.ndarray) -> tuple[int, str] | None:
+    """A tool that goes while the player is mining has worn out."""
+    loading = at_furnace[ticks] & ~changes.actions.buttons[ticks, BUTTONS.index("attack")]
     losses = (
         (ticks.start + int(at), fuel)
         for fuel in _FUELS
-        for at in np.flatnonzero((changes[fuel][ticks] < 0) & (resting[ticks] | ("wooden" not in fuel)))[:1]
+        for at in np.flatnonzero(
+            (changes[fuel][ticks] < 0) & (loading if fuel in TOOLS else at_furnace[ticks])
+        )[:1]
     )
     return min(losses, default=None)
 
