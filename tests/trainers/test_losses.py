@@ -103,5 +103,5 @@ def test_adam_matches_keras_and_ignores_a_non_finite_gradient():
     assert ours.numpy() == approx(theirs.numpy(), abs=1e-4)
     before = [variable.numpy().tolist() for variable in (ours, *adam.state.values())]
     adam.apply([tensor(np.nan, np.inf)], 0.1)
-    tf.function(adam.apply)([tensor(1, 1)], 0.1, np.inf)
+    tf.function(adam.apply, autograph=False)([tensor(1, 1)], 0.1, np.inf)
     assert [variable.numpy().tolist() for variable in (ours, *adam.state.values())] == before
