@@ -30,8 +30,8 @@ def never_chosen_warning(report: Mapping[str, Any]) -> str | None:
         return None
     names = ", ".join(f"{name} (0 of {count:,})" for name, count in never.items())
     return (
-        f"The clone never chooses these on the steps where the demonstrations do: {names}. "
-        "Clone for more steps, or raise their branch_weights."
+        f"These are never the clone's likeliest choice where the demonstrations make them: {names}. "
+        "In play it samples, so it takes them only now and then. More data or more steps may help."
     )
 
 

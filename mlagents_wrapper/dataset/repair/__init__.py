@@ -44,7 +44,7 @@ def _with_live_items(episode: Episode, task: Task, hands: np.ndarray | None) -> 
     inventory = without_blanks(episode.inventory)
     changes = Changes(episode._replace(inventory=inventory), task)
     _add_unseen_goal(changes, episode.rewards, task)
-    _require_at_most(_MOST_CHANGES, np.count_nonzero(changes.rows), "changes to its inventory")
+    _require_at_most(_MOST_CHANGES, int(np.count_nonzero(changes.rows)), "changes to its inventory")
     commands = _commands(changes, task)
     _require_at_most(_MOST_COMMANDS, len(commands), "crafts, smelts and places")
     items, live = replay(inventory[0], changes, commands)

@@ -55,8 +55,8 @@ def smelts(changes: Changes, taken: list[tuple[int, str]], others: Sequence[Comm
     other_ticks = sorted(other.tick for other in others)
     at_furnace = np.zeros(len(changes.rows), bool)
     if furnaces:  # ore has no other use
-        for tick in furnaces[0] + np.flatnonzero(changes["iron_ore"][furnaces[0] :] < 0):
-            at_furnace[changes.menu(tick)] = True
+        for loss in np.flatnonzero(changes["iron_ore"][furnaces[0] :] < 0).tolist():
+            at_furnace[changes.menu(furnaces[0] + loss)] = True
     commands: list[Command] = []
     heat = 0
     for taken_at, item in sorted(taken):
@@ -87,7 +87,9 @@ def smelts(changes: Changes, taken: list[tuple[int, str]], others: Sequence[Comm
 def _load(ore: np.ndarray, furnaces: list[int], taken_at: int) -> int | None:
     """The first loss of ore since the latest furnace was placed, or else the last one before that."""
     losses = furnaces[0] + np.flatnonzero(ore[furnaces[0] : taken_at + 1] < 0)
-    return int(losses[min(np.searchsorted(losses, furnaces[-1]), len(losses) - 1)]) if len(losses) else None
+    return (
+        int(losses[min(int(np.searchsorted(losses, furnaces[-1])), len(losses) - 1)]) if len(losses) else None
+    )
 
 
 def _next_fuel(changes: Changes, ticks: slice, at_furnace: np.ndarray) -> tuple[int, str] | None:
