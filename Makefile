@@ -22,7 +22,7 @@ lint: $(TESTS)
 
 # Apart from `lint`, since neither tool's makers publish it on PyPI.
 lint-scripts:
-	shellcheck --external-sources --source-path=SCRIPTDIR utility/*.sh minerl_agent/launcher/*.sh .ci/run
+	shellcheck --external-sources --source-path=SCRIPTDIR utility/*.sh minerl_agent/aicrowd/launcher/*.sh .ci/run
 	hadolint Dockerfile
 
 setup: $(TESTS)

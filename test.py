@@ -4,8 +4,8 @@ import sys
 from typing import Any
 
 import minerl_agent
-from minerl_agent import commands
-from minerl_agent.flags import Flags
+from minerl_agent.cli import commands
+from minerl_agent.configuration.flags import Flags
 
 
 def __getattr__(name: str) -> Any:

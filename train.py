@@ -2,8 +2,8 @@
 
 import sys
 
-from minerl_agent import commands
-from minerl_agent.flags import Flags
+from minerl_agent.cli import commands
+from minerl_agent.configuration.flags import Flags
 
 
 def main() -> None:

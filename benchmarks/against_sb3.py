@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from mlagents_wrapper.env_group import gymnasium_recipe
-from mlagents_wrapper.env_pool import EnvPool
-from mlagents_wrapper.processes import InlineWorker, Worker, close_all
+from mlagents_wrapper.workers.env_group import gymnasium_spec
+from mlagents_wrapper.workers.env_pool import EnvPool
+from mlagents_wrapper.workers.processes import InlineWorker, Worker, close_all
 
 FREE = "benchmarks.envs:Free-v0"
 # The learning settings follow those that SB3's authors tuned for it, but are constant and have no gSDE.
@@ -32,7 +32,7 @@ def ours(env_id: str, seed: int, precision: str = "auto") -> float:
     from trainers import PPOTrainer
     from trainers.loop import play
 
-    task, recipe = TASKS[env_id], gymnasium_recipe(env_id)
+    task, recipe = TASKS[env_id], gymnasium_spec(env_id)
     network = (
         {"hidden_units": 512, "num_layers": 1} if env_id == FREE else {"hidden_units": 64, "num_layers": 2}
     )
@@ -80,7 +80,7 @@ def theirs(env_id: str, seed: int) -> float:
 
 
 def tested(env_id: str, act: Any) -> float:
-    env, scores = gymnasium_recipe(env_id).make(), []
+    env, scores = gymnasium_spec(env_id).make(), []
     for seed in TEST_SEEDS:
         info = env.reset(seed)
         while not info.local_done[0]:

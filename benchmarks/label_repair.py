@@ -9,11 +9,11 @@ import numpy as np
 import minerl_sim
 from minerl_agent.recording.styles import STYLES, Play, play_unseen
 from minerl_sim.blocks import BLOCK_IDS
-from minerl_sim.inventory import station_nearby
+from minerl_sim.physics.inventory import station_nearby
 from mlagents_wrapper.crafting import BURN_TICKS, RECIPES, SMELT_TICKS, STATIONS
 from mlagents_wrapper.dataset.repair import repair
+from mlagents_wrapper.encoding.ticks import Episode, actions_to_dicts
 from mlagents_wrapper.tasks import DEFAULT_ENV, HELD_ITEMS, ITEM_ACTIONS, ITEMS, get_task
-from mlagents_wrapper.ticks import Episode, actions_to_dicts
 
 TASK = get_task(DEFAULT_ENV)
 _BURNS = np.array([BURN_TICKS.get(item, 0) for item in ITEMS])

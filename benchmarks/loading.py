@@ -16,7 +16,7 @@ import numpy as np
 from mlagents_wrapper.dataset.stream import Stream
 from mlagents_wrapper.dataset.video import count_frames
 from mlagents_wrapper.tasks import DEFAULT_ENV
-from tests.streams import busy_episode, hands_holding, write_stream
+from tests.helpers.streams import busy_episode, hands_holding, write_stream
 from trainers import demo_to_buffer
 
 SURPLUS_FRAMES, ROUNDS = 38, 3

@@ -11,8 +11,8 @@ import numpy as np
 import psutil
 
 from benchmarks.loading import anonymous_megabytes
-from minerl_agent.configuration import load_settings
-from minerl_agent.flags import Flags
+from minerl_agent.configuration.flags import Flags
+from minerl_agent.configuration.precedence import load_settings
 from minerl_agent.train_folder import TrainFolder
 
 TIMES = 10

@@ -1,11 +1,11 @@
 """Whether bfloat16 changes what is learned. It needs hardware that has bfloat16, or it takes hours."""
 
 import trainers
-from minerl_agent.configuration import load_settings
-from minerl_agent.flags import Flags
+from minerl_agent.configuration.flags import Flags
+from minerl_agent.configuration.precedence import load_settings
 from minerl_agent.recording.teacher_cache import record_enough
 from mlagents_wrapper.tasks import DEFAULT_ENV
-from tests.learning import score_on, trained_on
+from tests.helpers.learning import score_on, trained_on
 
 SEEDS, CLONING_STEPS = range(3), 1000
 

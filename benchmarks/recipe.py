@@ -4,16 +4,16 @@ import argparse
 from pathlib import Path
 
 from benchmarks.recordings import human_style, tidy_written_down
-from minerl_agent.backends import setup_for_testing
-from minerl_agent.evaluation import play_episodes, summarise
-from minerl_agent.flags import Flags
-from minerl_agent.output import show_notices
-from minerl_agent.pools import open_pool
-from minerl_agent.scores import interval
+from minerl_agent.cli.output import show_notices
+from minerl_agent.configuration.backends import setup_for_testing
+from minerl_agent.configuration.flags import Flags
+from minerl_agent.resources.pools import open_pool
+from minerl_agent.scoring.episodes import play_episodes, summarise
+from minerl_agent.scoring.result_file import interval
 from minerl_agent.train_folder import TrainFolder
-from minerl_agent.training import train_model
+from minerl_agent.training.pipeline import train_model
 from mlagents_wrapper.brain import EpisodeRecord
-from mlagents_wrapper.env_pool import Accounts
+from mlagents_wrapper.workers.env_pool import Usage
 from trainers import Policy
 
 FIRST_WORLD = 10_000
@@ -52,7 +52,7 @@ def score(model: Path, flags: Flags, worlds: range) -> str:
     """As `minerl-agent test` does, without its videos."""
     policy = Policy.load(model)
     setup = setup_for_testing(flags, policy.brain.brain_name)
-    with open_pool(setup, setup.settings.wrapper, 2 * setup.settings.num_envs, Accounts()) as pool:
+    with open_pool(setup, setup.settings.wrapper, 2 * setup.settings.num_envs, Usage()) as pool:
         return describe(play_episodes(pool, policy, worlds, "Testing") or [], setup.settings.env)
 
 

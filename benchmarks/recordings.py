@@ -4,11 +4,11 @@ import shutil
 from itertools import count
 from pathlib import Path
 
+from minerl_agent.configuration.run_settings import RECORDING_WORLDS
+from minerl_agent.recording.episodes import EpisodeSpec, record_stream
 from minerl_agent.recording.recorder import write_down
 from minerl_agent.recording.styles import HUMAN, PLAYER_NAMES, play_unseen
-from minerl_agent.recording.takes import Take, record_stream
 from minerl_agent.recording.teacher_cache import record_enough, stream_folder, teacher_root
-from minerl_agent.settings import RECORDING_WORLDS
 from mlagents_wrapper.dataset.arrays import read_recording
 from mlagents_wrapper.dataset.curation import curate
 from mlagents_wrapper.dataset.discovery import find_streams
@@ -31,7 +31,7 @@ def human_style(root: Path | None = None) -> Path:
             if (steps := steps + len(rewards)) > CURATED_STEPS:
                 break
             folder = stream_folder(root, DEFAULT_ENV, world, PLAYER_NAMES[HUMAN])
-            record_stream(Take(DEFAULT_ENV, style=HUMAN), world, folder)
+            record_stream(EpisodeSpec(DEFAULT_ENV, style=HUMAN), world, folder)
     whole.touch()
     return root
 

@@ -16,17 +16,17 @@ import numpy as np
 import minerl_sim
 import trainers
 from benchmarks.envs import RESET_SECONDS, TICK_SECONDS
-from minerl_agent.configuration import load_settings
-from minerl_agent.flags import Flags
+from minerl_agent.configuration.flags import Flags
+from minerl_agent.configuration.precedence import load_settings
 from minerl_agent.recording.teacher_cache import record_enough
 from mlagents_wrapper import MineRLToMLAgentWrapper
-from mlagents_wrapper.codec import encode_actions
-from mlagents_wrapper.env_group import gymnasium_recipe
-from mlagents_wrapper.env_pool import EnvPool
-from mlagents_wrapper.processes import Worker
+from mlagents_wrapper.encoding.actions import encode_actions
+from mlagents_wrapper.encoding.ticks import actions_from_dicts
 from mlagents_wrapper.tasks import DEFAULT_ENV
-from mlagents_wrapper.ticks import actions_from_dicts
-from tests.ray_cluster import run_isolated, two_nodes
+from mlagents_wrapper.workers.env_group import gymnasium_spec
+from mlagents_wrapper.workers.env_pool import EnvPool
+from mlagents_wrapper.workers.processes import Worker
+from tests.helpers.ray_cluster import run_isolated, two_nodes
 from trainers.loop import play
 
 WORLDS = range(1000, 1004)
@@ -41,7 +41,7 @@ def seconds(work: Callable[[], Any]) -> float:
 
 def cloning() -> None:
     """The bare step is the trainer's own graph, run on one batch that is already in TensorFlow."""
-    from trainers.backend import tf
+    from trainers.runtime.backend import tf
 
     settings, size, steps = load_settings(Flags(), "quick"), 256, 50
     root = record_enough(DEFAULT_ENV, settings.demonstrations, 100_000, lambda: False)
@@ -107,7 +107,7 @@ def slow_rate(
 ) -> tuple[float, float]:
     """Ticks a second while the `diamond` preset's PPO learns, and what the envs alone could have given."""
     settings = load_settings(Flags(), "diamond")
-    recipe = gymnasium_recipe(f"benchmarks.envs:{env_id}", settings.wrapper)
+    recipe = gymnasium_spec(f"benchmarks.envs:{env_id}", settings.wrapper)
     parameters = settings.for_trainer(critic_warmup_steps=0, **_WITHOUT_MINERL)
     trainer = trainers.PPOTrainer(recipe.make().brain_parameters, 1, parameters)
     with EnvPool(recipe, envs, envs, start_worker=start_worker) as pool:
@@ -134,7 +134,7 @@ def ray() -> None:
 
 
 def on_two_nodes() -> None:
-    from mlagents_wrapper.ray_worker import RayWorker, connect
+    from mlagents_wrapper.workers.ray_worker import RayWorker, connect
 
     with two_nodes() as (address, _):
         connect(address)

@@ -9,11 +9,12 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from minerl_agent.evaluation import evaluate_model
-from minerl_agent.flags import Flags, RecordFlags
+from minerl_agent.configuration.flags import Flags, RecordFlags
 from minerl_agent.recording.command import record
-from minerl_agent.training import train_model
-from mlagents_wrapper import BrainInfo, team_wrapper
+from minerl_agent.scoring.command import evaluate_model
+from minerl_agent.training.pipeline import train_model
+from mlagents_wrapper import BrainInfo
+from mlagents_wrapper.envs import pettingzoo_adapter
 from trainers import Policy, demo_to_buffer
 
 SEEDS = range(3)
@@ -87,7 +88,7 @@ def spread(_: object) -> None:
 
 
 def random_teams_return(seed: int) -> float:
-    env, rng, total = team_wrapper.make(SPREAD), np.random.default_rng(seed), 0.0
+    env, rng, total = pettingzoo_adapter.make(SPREAD), np.random.default_rng(seed), 0.0
     for world in range(FIRST_WORLD, FIRST_WORLD + 200):
         env.reset(seed=world)
         while env.agents:

@@ -63,16 +63,16 @@ def main() -> None:
     teacher_run(env, worlds[0], Counter())  # compiles, so that the timings are of play alone
 
     tally: Counter[str] = Counter()
-    runs, endings = [], []
+    runs, finished = [], []
     for world in worlds:
         score, ending = teacher_run(env, world, tally)
         runs.append(record_of(env, world, score))
-        endings.append(ending)
-    lengths = [run.steps for run, ending in zip(runs, endings, strict=True) if ending == "goal"]
+        finished.append(ending)
+    lengths = [run.steps for run, ending in zip(runs, finished, strict=True) if ending == "goal"]
     per_tick = {key: total / tally["ticks"] for key, total in tally.items()}
     print(f"Simulator, {options.env}, worlds {worlds[0]} to {worlds[-1]}")
     print(f"teacher  goal within {deadline:,} ticks: {sum(n <= deadline for n in lengths) / len(runs):.0%}")
-    print(f"         endings: {dict(Counter(endings).most_common())}")
+    print(f"         endings: {dict(Counter(finished).most_common())}")
     print(f"         mean score: {describe(runs, options.env)}")
     print(f"         median successful length: {statistics.median(lengths) if lengths else 'none'}")
     print(f"         camera still: {per_tick['still']:.0%}")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 import trainers
-from mlagents_wrapper.errors import UserError
+from mlagents_wrapper.support.errors import UserError
 from mlagents_wrapper.wrapper import MineRLToMLAgentWrapper
 
 if TYPE_CHECKING:

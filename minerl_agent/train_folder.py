@@ -12,9 +12,9 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from mlagents_wrapper.errors import UserError
-from mlagents_wrapper.files import atomic_write, exclusively
-from trainers.model_file import MODEL_NAME, read_stored, write_stored
+from mlagents_wrapper.support.errors import UserError
+from mlagents_wrapper.support.files import atomic_write, exclusively
+from trainers.runtime.model_file import MODEL_NAME, read_stored, write_stored
 
 log = logging.getLogger("minerl_agent")
 FORMAT_VERSION = 1

@@ -11,17 +11,17 @@ import gymnasium
 import numpy as np
 
 from minerl_sim import spaces
-from minerl_sim.drops import drops_to_draw
-from minerl_sim.geometry import eye_of
-from minerl_sim.inventory import give
 from minerl_sim.missions import MISSIONS
-from minerl_sim.navigation import Navigation
-from minerl_sim.render import render
+from minerl_sim.physics.drops import drops_to_draw
+from minerl_sim.physics.geometry import eye_of
+from minerl_sim.physics.inventory import give
+from minerl_sim.physics.navigation import Navigation
+from minerl_sim.physics.state import HAND, Game, boxed, new_game
+from minerl_sim.physics.tick import tick
+from minerl_sim.rendering.view import render
 from minerl_sim.rules import CLOCK, DURABILITY, EMPTY, ITEM_IDS, ITEM_NAMES, NO_COMMAND
-from minerl_sim.state import HAND, Game, boxed, new_game
-from minerl_sim.terrain import Terrain, find_spawn, generate
-from minerl_sim.tick import tick
-from mlagents_wrapper.errors import UserError, nearest
+from minerl_sim.worldgen.terrain import Terrain, find_spawn, generate
+from mlagents_wrapper.support.errors import UserError, nearest
 from mlagents_wrapper.tasks import BUTTONS, FRAME_SHAPE, ITEM_ACTIONS, TICKS_PER_SECOND, get_task
 
 Observation = dict[str, Any]

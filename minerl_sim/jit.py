@@ -15,7 +15,7 @@ from typing import Any, TypeVar, overload
 
 import numba
 
-from mlagents_wrapper.files import cache_root
+from mlagents_wrapper.support.files import cache_root
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 _ROOT = Path(__file__).parent.parent

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from minerl_sim.landscape import Biome, default_landscape, forest_landscape, hills_landscape
 from minerl_sim.rules import CLOCK
+from minerl_sim.worldgen.landscape import Biome, default_landscape, forest_landscape, hills_landscape
 
 _SUNRISE = 0.0
 

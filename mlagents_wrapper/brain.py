@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mlagents_wrapper.errors import UserError
 from mlagents_wrapper.settings import WrapperSettings
+from mlagents_wrapper.support.errors import UserError
 
 MOST_CHANNELS = 16
 """A longer axis of an image is its height or its width."""
@@ -56,7 +56,7 @@ class BrainInfo:
     episode_start: np.ndarray | None = None
     states: np.ndarray | None = None
     """The whole of a multi-agent env, which only a centralised critic sees."""
-    _tick: Any = field(default=None, repr=False, compare=False)
+    recorded_tick: Any = field(default=None, repr=False, compare=False)
     """The MineRL tick behind a `create_brain_info` result, kept so that its episode can be encoded whole."""
 
 
@@ -76,7 +76,7 @@ class EpisodeRecord:
             self.last_gain = self.steps
 
 
-class Column(NamedTuple):
+class FieldSpec(NamedTuple):
     shape: tuple[int, ...]
     dtype: Any
 
@@ -93,9 +93,9 @@ def vector_length(brain: BrainParameters) -> int:
     return brain.vector_observation_space_size * brain.num_stacked_vector_observations
 
 
-def action_column(brain: BrainParameters) -> Column:
+def action_column(brain: BrainParameters) -> FieldSpec:
     sizes = brain.vector_action_space_size
-    return Column((len(sizes),), np.int32) if is_discrete(brain) else Column((sizes[0],), np.float32)
+    return FieldSpec((len(sizes),), np.int32) if is_discrete(brain) else FieldSpec((sizes[0],), np.float32)
 
 
 def rows_of(info: BrainInfo, rows: slice) -> BrainInfo:

@@ -5,9 +5,17 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from mlagents_wrapper.errors import nearest
+from mlagents_wrapper.support.base_settings import (
+    NonNegativeInt,
+    Number,
+    PositiveFloat,
+    PositiveInt,
+    Settings,
+)
+from mlagents_wrapper.support.errors import nearest
 from mlagents_wrapper.tasks import ITEMS, TOOLS, get_task
-from mlagents_wrapper.validation import Count, Number, Positive, Settings, Whole
+
+_Degrees = Annotated[PositiveFloat, Field(le=180)]
 
 
 def _ascending(values: tuple[float, ...]) -> tuple[float, ...]:
@@ -36,11 +44,9 @@ def _named_list(value: Any) -> Any:
 class WrapperSettings(Settings):
     """What a policy sees and can do. A model stores these and always plays with its own."""
 
-    frame_skip: Annotated[Count, Field(le=100)] = 1
-    camera_bins: Annotated[tuple[Annotated[Positive, Field(le=180)], ...], AfterValidator(_ascending)] = (
-        2.0, 5.0, 10.0, 22.5,
-    )  # fmt: skip
-    inventory_thresholds: Annotated[tuple[Count, ...], AfterValidator(_ascending)] = (
+    frame_skip: Annotated[PositiveInt, Field(le=100)] = 1
+    camera_bins: Annotated[tuple[_Degrees, ...], AfterValidator(_ascending)] = (2.0, 5.0, 10.0, 22.5)
+    inventory_thresholds: Annotated[tuple[PositiveInt, ...], AfterValidator(_ascending)] = (
         1, 2, 3, 4, 5, 6, 8, 12, 16, 32,
     )  # fmt: skip
 
@@ -48,18 +54,18 @@ class WrapperSettings(Settings):
 class Curation(Settings):
     """Which of one task's streams are kept."""
 
-    max_steps: Count | None = 12_000
+    max_steps: PositiveInt | None = 12_000
     require_success: bool = True
     min_reward: Number | None = None
     streams: Annotated[tuple[str, ...] | None, BeforeValidator(_named_list)] = None
-    max_total_steps: Count | None = None
+    max_total_steps: PositiveInt | None = None
 
 
 class MixedTask(Curation):
     """Another task's streams, with values for the fields that it does not record."""
 
     env: Annotated[str, AfterValidator(lambda env_id: get_task(env_id).env_id)]
-    inventory: dict[Annotated[str, _one_of(ITEMS)], Whole] | None = None
+    inventory: dict[Annotated[str, _one_of(ITEMS)], NonNegativeInt] | None = None
     held_item: Annotated[str, _one_of(("none", *TOOLS))] = "none"
     compass_angle: Annotated[Number, Field(ge=-180, le=180)] | None = None
 
@@ -75,6 +81,6 @@ class DemoSettings(Curation):
 class Recovery(Settings):
     """When an env counts as hung, and how many may be started anew."""
 
-    step_timeout_seconds: Positive = 240
-    reset_timeout_seconds: Positive = 900
-    max_relaunches: Whole = 10
+    step_timeout_seconds: PositiveFloat = 240
+    reset_timeout_seconds: PositiveFloat = 900
+    max_relaunches: NonNegativeInt = 10

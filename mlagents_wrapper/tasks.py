@@ -1,9 +1,9 @@
 """What MineRL's tasks observe, accept and pay."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 
-from mlagents_wrapper.errors import UserError, nearest
+from mlagents_wrapper.support.errors import UserError, nearest
 
 FRAME_SHAPE = (64, 64, 3)
 TICKS_PER_SECOND = 20
@@ -103,3 +103,21 @@ def get_task(env_id: str) -> Task:
             f"vectors. It cannot be trained on; use {env_id.replace('VectorObf', '')}."
         )
     raise UserError(f"Unknown task {env_id!r}. The nearest is {nearest(env_id, TASKS)}.")
+
+
+def milestones_reached(
+    task: Task, seen: Collection[str], score: float, asked_for: Collection[str] = ()
+) -> set[str]:
+    """The items `seen` in the inventory, and those that the rest of the `score` has paid for.
+
+    The inventory lags, so an episode's last item may never show, and the diamond has no slot. Where two
+    items pay the same, it is the one that the agent last `asked_for`.
+    """
+    items = task.milestones.keys() & seen
+    unexplained = score - sum(task.milestones[item] for item in items)
+    unseen = [item for item in task.milestones if item not in items]
+    for item in sorted(unseen, key=lambda item: (-task.milestones[item], item not in asked_for)):
+        if task.milestones[item] <= unexplained:
+            items.add(item)
+            unexplained -= task.milestones[item]
+    return items

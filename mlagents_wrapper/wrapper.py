@@ -9,25 +9,24 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mlagents_wrapper.brain import BrainInfo, BrainParameters, CameraResolution, EpisodeRecord, settings_of
-from mlagents_wrapper.codec import branches, decode_actions, encode_actions
-from mlagents_wrapper.encoder import (
-    Situation,
-    encode_situations,
-    first_situation,
-    last_situation,
+from mlagents_wrapper.encoding.actions import branches, decode_actions, encode_actions
+from mlagents_wrapper.encoding.observations import (
+    AgentState,
+    encode_states,
+    initial_state,
+    last_state,
     vector_size,
 )
-from mlagents_wrapper.errors import UserError
-from mlagents_wrapper.milestones import reached
-from mlagents_wrapper.settings import WrapperSettings
-from mlagents_wrapper.tasks import DEFAULT_ENV, FRAME_SHAPE, TASKS, Task, get_task
-from mlagents_wrapper.ticks import (
+from mlagents_wrapper.encoding.ticks import (
     TickActions,
     actions_from_dicts,
     actions_to_dicts,
     read_compass,
     read_inventory,
 )
+from mlagents_wrapper.settings import WrapperSettings
+from mlagents_wrapper.support.errors import UserError
+from mlagents_wrapper.tasks import DEFAULT_ENV, FRAME_SHAPE, TASKS, Task, get_task, milestones_reached
 
 GivenSettings = WrapperSettings | Mapping[str, Any] | None
 _REMEMBERED_DECISIONS = 512
@@ -41,7 +40,7 @@ class GameError(RuntimeError):
 
 class RecordedTick(NamedTuple):
     action: TickActions
-    situation: Situation
+    state: AgentState
 
 
 class MineRLToMLAgentWrapper:
@@ -74,9 +73,9 @@ class MineRLToMLAgentWrapper:
         else:
             result = self.env.reset(seed=int(seed))
         observation = result[0] if isinstance(result, tuple) else result
-        self._situation = _observe(observation, self._task)
+        self.state = _observe(observation, self._task)
         self.episode, self._running = EpisodeRecord(seed), True
-        return _brain_info(observation, self._situation, self._agent_id, self.brain_parameters)
+        return _brain_info(observation, self.state, self._agent_id, self.brain_parameters)
 
     def step(self, actions: ArrayLike) -> BrainInfo:
         """Play one decision, given as an index for each branch."""
@@ -84,7 +83,7 @@ class MineRLToMLAgentWrapper:
             return self.reset()
         task, choices = self._task, tuple(np.ravel(actions).tolist())
         ticks, dicts = self._decode(choices)
-        room = STEEPEST_PITCH - self._situation.pitch.item()
+        room = STEEPEST_PITCH - self.state.pitch.item()
         if ticks.camera[0, 0] * len(dicts) > room:
             ticks = _stopping_after(room, ticks)
         inventories: list[list[int]] = []
@@ -101,16 +100,16 @@ class MineRLToMLAgentWrapper:
             if done:
                 ticks = TickActions(*(column[:index] for column in ticks))
                 break
-        most_held = self._situation.most_held
-        self._situation = last_situation(self._situation, ticks, inventories, angles, task)
-        gained = self._situation.most_held is not most_held and (self._situation.most_held > most_held).any()
+        most_held = self.state.most_held
+        self.state = last_state(self.state, ticks, inventories, angles, task)
+        gained = self.state.most_held is not most_held and (self.state.most_held > most_held).any()
         if gained:
             self.episode.last_gain = self.episode.steps
         if gained or any(rewards):
             self._note_progress(rewards, dicts[0])
         self._running = not done
         return _brain_info(
-            observation, self._situation, self._agent_id, self.brain_parameters,
+            observation, self.state, self._agent_id, self.brain_parameters,
             sum(rewards), done, max_reached, np.array([choices], np.int32),
         )  # fmt: skip
 
@@ -149,11 +148,11 @@ class MineRLToMLAgentWrapper:
     def _note_progress(self, rewards: list[float], action: Mapping[str, Any]) -> None:
         task, episode = self._task, self.episode
         episode.pay(sum(rewards))
-        seen = {item for item, owned in zip(task.items, self._situation.most_held[0], strict=True) if owned}
+        seen = {item for item, owned in zip(task.items, self.state.most_held[0], strict=True) if owned}
         if max(rewards) >= task.goal_reward or task.goal in episode.items:
             seen.add(task.goal)
         score = 0 if task.dense else episode.score  # a dense one counts units, and so names no item
-        episode.items = reached(task, seen, score, [action[verb] for verb in task.item_actions])
+        episode.items = milestones_reached(task, seen, score, [action[verb] for verb in task.item_actions])
 
     @staticmethod
     def get_brain_params(env_id: str, settings: GivenSettings = None) -> BrainParameters:
@@ -192,24 +191,28 @@ class MineRLToMLAgentWrapper:
         task = get_task(brain_params.brain_name)
         if settings is not None:
             brain_params = MineRLToMLAgentWrapper.get_brain_params(task.env_id, settings)
-        ticks, situation = actions_from_dicts([action or {}]), _observe(ob, task)
+        ticks, state = actions_from_dicts([action or {}]), _observe(ob, task)
         if previous is not None and not previous.local_done[0]:
-            before, inventory = previous._tick.situation, situation.inventory.tolist()
-            situation = last_situation(before, ticks, inventory, situation.compass.tolist(), task)
+            before, inventory = previous.recorded_tick.state, state.inventory.tolist()
+            state = last_state(before, ticks, inventory, state.compass.tolist(), task)
         max_reached = bool(max_reached or (info or {}).get("TimeLimit.truncated"))
         result = _brain_info(
-            ob, situation, agent_id, brain_params, reward or 0.0, bool(done) or max_reached, max_reached
+            ob, state, agent_id, brain_params, reward or 0.0, bool(done) or max_reached, max_reached
         )
-        return replace(result, episode_start=np.array([action is None]), _tick=RecordedTick(ticks, situation))
+        return replace(
+            result, episode_start=np.array([action is None]), recorded_tick=RecordedTick(ticks, state)
+        )
 
     @staticmethod
     def process_brain_info_through_wrapped_envs(
         env_id: str, brain_info: BrainInfo, settings: GivenSettings = None
     ) -> BrainInfo:
         """A copy of a `create_brain_info` result whose `previous_vector_actions` are branch indices."""
-        if brain_info._tick is None:
+        if brain_info.recorded_tick is None:
             return brain_info
-        decisions = encode_actions(brain_info._tick.action, get_task(env_id), WrapperSettings.parse(settings))
+        decisions = encode_actions(
+            brain_info.recorded_tick.action, get_task(env_id), WrapperSettings.parse(settings)
+        )
         return replace(brain_info, previous_vector_actions=decisions.actions)
 
 
@@ -234,13 +237,13 @@ def _recognise(env: Any) -> str:
     )
 
 
-def _observe(observation: Mapping[str, Any], task: Task) -> Situation:
-    return first_situation(np.array(read_inventory(observation, task), int), read_compass(observation, task))
+def _observe(observation: Mapping[str, Any], task: Task) -> AgentState:
+    return initial_state(np.array(read_inventory(observation, task), int), read_compass(observation, task))
 
 
 def _brain_info(
     observation: Mapping[str, Any],
-    situation: Situation,
+    state: AgentState,
     agent_id: Hashable,
     brain: BrainParameters,
     reward: float = 0.0,
@@ -257,7 +260,7 @@ def _brain_info(
     settings = settings_of(brain)
     return BrainInfo(
         visual_observations=[frame[None]],
-        vector_observations=encode_situations(situation, get_task(brain.brain_name), settings),
+        vector_observations=encode_states(state, get_task(brain.brain_name), settings),
         rewards=np.array([reward], np.float32),
         local_done=np.array([done]),
         max_reached=np.array([max_reached]),

@@ -4,13 +4,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from trainers.bc import BCTrainer
-    from trainers.buffer import Buffer, BufferException
-    from trainers.demo_buffers import make_demo_buffer
-    from trainers.demo_loader import demo_to_buffer, get_demo_files, load_demonstration, write_demo
-    from trainers.online_bc import OnlineBCTrainer
+    from trainers.algorithms.bc import BCTrainer
+    from trainers.algorithms.dagger import OnlineBCTrainer
+    from trainers.algorithms.ppo import PPOTrainer
+    from trainers.data.buffer import Buffer, BufferException
+    from trainers.data.from_episodes import make_demo_buffer
+    from trainers.demonstrations import demo_to_buffer, get_demo_files, load_demonstration, write_demo
     from trainers.policy import Policy
-    from trainers.ppo import PPOTrainer
     from trainers.settings import UnityTrainerException
 
 __all__ = [

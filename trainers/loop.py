@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from mlagents_wrapper.brain import BrainInfo
-from mlagents_wrapper.env_group import Turn
-from mlagents_wrapper.env_pool import EnvPool
+from mlagents_wrapper.workers.env_group import StepResult
+from mlagents_wrapper.workers.env_pool import EnvPool
 
 if TYPE_CHECKING:
     from trainers.policy import ActionInfo, Policy
@@ -21,21 +21,21 @@ def play(
     max_ticks: float = np.inf,
     rng: np.random.Generator | None = None,
     stop: Callable[[], bool] = lambda: False,
-) -> Iterator[Turn]:
+) -> Iterator[StepResult]:
     """Yield a started pool's turns, until its episodes are over, it has played `max_ticks`, or `stop()`."""
     acted: dict[int, tuple[BrainInfo, ActionInfo]] = {}
     if trainer is not None:
         trainer.end_episode()
         if trainer.is_ready_update():  # it has demonstrations to begin with
             trainer.update_policy()
-    while turn := pool.receive(stop):
-        decided = policy.get_action(turn.info, rng)
-        pool.respond(turn, decided.action, max_ticks)  # first, so that the envs work while we do
-        if trainer is not None and turn.group in acted:
-            before, earlier = acted[turn.group]
-            trainer.add_experiences(before, turn.info, earlier.outputs)
-            trainer.process_experiences(before, turn.info)
+    while result := pool.receive(stop):
+        decided = policy.get_action(result.info, rng)
+        pool.respond(result, decided.action, max_ticks)  # first, so that the envs work while we do
+        if trainer is not None and result.group in acted:
+            before, earlier = acted[result.group]
+            trainer.add_experiences(before, result.info, earlier.outputs)
+            trainer.process_experiences(before, result.info)
             if trainer.is_ready_update():
                 trainer.update_policy()
-        acted[turn.group] = turn.info, decided
-        yield turn
+        acted[result.group] = result.info, decided
+        yield result

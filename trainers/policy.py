@@ -7,13 +7,20 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from mlagents_wrapper.brain import BrainInfo, BrainParameters
-from mlagents_wrapper.errors import UserError
-from trainers.backend import resolve_precision, tf
-from trainers.compiled import compiled
-from trainers.distributions import draw_noise
-from trainers.model_file import DamagedFile, Stored, brain_as_json, model_file, read_stored, write_stored
-from trainers.networks import Batch, Critic, PolicyNetwork
-from trainers.observations import observe
+from mlagents_wrapper.support.errors import UserError
+from trainers.data.observations import observe
+from trainers.networks.distributions import draw_noise
+from trainers.networks.policy_network import Batch, Critic, PolicyNetwork
+from trainers.runtime.backend import resolve_precision, tf
+from trainers.runtime.compiled import compiled
+from trainers.runtime.model_file import (
+    DamagedFile,
+    Stored,
+    brain_as_json,
+    model_file,
+    read_stored,
+    write_stored,
+)
 from trainers.settings import NetworkSettings
 
 

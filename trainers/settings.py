@@ -7,11 +7,19 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, model_validator
 
 from mlagents_wrapper.brain import BrainParameters, is_discrete
-from mlagents_wrapper.errors import UserError
 from mlagents_wrapper.settings import DemoSettings
+from mlagents_wrapper.support.base_settings import (
+    Fraction,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    Settings,
+    UserPath,
+)
+from mlagents_wrapper.support.errors import UserError
 from mlagents_wrapper.tasks import ITEM_ACTIONS, TASKS
-from mlagents_wrapper.validation import Count, Positive, Settings, Share, UserPath, Weight, Whole
-from trainers.old_keys import with_current_keys
+from trainers.legacy_keys import with_current_keys
 
 Schedule = Literal["linear", "constant"]
 Precision = Literal["auto", "float32", "bfloat16"]
@@ -24,35 +32,35 @@ class UnityTrainerException(UserError):
 class NetworkSettings(Settings):
     """The policy's shape, which a model stores."""
 
-    hidden_units: Count = 128
-    num_layers: Count = 2
+    hidden_units: PositiveInt = 128
+    num_layers: PositiveInt = 2
     activation: Literal["swish", "tanh"] = "swish"
     vis_encode_type: Literal["simple", "nature_cnn", "resnet"] = "simple"
     normalize: bool = False
     normalize_images: bool = False
     use_recurrent: bool = False
-    memory_size: Annotated[Count, Field(multiple_of=2)] = 256
+    memory_size: Annotated[PositiveInt, Field(multiple_of=2)] = 256
     use_previous_action: bool | tuple[str, ...] = False
     blind_branches: tuple[str, ...] = ()
     chain_branches: bool = False
 
 
 class SignalSettings(Settings):
-    strength: Weight = 1.0
-    gamma: Share = 0.99
+    strength: NonNegativeFloat = 1.0
+    gamma: Fraction = 0.99
 
 
 class ExtrinsicSettings(SignalSettings):
-    exponent: Positive = 1.0
+    exponent: PositiveFloat = 1.0
 
 
 class LearnedSignalSettings(SignalSettings):
-    encoding_size: Count = 128
-    learning_rate: Positive = 3e-4
+    encoding_size: PositiveInt = 128
+    learning_rate: PositiveFloat = 3e-4
 
 
 class CuriositySettings(LearnedSignalSettings):
-    strength: Weight = 0.01
+    strength: NonNegativeFloat = 0.01
 
 
 class GailSettings(LearnedSignalSettings):
@@ -65,11 +73,11 @@ class PretrainingSettings(Settings):
     """The sizes that are left out are PPO's own."""
 
     demo_path: str | Path
-    strength: Weight = 0.5
-    steps: Whole = 0
-    batch_size: Count | None = None
-    num_epoch: Count | None = None
-    samples_per_update: Whole | None = None
+    strength: NonNegativeFloat = 0.5
+    steps: NonNegativeInt = 0
+    batch_size: PositiveInt | None = None
+    num_epoch: PositiveInt | None = None
+    samples_per_update: NonNegativeInt | None = None
 
 
 class RewardSignals(Settings):
@@ -88,50 +96,50 @@ class TrainerSettings(NetworkSettings):
     """One class for every trainer, since ML-Agents' `default` section serves them all."""
 
     trainer: Literal["ppo", "mappo", "offline_bc", "online_bc"] = "ppo"
-    batch_size: Count
-    learning_rate: Positive
+    batch_size: PositiveInt
+    learning_rate: PositiveFloat
     learning_rate_schedule: Schedule = "linear"
-    max_steps: Whole
-    max_gradient_norm: Positive = 0.5
-    sequence_length: Count = 64
+    max_steps: NonNegativeInt
+    max_gradient_norm: PositiveFloat = 0.5
+    sequence_length: PositiveInt = 64
     precision: Precision = "auto"
-    summary_freq: Count = 1000
+    summary_freq: PositiveInt = 1000
     summary_path: UserPath | None = None
     model_path: UserPath | None = None
     init_path: UserPath | None = None
-    keep_checkpoints: Count = 3
+    keep_checkpoints: PositiveInt = 3
     demonstrations: DemoSettings = Field(default_factory=DemoSettings)
 
     # Behavioural cloning
     demo_path: str | Path | None = None
-    batches_per_epoch: Count = 10
-    stage_balance: Share = 0.0
-    branch_weights: dict[str, Weight] = Field(default_factory=dict)
+    batches_per_epoch: PositiveInt = 10
+    stage_balance: Fraction = 0.0
+    branch_weights: dict[str, NonNegativeFloat] = Field(default_factory=dict)
     mirror: bool = False
-    held_out_share: Annotated[Share, Field(lt=1)] = 0.1
+    held_out_share: Annotated[Fraction, Field(lt=1)] = 0.1
 
     # Online imitation
     brain_to_imitate: UserPath | None = None
-    replay_capacity: Count = 100_000
+    replay_capacity: PositiveInt = 100_000
 
     # PPO
-    buffer_size: Count = 10240
-    time_horizon: Count = 64
-    num_epoch: Count = 3
-    beta: Weight = 5e-3
-    epsilon: Positive = 0.2
+    buffer_size: PositiveInt = 10240
+    time_horizon: PositiveInt = 64
+    num_epoch: PositiveInt = 3
+    beta: NonNegativeFloat = 5e-3
+    epsilon: PositiveFloat = 0.2
     beta_schedule: Schedule = "constant"
     epsilon_schedule: Schedule = "constant"
-    lambd: Share = 0.95
+    lambd: Fraction = 0.95
     reward_signals: RewardSignals = Field(
         default_factory=lambda: RewardSignals(extrinsic=ExtrinsicSettings())
     )
     pretraining: PretrainingSettings | None = None
-    critic_learning_rate: Positive | None = None
-    critic_warmup_steps: Whole = 0
+    critic_learning_rate: PositiveFloat | None = None
+    critic_warmup_steps: NonNegativeInt = 0
     critic_trains_encoder: bool = False
-    clone_kl_strength: Weight = 0.1
-    clone_kl_final_strength: Weight | None = None
+    clone_kl_strength: NonNegativeFloat = 0.1
+    clone_kl_final_strength: NonNegativeFloat | None = None
 
     @classmethod
     def _respelled(cls, values: Mapping[str, Any]) -> Mapping[str, Any]:

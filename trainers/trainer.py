@@ -12,11 +12,12 @@ from typing import Any
 import numpy as np
 
 from mlagents_wrapper.brain import BrainInfo, BrainParameters
-from trainers.backend import tf
-from trainers.buffer import Buffer
-from trainers.demo_batches import DemoBatches
-from trainers.demo_loader import demo_to_buffer
-from trainers.model_file import (
+from trainers.data.buffer import Buffer
+from trainers.data.minibatches import DemoBatches
+from trainers.demonstrations import demo_to_buffer
+from trainers.policy import Policy, assign_weights
+from trainers.runtime.backend import tf
+from trainers.runtime.model_file import (
     MODEL_NAME,
     DamagedFile,
     Stored,
@@ -25,10 +26,9 @@ from trainers.model_file import (
     read_stored,
     write_stored,
 )
-from trainers.optimizer import Adam
-from trainers.policy import Policy, assign_weights
+from trainers.runtime.optimizer import Adam
+from trainers.runtime.summaries import Summaries
 from trainers.settings import TrainerSettings, parse_for_brain
-from trainers.summaries import Summaries
 
 log = logging.getLogger("minerl_agent")
 Parameters = TrainerSettings | Mapping[str, Any]

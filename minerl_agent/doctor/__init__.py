@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
-from minerl_agent.configuration import load_settings
+from minerl_agent.configuration.flags import Flags
+from minerl_agent.configuration.precedence import load_settings
 from minerl_agent.doctor import machine, submission
 from minerl_agent.doctor.finding import Status
-from minerl_agent.flags import Flags
 
 
 def examine(flags: Flags, submitting: bool) -> dict[str, Any]:

@@ -9,17 +9,19 @@ from collections.abc import Iterator
 from importlib import metadata
 from pathlib import Path
 
-from minerl_agent.display import XVFB_REMEDY, has_display, has_xvfb, launches_game
+from minerl_agent.configuration.run_settings import RunSettings
 from minerl_agent.doctor.finding import Finding, Status, ask, last_line
-from minerl_agent.settings import RunSettings
+from minerl_agent.resources.display import XVFB_REMEDY, has_display, has_xvfb, launches_game
 from mlagents_wrapper.dataset.discovery import default_data_root, find_streams, streams_of_task
-from mlagents_wrapper.errors import UserError
-from mlagents_wrapper.files import cache_root
-from mlagents_wrapper.minerl_adapter import why_unavailable
+from mlagents_wrapper.envs.minerl_adapter import why_unavailable
+from mlagents_wrapper.support.errors import UserError
+from mlagents_wrapper.support.files import cache_root
 from mlagents_wrapper.tasks import get_task
 
 _ENVIRONMENT = "READTHEDOCS=1 micromamba create -f environment.yml, then activate it."
-_COUNT_GPUS = "from trainers.backend import tf, working_gpu; print(tf.__version__, int(bool(working_gpu())))"
+_COUNT_GPUS = (
+    "from trainers.runtime.backend import tf, working_gpu; print(tf.__version__, int(bool(working_gpu())))"
+)
 # With that variable set, the import would call the instance manager.
 _IMPORT_MINERL = "import os; os.environ.pop('MINERL_INSTANCE_MANAGER_REMOTE', None); import minerl"
 # The frame cache of the curated runs takes 3.3 GB.

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from minerl_agent.doctor.finding import Finding, Status, ask
-from mlagents_wrapper.errors import UserError
-from trainers.model_file import MODEL_NAME, read_stored
+from mlagents_wrapper.support.errors import UserError
+from trainers.runtime.model_file import MODEL_NAME, read_stored
 
 MAX_FILE_BYTES = 15_000_000
 PLACEHOLDER_AUTHOR = "your-aicrowd-username"

@@ -8,31 +8,31 @@ from itertools import count, islice
 from pathlib import Path
 from typing import Any
 
-from minerl_agent.backends import Backend, Setup
-from minerl_agent.configuration import load_settings
-from minerl_agent.flags import Flags, RecordFlags
-from minerl_agent.footprint import require_room_to_record
-from minerl_agent.pools import describe_env, usual_workers
-from minerl_agent.recording.framing import Framing
+from minerl_agent.configuration.backends import Backend, Setup
+from minerl_agent.configuration.flags import Flags, RecordFlags
+from minerl_agent.configuration.precedence import load_settings
+from minerl_agent.configuration.run_settings import RECORDING_WORLDS, RunSettings
+from minerl_agent.recording.cropping import Cropping
+from minerl_agent.recording.episodes import EpisodeSpec, record_stream, record_trajectory
 from minerl_agent.recording.players import RANDOM, TEACHER
 from minerl_agent.recording.styles import HUMAN, PLAYER_NAMES, STYLES
-from minerl_agent.recording.takes import Take, record_stream, record_trajectory
 from minerl_agent.recording.teacher_cache import stream_folder, teacher_root
-from minerl_agent.settings import RECORDING_WORLDS, RunSettings
+from minerl_agent.resources.env_memory import require_room_to_record
+from minerl_agent.resources.pools import describe_env, usual_workers
 from mlagents_wrapper.brain import BrainInfo, BrainParameters, require_same_spaces
 from mlagents_wrapper.dataset.audit import audit
 from mlagents_wrapper.dataset.curation import curate
 from mlagents_wrapper.dataset.discovery import find_streams, holds_human_data
-from mlagents_wrapper.env_group import is_team_env
-from mlagents_wrapper.errors import UserError
 from mlagents_wrapper.formats import hdf5
-from mlagents_wrapper.formats.demo_writer import write_demo
-from mlagents_wrapper.formats.files import DEMO_SUFFIX, PICKLE_SUFFIXES
-from mlagents_wrapper.formats.rollouts import write_rollouts
-from mlagents_wrapper.parallel import ordered_map
-from mlagents_wrapper.progress import progress_bar
+from mlagents_wrapper.formats.demo.writer import write_demo
+from mlagents_wrapper.formats.loading import DEMO_SUFFIX, PICKLE_SUFFIXES
+from mlagents_wrapper.formats.pickles.rollouts import write_rollouts
+from mlagents_wrapper.support.errors import UserError
+from mlagents_wrapper.support.progress import progress_bar
 from mlagents_wrapper.tasks import is_minerl
-from trainers.model_file import fingerprint, model_file, read_stored
+from mlagents_wrapper.workers.env_group import is_multi_agent
+from mlagents_wrapper.workers.parallel import ordered_map
+from trainers.runtime.model_file import fingerprint, model_file, read_stored
 
 log = logging.getLogger("minerl_agent")
 _WRITERS = {
@@ -61,14 +61,16 @@ def record(flags: Flags, asked: RecordFlags) -> dict[str, Any]:
         )
     for name, trained_for in models.items():
         require_same_spaces(trained_for, brain, f"The model {name} does not fit {settings.env}")
-    framing = Framing(asked.crop, asked.stack)
-    framed = framing.brain(brain)
-    known_starts = frozenset().union(*(framing.start_states_in(path, brain) for path in asked.skip_starts_in))
-    take = Take(
+    cropping = Cropping(asked.crop, asked.stack)
+    framed = cropping.brain(brain)
+    known_starts = frozenset().union(
+        *(cropping.start_states_in(path, brain) for path in asked.skip_starts_in)
+    )
+    spec = EpisodeSpec(
         settings.env, wrapper, asked.player, asked.burn_in, _burn_in_player(asked), asked.epsilon,
-        asked.length, framing, known_starts, asked.style,
+        asked.length, cropping, known_starts, asked.style,
     )  # fmt: skip
-    return _to_file(asked.output, framed, take, settings) if asked.output else _to_streams(take, settings)
+    return _to_file(asked.output, framed, spec, settings) if asked.output else _to_streams(spec, settings)
 
 
 def _backend(settings: RunSettings) -> Backend:
@@ -104,7 +106,7 @@ def _require_style(asked: RecordFlags) -> None:
 def _require_playable(settings: RunSettings, asked: RecordFlags) -> None:
     if settings.backend == "minerl" and is_minerl(settings.env):
         raise UserError("Recording plays only in the embedded world. Pass --backend sim.")
-    if is_team_env(settings.env):
+    if is_multi_agent(settings.env):
         raise UserError(f"{settings.env} has several agents, and a recording holds one.")
     if not is_minerl(settings.env) and asked.player == TEACHER:
         raise UserError(f"{settings.env} has no teacher. Give --player a model's path, or {RANDOM}.")
@@ -128,7 +130,7 @@ def _burn_in_player(asked: RecordFlags) -> str:
 def _usable(
     function: Callable[..., Any],
     job: Callable[[int], tuple[Any, ...]],
-    take: Take,
+    spec: EpisodeSpec,
     settings: RunSettings,
     spare: int = 0,
 ) -> Iterator[tuple[int, Any]]:
@@ -151,7 +153,7 @@ def _usable(
                     show(kept)
                     if kept == settings.episodes:
                         break
-                    if in_vain > _MOST_WORLDS_IN_VAIN + len(take.known_starts):
+                    if in_vain > _MOST_WORLDS_IN_VAIN + len(spec.known_starts):
                         raise UserError(
                             f"{in_vain} episodes in a row ended too soon or began in a known start state. "
                             "Shorten --length or --burn-in, or vary the starts with a longer burn-in."
@@ -160,7 +162,7 @@ def _usable(
         log.info("Passed over %d episodes that ended too soon or began in a known start state.", passed_over)
 
 
-def _to_file(path: Path, brain: BrainParameters, take: Take, settings: RunSettings) -> dict[str, Any]:
+def _to_file(path: Path, brain: BrainParameters, spec: EpisodeSpec, settings: RunSettings) -> dict[str, Any]:
     if (write := _WRITERS.get(path.suffix.lower())) is None:
         raise UserError(
             f"The ending of --output chooses the format: {', '.join(_WRITERS)}. Got {path.name!r}."
@@ -171,7 +173,7 @@ def _to_file(path: Path, brain: BrainParameters, take: Take, settings: RunSettin
 
     def episodes() -> Iterator[BrainInfo]:
         for world, episode in _usable(
-            record_trajectory, lambda world: (take, world), take, settings, _SPARE_WORLDS
+            record_trajectory, lambda world: (spec, world), spec, settings, _SPARE_WORLDS
         ):
             summaries.append(
                 {"seed": world, "score": float(episode.rewards.sum()), "steps": len(episode.agents) - 1}
@@ -179,19 +181,19 @@ def _to_file(path: Path, brain: BrainParameters, take: Take, settings: RunSettin
             yield episode
 
     write(path, brain, episodes(), _backend(settings) == "sim")
-    return {"file": str(path), "backend": _backend(settings), "env": take.env_id, "episodes": summaries}
+    return {"file": str(path), "backend": _backend(settings), "env": spec.env_id, "episodes": summaries}
 
 
-def _to_streams(take: Take, settings: RunSettings) -> dict[str, Any]:
-    is_plain = take == Take(take.env_id, take.wrapper, style=take.style)
+def _to_streams(spec: EpisodeSpec, settings: RunSettings) -> dict[str, Any]:
+    is_plain = spec == EpisodeSpec(spec.env_id, spec.wrapper, style=spec.style)
     if not is_plain and not settings.data_root:
         raise UserError("The cache holds only the teacher's whole episodes. Pass --data-root or --output.")
-    root = settings.data_root or teacher_root(take.style)
-    player = PLAYER_NAMES[take.style] if is_plain else _player_name(take)
+    root = settings.data_root or teacher_root(spec.style)
+    player = PLAYER_NAMES[spec.style] if is_plain else _player_name(spec)
     if holds_human_data(root):
         raise UserError(f"{root} holds human recordings. Give the simulated ones a folder of their own.")
     folders = _usable(
-        record_stream, lambda w: (take, w, stream_folder(root, take.env_id, w, player)), take, settings
+        record_stream, lambda w: (spec, w, stream_folder(root, spec.env_id, w, player)), spec, settings
     )
     streams = [stream for _, folder in folders for stream in find_streams(folder)]
     log.info("The recordings, which are simulated, are in %s.", root)
@@ -202,9 +204,9 @@ def _to_streams(take: Take, settings: RunSettings) -> dict[str, Any]:
     }
 
 
-def _player_name(take: Take) -> str:
+def _player_name(spec: EpisodeSpec) -> str:
     """Another way of playing a world gets another name, since a stream that is there is not made again."""
-    models = [fingerprint(model_file(name)) for name in (take.player, take.burn_in_player) if _is_model(name)]
-    described = repr((take._replace(known_starts=frozenset()), sorted(take.known_starts), models))
-    kind = "model" if _is_model(take.player) else take.player
+    models = [fingerprint(model_file(name)) for name in (spec.player, spec.burn_in_player) if _is_model(name)]
+    described = repr((spec._replace(known_starts=frozenset()), sorted(spec.known_starts), models))
+    kind = "model" if _is_model(spec.player) else spec.player
     return f"simulated_{kind}_{hashlib.sha256(described.encode()).hexdigest()[:8]}"

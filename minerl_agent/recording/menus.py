@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from minerl_agent.recording.notes import Click, Notes
+from mlagents_wrapper.encoding.ticks import Episode
 from mlagents_wrapper.tasks import Task
-from mlagents_wrapper.ticks import Episode
 
 _SMELT_TICKS = 200
 _WHOLE_STACK_CHANCE = 0.5

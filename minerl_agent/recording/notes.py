@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from mlagents_wrapper.encoding.ticks import Episode
 from mlagents_wrapper.tasks import ITEM_ACTIONS, Task
-from mlagents_wrapper.ticks import Episode
 
 VERBS = tuple(ITEM_ACTIONS)
 MENUS = {"craft": "inventory", "nearbyCraft": "crafting_table", "nearbySmelt": "furnace"}

@@ -8,7 +8,7 @@ import numpy as np
 
 import trainers
 from mlagents_wrapper.brain import BrainInfo, is_discrete
-from trainers.model_file import model_file
+from trainers.runtime.model_file import model_file
 
 if TYPE_CHECKING:
     from trainers.policy import Policy

@@ -8,8 +8,8 @@ import numpy as np
 from minerl_agent.recording.menus import in_bulk, with_miscounts, without_furnace_loads
 from minerl_agent.recording.notes import STATIONS, VERBS, Click, Notes, find_clicks, guess_notes, read_notes
 from minerl_sim.rules import DURABILITY, ITEM_IDS
+from mlagents_wrapper.encoding.ticks import Episode, TickActions
 from mlagents_wrapper.tasks import ITEM_ACTIONS, TOOLS, Task
-from mlagents_wrapper.ticks import Episode, TickActions
 
 _BLOCKS = ITEM_ACTIONS["place"]
 _UNLABELLED_STICKS, _UNLABELLED_CRAFTS = 0.15, 0.03  # only the first is a reported figure

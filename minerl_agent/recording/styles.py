@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from minerl_agent.recording.recorder import Recorded, write_down
 from minerl_agent.recording.tick_log import TickLog
 from mlagents_wrapper.dataset.stream import SIMULATED_PLAYER
-from mlagents_wrapper.ticks import Episode
+from mlagents_wrapper.encoding.ticks import Episode
 
 TIDY, HUMAN = STYLES = ("tidy", "human")
 PLAYER_NAMES = {TIDY: SIMULATED_PLAYER, HUMAN: f"{SIMULATED_PLAYER}_human_style"}

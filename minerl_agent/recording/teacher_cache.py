@@ -7,17 +7,17 @@ from itertools import takewhile
 from pathlib import Path
 
 import minerl_sim
+from minerl_agent.configuration.run_settings import RECORDING_WORLDS
+from minerl_agent.recording.episodes import EpisodeSpec, record_stream
 from minerl_agent.recording.styles import TIDY
-from minerl_agent.recording.takes import Take, record_stream
-from minerl_agent.settings import RECORDING_WORLDS
 from mlagents_wrapper.dataset.curation import curate
 from mlagents_wrapper.dataset.discovery import find_streams
 from mlagents_wrapper.dataset.stream import SIMULATED_PLAYER
-from mlagents_wrapper.files import cache_root
-from mlagents_wrapper.parallel import ordered_map
-from mlagents_wrapper.progress import progress_bar
 from mlagents_wrapper.settings import Curation
+from mlagents_wrapper.support.files import cache_root
+from mlagents_wrapper.support.progress import progress_bar
 from mlagents_wrapper.tasks import get_task
+from mlagents_wrapper.workers.parallel import ordered_map
 
 _WORLDS = range(RECORDING_WORLDS, RECORDING_WORLDS + 5000)
 _MOST_WORLDS_IN_VAIN = 30
@@ -56,6 +56,6 @@ def record_enough(
 
 
 def _recorded(root: Path, env_id: str, workers: int | None) -> Generator[Path | None]:
-    jobs = [(Take(env_id), world, stream_folder(root, env_id, world)) for world in _WORLDS]
+    jobs = [(EpisodeSpec(env_id), world, stream_folder(root, env_id, world)) for world in _WORLDS]
     yield from (there := list(takewhile(Path.exists, (folder for *_, folder in jobs))))
     yield from ordered_map(record_stream, jobs[len(there) :], workers)

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 import minerl_sim
+from mlagents_wrapper.encoding.ticks import Episode, actions_from_dicts, read_compass, read_inventory
 from mlagents_wrapper.tasks import get_task
-from mlagents_wrapper.ticks import Episode, actions_from_dicts, read_compass, read_inventory
 
 
 class TickLog:

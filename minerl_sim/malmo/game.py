@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import minerl_sim
 from minerl_sim.malmo.performance import PerformanceLog
 from minerl_sim.malmo.protocol import ProtocolError, frame_of, info_of, read_action
-from mlagents_wrapper.errors import UserError
+from mlagents_wrapper.support.errors import UserError
 
 
 class Game:

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from mlagents_wrapper.files import atomic_write
+from mlagents_wrapper.support.files import atomic_write
 
 _TICKS_BETWEEN_WRITES = 1000
 

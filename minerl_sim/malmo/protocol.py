@@ -9,8 +9,8 @@ from xml.etree import ElementTree
 
 import numpy as np
 
+from mlagents_wrapper.encoding.ticks import read_compass, read_inventory
 from mlagents_wrapper.tasks import BUTTONS, Task
-from mlagents_wrapper.ticks import read_compass, read_inventory
 
 MAX_MESSAGE_BYTES = 1 << 20
 UINT32 = struct.Struct("!I")

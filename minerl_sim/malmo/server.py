@@ -12,7 +12,7 @@ from typing import BinaryIO, cast
 from minerl_sim.malmo.game import Game
 from minerl_sim.malmo.performance import PerformanceLog
 from minerl_sim.malmo.protocol import UINT32, ProtocolError, framed, read_message, read_mission, read_seed
-from mlagents_wrapper.errors import UserError
+from mlagents_wrapper.support.errors import UserError
 
 log = logging.getLogger("minerl_agent")
 _YES = UINT32.pack(1)

@@ -2,10 +2,10 @@
 
 import math
 
-from minerl_sim.teacher.errands import Errands
-from minerl_sim.teacher.memory import centre_of
-from minerl_sim.teacher.moves import Moves, Script
-from minerl_sim.teacher.senses import Senses
+from minerl_sim.teacher.skills.errands import Errands
+from minerl_sim.teacher.skills.memory import centre_of
+from minerl_sim.teacher.skills.moves import Moves, Script
+from minerl_sim.teacher.skills.senses import Senses
 
 _ARMS_LENGTH = 3
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from minerl_sim.blocks import COAL_ORE, DIAMOND_ORE, IRON_ORE
-from minerl_sim.teacher.memory import kinds
+from minerl_sim.teacher.skills.memory import kinds
 
 Items = Mapping[str, int]
 Command = dict[str, str]

@@ -6,10 +6,10 @@ from typing import NamedTuple
 from minerl_sim.blocks import BLOCK_IDS
 from minerl_sim.grid import SEA_LEVEL
 from minerl_sim.teacher import habits
-from minerl_sim.teacher.digging import DIAMOND_LEVELS, Digging
-from minerl_sim.teacher.errands import Errands
-from minerl_sim.teacher.moves import Moves, Script
-from minerl_sim.teacher.senses import Senses
+from minerl_sim.teacher.skills.digging import DIAMOND_LEVELS, Digging
+from minerl_sim.teacher.skills.errands import Errands
+from minerl_sim.teacher.skills.moves import Moves, Script
+from minerl_sim.teacher.skills.senses import Senses
 
 _LEAST_PLANKS = 12
 

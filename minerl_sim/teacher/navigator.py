@@ -4,12 +4,12 @@ from collections import deque
 from collections.abc import Iterator
 
 from minerl_sim.blocks import DIAMOND_BLOCK
-from minerl_sim.geometry import Vector
-from minerl_sim.navigation import GOAL_DISTANCE, Needle, wrap
-from minerl_sim.teacher.memory import centre_of, kinds
-from minerl_sim.teacher.moves import Moves, Script, heading
-from minerl_sim.teacher.routes import next_waypoint
-from minerl_sim.teacher.senses import GLANCE_PERIOD, Senses
+from minerl_sim.physics.geometry import Vector
+from minerl_sim.physics.navigation import GOAL_DISTANCE, Needle, wrap
+from minerl_sim.teacher.skills.memory import centre_of, kinds
+from minerl_sim.teacher.skills.moves import Moves, Script, heading
+from minerl_sim.teacher.skills.routes import next_waypoint
+from minerl_sim.teacher.skills.senses import GLANCE_PERIOD, Senses
 
 _BLOCK_SIGHT = 14  # about as far as its top can be made out in a 64 x 64 frame
 _PITCH, _EDGE_PITCH = 14, 50

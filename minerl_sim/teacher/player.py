@@ -12,12 +12,12 @@ from minerl_sim.teacher.chopper import Chopper
 from minerl_sim.teacher.human.miner import HumanMiner
 from minerl_sim.teacher.human.moves import NOTES, HumanMoves
 from minerl_sim.teacher.human.traits import draw_traits
-from minerl_sim.teacher.memory import cell_of
 from minerl_sim.teacher.miner import PLANS, Miner
-from minerl_sim.teacher.moves import Moves
 from minerl_sim.teacher.navigator import Navigator
-from minerl_sim.teacher.senses import Senses
-from mlagents_wrapper.errors import UserError
+from minerl_sim.teacher.skills.memory import cell_of
+from minerl_sim.teacher.skills.moves import Moves
+from minerl_sim.teacher.skills.senses import Senses
+from mlagents_wrapper.support.errors import UserError
 
 _HOPELESS = {"tidy": 1500, "human": 3000}  # ticks with nothing gained, by style
 

@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from mlagents_wrapper.dataset.stream import ZIP_ERRORS, Stream
-from mlagents_wrapper.errors import StreamError
+from mlagents_wrapper.encoding.ticks import Episode, TickActions
+from mlagents_wrapper.support.errors import StreamError
 from mlagents_wrapper.tasks import BUTTONS, DEFAULT_ENV, HELD_ITEMS, ITEM_ACTIONS, TASKS, Task
-from mlagents_wrapper.ticks import Episode, TickActions
 
 MAX_STEPS = 500_000
 MAX_ARRAY_BYTES = 128 << 20

@@ -9,9 +9,9 @@ from mlagents_wrapper.dataset.arrays import read_recording
 from mlagents_wrapper.dataset.curation import BLACKLISTED_PLAYER, Cause, Verdict
 from mlagents_wrapper.dataset.repair import Repaired, count_repairs, repair
 from mlagents_wrapper.dataset.video import count_frames
-from mlagents_wrapper.errors import StreamError
+from mlagents_wrapper.encoding.ticks import Episode
+from mlagents_wrapper.support.errors import StreamError
 from mlagents_wrapper.tasks import ITEM_ACTIONS, TASKS, TICKS_PER_SECOND, TOOLS, Task
-from mlagents_wrapper.ticks import Episode
 
 # The items that cannot be picked up again after being placed, and so come only from their recipe.
 _MADE_BY = {"planks": "craft", "stick": "craft", "iron_ingot": "nearbySmelt"} | dict.fromkeys(

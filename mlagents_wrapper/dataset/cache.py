@@ -23,11 +23,11 @@ from mlagents_wrapper.dataset.arrays import as_task, read_recording
 from mlagents_wrapper.dataset.repair import Repaired, repair
 from mlagents_wrapper.dataset.stream import Stream
 from mlagents_wrapper.dataset.video import read_frames
-from mlagents_wrapper.encoder import NO_TOOL
-from mlagents_wrapper.errors import StreamError, UserError
-from mlagents_wrapper.files import atomic_write, cache_root
-from mlagents_wrapper.rows import EncodingCounts, RowOptions, encode_episode
+from mlagents_wrapper.encoding.observations import NO_TOOL
+from mlagents_wrapper.encoding.rows import EncodingCounts, RowOptions, encode_episode
 from mlagents_wrapper.settings import MixedTask, WrapperSettings
+from mlagents_wrapper.support.errors import StreamError, UserError
+from mlagents_wrapper.support.files import atomic_write, cache_root
 from mlagents_wrapper.tasks import FRAME_SHAPE, TOOLS, get_task
 
 # Raise this whenever the same stream would give other frames.

@@ -11,9 +11,9 @@ import numpy as np
 
 from mlagents_wrapper.dataset.arrays import read_recording, read_rewards
 from mlagents_wrapper.dataset.stream import Stream, bare_name
-from mlagents_wrapper.errors import StreamError, UserError
-from mlagents_wrapper.names import printable
 from mlagents_wrapper.settings import Curation
+from mlagents_wrapper.support.errors import StreamError, UserError
+from mlagents_wrapper.support.text import printable
 from mlagents_wrapper.tasks import TASKS, Task
 
 log = logging.getLogger("minerl_agent")

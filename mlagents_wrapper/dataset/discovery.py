@@ -10,10 +10,10 @@ from pathlib import Path
 
 from mlagents_wrapper.dataset.arrays import guess_task
 from mlagents_wrapper.dataset.stream import METADATA, ZIP_ERRORS, Stream, open_archive
-from mlagents_wrapper.errors import StreamError, UserError
-from mlagents_wrapper.names import printable
+from mlagents_wrapper.support.base_settings import expanded
+from mlagents_wrapper.support.errors import StreamError, UserError
+from mlagents_wrapper.support.text import printable
 from mlagents_wrapper.tasks import Task
-from mlagents_wrapper.validation import expanded
 
 log = logging.getLogger("minerl_agent")
 ENV_ID = re.compile(r"MineRL[A-Za-z]+-v\d+")

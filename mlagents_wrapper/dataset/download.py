@@ -13,9 +13,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from mlagents_wrapper.dataset.unpacking import require_free_space, unpack
-from mlagents_wrapper.errors import UserError
-from mlagents_wrapper.files import exclusively
-from mlagents_wrapper.progress import progress_bar
+from mlagents_wrapper.support.errors import UserError
+from mlagents_wrapper.support.files import exclusively
+from mlagents_wrapper.support.progress import progress_bar
 from mlagents_wrapper.tasks import get_task
 
 log = logging.getLogger("minerl_agent")

@@ -11,12 +11,12 @@ from mlagents_wrapper.dataset import cache
 from mlagents_wrapper.dataset.curation import Cause, Verdict, curate, require_some_kept, within_total
 from mlagents_wrapper.dataset.discovery import find_streams, require_streams, streams_of_task
 from mlagents_wrapper.dataset.stream import Stream
-from mlagents_wrapper.errors import UserError
-from mlagents_wrapper.parallel import parallel_map
-from mlagents_wrapper.progress import progress_bar
-from mlagents_wrapper.rows import EncodingCounts, RowOptions
+from mlagents_wrapper.encoding.rows import EncodingCounts, RowOptions
 from mlagents_wrapper.settings import Curation, DemoSettings, MixedTask, WrapperSettings
+from mlagents_wrapper.support.errors import UserError
+from mlagents_wrapper.support.progress import progress_bar
 from mlagents_wrapper.tasks import Task, get_task
+from mlagents_wrapper.workers.parallel import parallel_map
 
 log = logging.getLogger("minerl_agent")
 # Starting worker processes takes about as long as decoding this many frames.

@@ -10,8 +10,8 @@ from functools import lru_cache
 from pathlib import Path, PurePosixPath
 from typing import Any, BinaryIO
 
-from mlagents_wrapper.errors import StreamError
-from mlagents_wrapper.names import printable
+from mlagents_wrapper.support.errors import StreamError
+from mlagents_wrapper.support.text import printable
 
 METADATA = "metadata.json"
 SIMULATED_PLAYER = "simulated_teacher"

@@ -6,9 +6,9 @@ import zipfile
 from pathlib import Path, PurePosixPath
 
 from mlagents_wrapper.dataset.stream import files_in
-from mlagents_wrapper.errors import UserError
-from mlagents_wrapper.files import atomic_write
-from mlagents_wrapper.progress import progress_bar
+from mlagents_wrapper.support.errors import UserError
+from mlagents_wrapper.support.files import atomic_write
+from mlagents_wrapper.support.progress import progress_bar
 
 log = logging.getLogger("minerl_agent")
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from mlagents_wrapper.dataset.arrays import MAX_STEPS
 from mlagents_wrapper.dataset.stream import Stream
-from mlagents_wrapper.errors import StreamError
+from mlagents_wrapper.support.errors import StreamError
 from mlagents_wrapper.tasks import FRAME_SHAPE
 
 MAX_FRAMES = 2 * MAX_STEPS

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from mlagents_wrapper.dataset.stream import METADATA
-from mlagents_wrapper.files import partial_path
+from mlagents_wrapper.encoding.ticks import Episode
+from mlagents_wrapper.support.files import partial_path
 from mlagents_wrapper.tasks import BUTTONS, ITEM_ACTIONS, TICKS_PER_SECOND, Task
-from mlagents_wrapper.ticks import Episode
 
 FORMAT_VERSION = 1
 """Of the fields that we add to metadata.json."""

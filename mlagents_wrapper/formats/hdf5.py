@@ -9,11 +9,11 @@ import h5py
 import numpy as np
 
 from mlagents_wrapper.brain import BrainInfo, BrainParameters, is_discrete
-from mlagents_wrapper.errors import UserError
-from mlagents_wrapper.files import atomic_write
-from mlagents_wrapper.formats.room import MOST_IMAGE_VALUES, memory_room, require_room
+from mlagents_wrapper.formats.limits import MOST_IMAGE_VALUES, memory_room, require_room
 from mlagents_wrapper.formats.steady_file import SteadyFile
 from mlagents_wrapper.formats.trajectory import only_camera
+from mlagents_wrapper.support.errors import UserError
+from mlagents_wrapper.support.files import atomic_write
 
 FORMAT_VERSION = 1
 SUFFIXES = (".h5", ".hdf5")

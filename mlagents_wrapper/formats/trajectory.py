@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mlagents_wrapper.brain import BrainInfo, BrainParameters
-from mlagents_wrapper.errors import UserError
+from mlagents_wrapper.support.errors import UserError
 
 MOST_CHOICES = 1 << 16
 

@@ -5,7 +5,7 @@ import pytest
 from minerl_sim.malmo.game import Game
 from minerl_sim.malmo.performance import PerformanceLog
 from minerl_sim.malmo.server import MalmoServer
-from tests.command_line import TINY
+from tests.helpers.command_line import TINY
 
 
 @pytest.fixture(autouse=True)

@@ -11,11 +11,12 @@ from pathlib import Path
 import numpy as np
 
 from minerl_sim.malmo.protocol import framed
-from mlagents_wrapper import MineRLToMLAgentWrapper, minerl_adapter
+from mlagents_wrapper import MineRLToMLAgentWrapper
+from mlagents_wrapper.encoding.ticks import read_inventory
+from mlagents_wrapper.envs import minerl_adapter
 from mlagents_wrapper.tasks import get_task
-from mlagents_wrapper.ticks import read_inventory
 from mlagents_wrapper.wrapper import GameError
-from tests.servers import is_listening, wait_until
+from tests.helpers.servers import is_listening, wait_until
 
 
 def decisions(env, env_id, seed):

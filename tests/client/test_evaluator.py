@@ -15,9 +15,9 @@ import redis
 
 from mlagents_wrapper.tasks import TASKS
 from tests.client import plays
-from tests.minerls import python_with_minerl
-from tests.servers import episodes_in, free_port, is_listening, running, status_of, wait_until
-from tests.streams import busy_episode, write_stream
+from tests.helpers.minerls import python_with_minerl
+from tests.helpers.servers import episodes_in, free_port, is_listening, running, status_of, wait_until
+from tests.helpers.streams import busy_episode, write_stream
 
 ROOT = Path(__file__).parents[2]
 # Any step towards or away from the goal pays, so even a short episode has a score.

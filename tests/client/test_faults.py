@@ -9,13 +9,13 @@ from pathlib import Path
 import psutil
 import pytest
 
-from minerl_agent.flags import Flags
-from minerl_agent.training import train_model
-from tests.minerls import python_with_minerl
-from tests.servers import running, serving, wait_until, wait_until_ended
-from tests.streams import busy_episode, write_stream
+from minerl_agent.configuration.flags import Flags
+from minerl_agent.training.pipeline import train_model
+from tests.helpers.minerls import python_with_minerl
+from tests.helpers.servers import running, serving, wait_until, wait_until_ended
+from tests.helpers.streams import busy_episode, write_stream
 from trainers import Policy
-from trainers.model_file import read_stored
+from trainers.runtime.model_file import read_stored
 
 MODEL = Path("train/model.npz")
 
@@ -73,7 +73,7 @@ def test_training_outlasts_a_hung_game_a_killed_worker_and_a_killed_game(project
             if stage == "ppo" and next(script, finished) is finished:
                 signal.raise_signal(signal.SIGTERM)
 
-        monkeypatch.setattr("minerl_agent.run.Run.after_step", follow_the_script)
+        monkeypatch.setattr("minerl_agent.training.run.Run.after_step", follow_the_script)
         changes = (
             "max_steps=1000000", "buffer_size=256", "batch_size=256", "budget.timeout_minutes=4",
             "recovery.step_timeout_seconds=2", "recovery.max_relaunches=1",

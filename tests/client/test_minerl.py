@@ -8,16 +8,16 @@ import pytest
 
 import minerl_sim
 from minerl_sim.teacher import Teacher
-from mlagents_wrapper import minerl_adapter
-from mlagents_wrapper.errors import UserError
-from mlagents_wrapper.ports import attached_ports, claimed_port
+from mlagents_wrapper.envs import minerl_adapter
+from mlagents_wrapper.envs.ports import attached_ports, claimed_port
+from mlagents_wrapper.support.errors import UserError
 from mlagents_wrapper.tasks import DEFAULT_ENV, TASKS
 from tests.client import plays
-from tests.command_line import refusal_of, result_of
-from tests.minerls import python_with_minerl
-from tests.servers import episodes_in, serving, status_of
-from tests.streams import busy_episode, write_stream
-from trainers.model_file import read_stored
+from tests.helpers.command_line import refusal_of, result_of
+from tests.helpers.minerls import python_with_minerl
+from tests.helpers.servers import episodes_in, serving, status_of
+from tests.helpers.streams import busy_episode, write_stream
+from trainers.runtime.model_file import read_stored
 
 IRON_PICKAXE = "MineRLObtainIronPickaxe-v0"
 

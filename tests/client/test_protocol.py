@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 import minerl_sim
 from minerl_sim.malmo.protocol import MAX_MESSAGE_BYTES, framed, read_action, read_message, read_seed
 from mlagents_wrapper.tasks import BUTTONS, DEFAULT_ENV, ITEM_ACTIONS, TASKS
-from tests.command_line import refusal_of
-from tests.servers import episodes_in, serving, status_of, wait_until
+from tests.helpers.command_line import refusal_of
+from tests.helpers.servers import episodes_in, serving, status_of, wait_until
 
 HELLO, YES = b"<MalmoEnv0.37.0/>", b"\0\0\0\1"
 ACTIONS = st.fixed_dictionaries(

@@ -11,11 +11,12 @@ from types import SimpleNamespace
 import pytest
 
 import trainers
-from minerl_agent import commands, evaluator, events
+from minerl_agent.aicrowd import events, phases
+from minerl_agent.cli import commands
 from mlagents_wrapper import MineRLToMLAgentWrapper
-from mlagents_wrapper.errors import UserError
+from mlagents_wrapper.support.errors import UserError
 from mlagents_wrapper.tasks import DEFAULT_ENV
-from tests.toys import CueEnv
+from tests.helpers.toys import CueEnv
 from trainers.settings import NetworkSettings
 
 TRAINED = ["training_started", 0.5, 1.0, "training_ended"]
@@ -53,7 +54,7 @@ def run_stage(monkeypatch, stage, training_fault=None, testing_fault=None, chann
         monkeypatch.setenv(name, value)
     monkeypatch.setenv("CROWDAI_IS_GRADING", "True")
     with pytest.raises(SystemExit) as stop:
-        sys.exit(evaluator.main() or 0)
+        sys.exit(phases.main() or 0)
     assert marker.exists()
     return stop.value.code, sent
 
@@ -118,6 +119,6 @@ def test_the_agent_in_test_py_plays_in_several_threads_at_once():
     together = threading.Barrier(4)
     episodes = [KitEpisode(together) for _ in range(8)]
     with ThreadPoolExecutor(4) as threads:
-        endings = [threads.submit(agent.run_agent_on_episode, episode) for episode in episodes]
-    assert [type(ending.exception()) for ending in endings] == [EpisodeDone] * 8
+        finished = [threads.submit(agent.run_agent_on_episode, episode) for episode in episodes]
+    assert [type(ending.exception()) for ending in finished] == [EpisodeDone] * 8
     assert {episode.env.steps for episode in episodes} == {CueEnv.STEPS}

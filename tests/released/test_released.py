@@ -10,17 +10,17 @@ import h5py
 import numpy as np
 import pytest
 
-from minerl_agent.configuration import load_settings
-from minerl_agent.flags import Flags
-from minerl_agent.stored_bins import with_stored_bins
+from minerl_agent.configuration.flags import Flags
+from minerl_agent.configuration.precedence import load_settings
 from minerl_agent.train_folder import TrainFolder
+from minerl_agent.training.preflight.stored_bins import with_stored_bins
 from minerl_sim.env import WorldEnv
-from mlagents_wrapper.formats.demo_reader import read_demo
+from mlagents_wrapper.formats.demo.reader import read_demo
 from mlagents_wrapper.formats.hdf5 import first_observations
-from tests.command_line import result_of, run
-from tests.streams import frame_numbers
+from tests.helpers.command_line import result_of, run
+from tests.helpers.streams import frame_numbers
 from trainers import Policy, demo_to_buffer, load_demonstration
-from trainers.model_file import checkpoints_in, read_stored
+from trainers.runtime.model_file import checkpoints_in, read_stored
 
 RELEASE = Path(__file__).parent / "0.1.0"
 BINS, FRAME_SKIP = (2, 5, 10, 22.5), 100

@@ -5,10 +5,10 @@ from functools import cache
 import numpy as np
 import pytest
 
-from minerl_agent.configuration import _with_value
-from tests.learning import SMALL, expert_buffer, gym_recipe, trained_on, weights
+from minerl_agent.configuration.precedence import _with_value
+from tests.helpers.learning import SMALL, expert_buffer, gym_recipe, trained_on, weights
 from trainers import BCTrainer
-from trainers.fields import ArrayField
+from trainers.data.fields import ArrayField
 from trainers.settings import CuriositySettings, GailSettings, PretrainingSettings, TrainerSettings
 
 TINY = SMALL | {"max_steps": 100, "buffer_size": 32, "batch_size": 16, "num_epoch": 1, "hidden_units": 8}

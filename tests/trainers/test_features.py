@@ -6,13 +6,22 @@ import numpy as np
 import pytest
 
 from mlagents_wrapper import MineRLToMLAgentWrapper
-from mlagents_wrapper.codec import turn_degrees
-from tests.learning import BRAIN, SMALL, cloned, expert_buffer, gym_recipe, score_on, trained_on, weights
-from tests.streams import idle_episode, write_stream
-from tests.toys import ScriptedEnv, observation
+from mlagents_wrapper.encoding.actions import turn_degrees
+from tests.helpers.learning import (
+    BRAIN,
+    SMALL,
+    cloned,
+    expert_buffer,
+    gym_recipe,
+    score_on,
+    trained_on,
+    weights,
+)
+from tests.helpers.streams import idle_episode, write_stream
+from tests.helpers.toys import ScriptedEnv, observation
 from trainers import BCTrainer
-from trainers.distributions import Branches
-from trainers.layers import Parts
+from trainers.networks.distributions import Branches
+from trainers.networks.layers import Parts
 from trainers.policy import Policy
 from trainers.settings import NetworkSettings
 

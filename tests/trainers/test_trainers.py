@@ -3,12 +3,12 @@ import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from mlagents_wrapper import MineRLToMLAgentWrapper
-from mlagents_wrapper.errors import UserError
-from tests import toys
-from tests.learning import BRAIN, PPO, SMALL, cloned, record_expert
+from mlagents_wrapper.support.errors import UserError
+from tests.helpers import toys
+from tests.helpers.learning import BRAIN, PPO, SMALL, cloned, record_expert
 from trainers import BCTrainer, Buffer, Policy, PPOTrainer, UnityTrainerException
-from trainers.demo_batches import DemoBatches
-from trainers.model_file import read_stored, write_stored
+from trainers.data.minibatches import DemoBatches
+from trainers.runtime.model_file import read_stored, write_stored
 from trainers.settings import NetworkSettings
 
 
@@ -109,7 +109,7 @@ def test_files_that_are_not_todays_models_are_refused_by_name(tmp_path, monkeypa
     with pytest.raises(UserError, match="damaged"):
         read_stored(path)
     with monkeypatch.context() as patch:
-        patch.setattr("trainers.model_file.FORMAT_VERSION", 99)
+        patch.setattr("trainers.runtime.model_file.FORMAT_VERSION", 99)
         write_stored(path, {}, {})
     with pytest.raises(UserError, match="format 99"):
         read_stored(path)

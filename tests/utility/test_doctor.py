@@ -5,11 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from minerl_agent.display import ensure_display
 from minerl_agent.doctor import machine, submission
-from mlagents_wrapper.errors import UserError
-from tests.command_line import run
-from trainers.model_file import read_stored, write_stored
+from minerl_agent.resources.display import ensure_display
+from mlagents_wrapper.support.errors import UserError
+from tests.helpers.command_line import run
+from trainers.runtime.model_file import read_stored, write_stored
 
 MODEL = Path("train/model.npz")
 

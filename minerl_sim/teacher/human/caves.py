@@ -5,8 +5,8 @@ from collections import deque
 from collections.abc import Iterator
 
 from minerl_sim.blocks import AIR, TORCH
-from minerl_sim.geometry import Cell
-from minerl_sim.teacher.memory import Memory
+from minerl_sim.physics.geometry import Cell
+from minerl_sim.teacher.skills.memory import Memory
 
 SIDES = ((0, 1), (-1, 0), (0, -1), (1, 0))
 """By yaw, in quarter turns."""

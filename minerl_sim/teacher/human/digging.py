@@ -3,14 +3,14 @@
 import math
 
 from minerl_sim.blocks import AIR, BEDROCK, DIAMOND_ORE, LAVA, TORCH, WATER
-from minerl_sim.geometry import Cell
 from minerl_sim.grid import SEA_LEVEL
-from minerl_sim.teacher.digging import DIAMOND_LEVELS, Digging
+from minerl_sim.physics.geometry import Cell
 from minerl_sim.teacher.human.caves import SIDES, area_of, route_onward, route_toward
 from minerl_sim.teacher.human.moves import HumanMoves
-from minerl_sim.teacher.memory import UNKNOWN, kinds
-from minerl_sim.teacher.moves import Script
-from minerl_sim.teacher.senses import Senses
+from minerl_sim.teacher.skills.digging import DIAMOND_LEVELS, Digging
+from minerl_sim.teacher.skills.memory import UNKNOWN, kinds
+from minerl_sim.teacher.skills.moves import Script
+from minerl_sim.teacher.skills.senses import Senses
 
 _REACH, _LEAN_TICKS = 4, 8
 _WALK_MINING_CHANCE, _HOLE_CHANCE, _TORCH_CHANCE, _PLUG_CHANCE = 0.05, 0.35, 0.3, 0.05

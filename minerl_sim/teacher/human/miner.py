@@ -3,17 +3,17 @@
 from collections import Counter
 
 from minerl_sim.blocks import COAL_ORE, DIAMOND_ORE, IRON_ORE
-from minerl_sim.geometry import Cell
 from minerl_sim.grid import SEA_LEVEL
-from minerl_sim.teacher.digging import DIAMOND_LEVELS
-from minerl_sim.teacher.errands import Errands
+from minerl_sim.physics.geometry import Cell
 from minerl_sim.teacher.habits import best_pickaxe
 from minerl_sim.teacher.human.digging import HumanDigging
 from minerl_sim.teacher.human.moves import HumanMoves
-from minerl_sim.teacher.human.workshop import Order, Workshop, wood
-from minerl_sim.teacher.memory import kinds
-from minerl_sim.teacher.moves import Script
-from minerl_sim.teacher.senses import Senses
+from minerl_sim.teacher.human.workshop import StepRequest, Workshop, wood
+from minerl_sim.teacher.skills.digging import DIAMOND_LEVELS
+from minerl_sim.teacher.skills.errands import Errands
+from minerl_sim.teacher.skills.memory import kinds
+from minerl_sim.teacher.skills.moves import Script
+from minerl_sim.teacher.skills.senses import Senses
 
 _WOOD_PATIENCE, _IRON_PATIENCE = 2600, 5000  # the ticks from which it makes do with less
 _LEAST_LOGS = 7
@@ -75,7 +75,7 @@ class HumanMiner:
         due = items["iron_ore"] + items["iron_ingot"] >= (3 if in_a_hurry else self._traits.ore_to_smelt)
         return min(items["iron_ore"], self._traits.ore_to_smelt + 2) * due
 
-    def _order(self) -> Order | None:
+    def _order(self) -> StepRequest | None:
         """What it would make at a table."""
         items, traits = self.me.items, self._traits
         handles, stone = items["stick"] // 2 + wood(items) // 2 * 2, items["cobblestone"]

@@ -3,7 +3,7 @@
 import math
 from random import Random
 
-from minerl_sim.teacher.mouse import COUNT, Mouse
+from minerl_sim.teacher.skills.mouse import COUNT, Mouse
 
 _TOP_SPEED = 70
 _MISS = 0.09  # of the turn

@@ -4,12 +4,12 @@ import math
 from collections.abc import Callable, Mapping
 from random import Random
 
-from minerl_sim.geometry import Cell
-from minerl_sim.navigation import wrap
+from minerl_sim.physics.geometry import Cell
+from minerl_sim.physics.navigation import wrap
 from minerl_sim.teacher.human.mouse import FlickingMouse
 from minerl_sim.teacher.human.traits import Traits
-from minerl_sim.teacher.moves import Keys, Moves, Script
-from minerl_sim.teacher.senses import Senses
+from minerl_sim.teacher.skills.moves import Keys, Moves, Script
+from minerl_sim.teacher.skills.senses import Senses
 from mlagents_wrapper.tasks import TOOLS
 
 NOTES = ("menu", "selected", "loads")

@@ -5,18 +5,18 @@ from collections.abc import Callable
 from itertools import chain
 
 from minerl_sim.blocks import BLOCK_IDS
-from minerl_sim.geometry import Cell
+from minerl_sim.physics.geometry import Cell
 from minerl_sim.rules import ITEM_IDS, RECIPE_NEEDS
-from minerl_sim.teacher.errands import Errands
 from minerl_sim.teacher.habits import Items
 from minerl_sim.teacher.human.moves import HumanMoves, noted
-from minerl_sim.teacher.memory import centre_of, kinds
-from minerl_sim.teacher.moves import Script
-from minerl_sim.teacher.senses import Senses
+from minerl_sim.teacher.skills.errands import Errands
+from minerl_sim.teacher.skills.memory import centre_of, kinds
+from minerl_sim.teacher.skills.moves import Script
+from minerl_sim.teacher.skills.senses import Senses
 from mlagents_wrapper.crafting import SMELT_TICKS
 from mlagents_wrapper.tasks import ITEM_ACTIONS
 
-Order = tuple[str, int]
+StepRequest = tuple[str, int]
 """An item, and how many batches."""
 
 _CLICK_TICKS, _LEAST_CLICK_TICKS = 28, 12  # to lay a recipe out
@@ -94,7 +94,7 @@ class Workshop:
             for key in [key for key, drop in me.drops.items() if drop.item == station][:1]:
                 yield from self.errands.collect(key)
 
-    def at_table(self, next_order: Callable[[], Order | None]) -> Script:
+    def at_table(self, next_order: Callable[[], StepRequest | None]) -> Script:
         def work() -> Script:
             for _ in range(3):
                 if order := next_order():

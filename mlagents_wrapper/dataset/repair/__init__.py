@@ -10,9 +10,9 @@ from mlagents_wrapper.dataset.repair.changes import LAG, Changes, Command, witho
 from mlagents_wrapper.dataset.repair.equips import EQUIP, equips
 from mlagents_wrapper.dataset.repair.pitch import first_pitch
 from mlagents_wrapper.dataset.repair.replay import replay
-from mlagents_wrapper.errors import StreamError
+from mlagents_wrapper.encoding.ticks import Episode
+from mlagents_wrapper.support.errors import StreamError
 from mlagents_wrapper.tasks import ITEM_ACTIONS, Task
-from mlagents_wrapper.ticks import Episode
 
 _MOST_CHANGES, _MOST_COMMANDS = 30_000, 10_000  # a person's run has hundreds
 

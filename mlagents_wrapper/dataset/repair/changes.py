@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mlagents_wrapper.encoding.ticks import Episode
 from mlagents_wrapper.tasks import ITEM_ACTIONS, Task
-from mlagents_wrapper.ticks import Episode
 
 LAG = 2
 """The most ticks between a label and the change that it stands for."""

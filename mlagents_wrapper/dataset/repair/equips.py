@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from mlagents_wrapper.encoding.ticks import TickActions
 from mlagents_wrapper.tasks import BUTTONS, HELD_ITEMS, ITEM_ACTIONS, TOOLS, Task
-from mlagents_wrapper.ticks import TickActions
 
 EQUIP = list(ITEM_ACTIONS).index("equip")
 _AIR, _FIRST_TOOL, _OTHER = (HELD_ITEMS.index(name) for name in ("air", TOOLS[0], "other"))

@@ -1,0 +1,1 @@
+"""What run.py does for the AIcrowd evaluator."""

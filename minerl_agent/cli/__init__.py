@@ -1,0 +1,5 @@
+"""The command line."""
+
+from minerl_agent.cli.app import main
+
+__all__ = ["main"]

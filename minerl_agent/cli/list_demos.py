@@ -1,0 +1,95 @@
+"""The `demos` command: every stream under a path, with the verdict that training would give it."""
+
+import logging
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+from minerl_agent.cli.preview_demo import choose_stream, write_preview
+from minerl_agent.configuration.flags import Flags
+from minerl_agent.configuration.precedence import load_settings
+from minerl_agent.recording.teacher_cache import teacher_root
+from mlagents_wrapper.dataset.audit import audit
+from mlagents_wrapper.dataset.curation import Cause, Verdict, curate, within_total
+from mlagents_wrapper.dataset.discovery import (
+    default_data_root,
+    find_streams,
+    no_streams_error,
+    streams_of_task,
+)
+from mlagents_wrapper.dataset.stream import Stream
+from mlagents_wrapper.formats.loading import demo_files
+from mlagents_wrapper.settings import Curation
+from mlagents_wrapper.support.errors import UserError
+from mlagents_wrapper.support.progress import progress_bar
+from mlagents_wrapper.tasks import TASKS
+from mlagents_wrapper.workers.parallel import parallel_map
+
+log = logging.getLogger("minerl_agent")
+_STEPS_WORTH_WORKERS = 200_000
+
+
+def list_streams(flags: Flags, path: Path | None) -> dict[str, Any]:
+    streams = _streams(flags, path)
+    preset = "quick" if all(stream.simulated for stream in streams) else "diamond"
+    mixed = {mixed.env: mixed for mixed in load_settings(flags, preset).demonstrations.mix}
+    rows = []
+    for env_id, group in groupby(streams, lambda stream: str(stream.env_id)):
+        chosen = load_settings(flags, preset, None if env_id in mixed else env_id).demonstrations
+        curation = mixed.get(env_id) or chosen
+        rows += _audited(curate(group, curation), curation, chosen.repair_labels)
+    return {"streams": rows}
+
+
+def _audited(verdicts: list[Verdict], curation: Curation, repair_labels: bool) -> list[dict[str, Any]]:
+    rows: dict[int, dict[str, Any]] = {}
+    while due := [
+        i for i, verdict in enumerate(verdicts) if i not in rows or rows[i]["reason"] != verdict.reason
+    ]:
+        few = sum(verdicts[i].steps for i in due) < _STEPS_WORTH_WORKERS
+        with progress_bar("Checking", len(due)) as show:
+            jobs = [(verdicts[i], repair_labels) for i in due]
+            for done, (job, row) in enumerate(parallel_map(audit, jobs, 0 if few else None), start=1):
+                rows[i := due[job]] = row
+                if row["reason"] != verdicts[i].reason:
+                    verdicts[i] = verdicts[i].dropped(Cause.BROKEN, row["reason"])
+                show(done)
+        verdicts = within_total(verdicts, curation)
+    return [rows[index] for index in sorted(rows)]
+
+
+def preview_stream(flags: Flags, path: Path | None, name: str, output: Path | None) -> dict[str, Any]:
+    """`name` is a stream's name, or its folder."""
+    is_folder = path is None and Path(name).is_dir()
+    stream = choose_stream(_streams(flags, Path(name) if is_folder else path), Path(name).absolute().name)
+    output = output or Path()
+    output = output / f"{stream.name}.mp4" if output.is_dir() else output
+    settings = load_settings(flags, "diamond", stream.env_id)
+    write_preview(stream, settings.wrapper, settings.demonstrations.repair_labels, output)
+    return {"preview": str(output)}
+
+
+def _streams(flags: Flags, path: Path | None) -> list[Stream]:
+    settings = load_settings(flags, "diamond")
+    path = path or settings.data_root or _unnamed_root(settings.backend)
+    if files := demo_files(path):
+        raise UserError(
+            f"{files[0]} is no MineRL stream. Such files are taken whole: name them as demo_path."
+        )
+    task = TASKS.get(settings.env)
+    streams = found = find_streams(path, task)
+    if flags.env:
+        streams = streams_of_task(found, task) if task else [s for s in found if s.env_id == flags.env]
+    if not streams:
+        raise no_streams_error(path, found, settings.env)
+    return streams
+
+
+def _unnamed_root(backend: str) -> Path:
+    """The dataset's usual folder or, if that holds nothing, the teacher's."""
+    root = default_data_root()
+    has_data = backend != "sim" and root.exists() and find_streams(root)
+    if has_data or not teacher_root().exists():
+        return root
+    log.info("These are the teacher's recordings, in %s.", teacher_root())
+    return teacher_root()

@@ -1,0 +1,105 @@
+"""A video of one stream, with the decisions of its raw and its repaired labels beside each frame."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
+from itertools import chain
+from pathlib import Path
+
+import av
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+from mlagents_wrapper.dataset.arrays import read_recording
+from mlagents_wrapper.dataset.repair import Repaired, repair
+from mlagents_wrapper.dataset.stream import Stream, bare_name
+from mlagents_wrapper.dataset.video import read_frames
+from mlagents_wrapper.encoding.actions import FIRST_ITEM_BRANCH, Decisions, branches, encode_actions
+from mlagents_wrapper.formats.video_writer import write_video
+from mlagents_wrapper.settings import WrapperSettings
+from mlagents_wrapper.support.errors import StreamError, UserError, nearest
+from mlagents_wrapper.support.progress import progress_bar
+from mlagents_wrapper.support.replacing import require_replaceable
+from mlagents_wrapper.tasks import get_task
+
+_ZOOM, _SIDE, _LINE = 4, 256, 16
+_LINGER_TICKS = 15
+_FONT = ImageFont.load_default(13)
+
+
+def choose_stream(streams: Sequence[Stream], name: str) -> Stream:
+    for stream in streams:
+        if bare_name(stream.name) == bare_name(name):
+            return stream
+    raise UserError(
+        f"There is no stream {name!r}. The nearest is {nearest(name, [s.name for s in streams])}."
+    )
+
+
+def write_preview(stream: Stream, settings: WrapperSettings, repair_labels: bool, path: Path) -> None:
+    require_replaceable(path, "an earlier preview", _is_preview, "Choose another --output.")
+    if (
+        path.parent.resolve() == Path(stream.folder).resolve()
+        and path.name != stream.video != "recording.mp4"
+    ):
+        raise UserError(
+            f"A second video in {path.parent} would hide the stream's own. Choose another --output."
+        )
+    try:
+        write_video(path, _frames(stream, settings, repair_labels), quality=23)
+    except StreamError as error:
+        raise UserError(f"{stream.name} is broken: {error}.") from None
+
+
+def _is_preview(path: Path) -> bool:
+    """No other video is likely to be a frame and one or two panels in size."""
+    try:
+        with path.open("rb") as file, av.open(file, "r", format="mp4") as container:
+            sizes = [(track.width, track.height) for track in container.streams.video]
+    except av.FFmpegError:
+        return False
+    return sizes in ([(2 * _SIDE, _SIDE)], [(3 * _SIDE, _SIDE)])
+
+
+def _frames(stream: Stream, settings: WrapperSettings, repair_labels: bool) -> Iterator[np.ndarray]:
+    task = get_task(str(stream.env_id))
+    raw, _, hands = read_recording(stream, task)
+    repaired = repair(raw, task, hands, stream.logs_commands) if repair_labels else Repaired(raw)
+    columns = {"raw": encode_actions(raw.actions, task, settings)}
+    if repair_labels:
+        carry = not repaired.was_live
+        columns["repaired"] = encode_actions(repaired.episode.actions, task, settings, carry_clipped=carry)
+    steps, scores, choices = len(raw.rewards), raw.rewards.cumsum(), branches(task, settings)
+    with progress_bar("Writing the preview", steps) as show:
+        for tick, frame in enumerate(chain.from_iterable(read_frames(stream, steps))):
+            panels = [
+                _panel(f"{title}   step {tick}   reward {scores[tick]:g}", _shown(decisions, tick), choices)
+                for title, decisions in columns.items()
+            ]
+            yield np.hstack([frame.repeat(_ZOOM, axis=0).repeat(_ZOOM, axis=1), *panels])
+            show(tick + 1)
+
+
+def _shown(decisions: Decisions, tick: int) -> list[tuple[int, int]]:
+    """Each branch's choice, and how often it was made. Item actions stay up long enough to be read."""
+    earliest, now = np.searchsorted(decisions.starts, [max(tick - _LINGER_TICKS, 0), tick], side="right") - 1
+    shown = [(choice, 1) for choice in decisions.actions[now, :FIRST_ITEM_BRANCH].tolist()]
+    for recent in decisions.actions[earliest : now + 1, FIRST_ITEM_BRANCH:].T.tolist():
+        latest = next(filter(None, reversed(recent)), 0)
+        shown.append((latest, recent.count(latest) if latest else 1))
+    return shown
+
+
+def _panel(title: str, shown: list[tuple[int, int]], choices: Mapping[str, Sequence[str]]) -> np.ndarray:
+    lines = [_line(title, "white"), _line("", "white")]
+    for (branch, names), (index, times) in zip(choices.items(), shown, strict=True):
+        lines.append(
+            _line(f"{branch}: {names[index]}" + f" x{times}" * (times > 1), "yellow" if index else "gray")
+        )
+    return np.pad(np.vstack(lines), ((8, _SIDE - 8 - _LINE * len(lines)), (0, 0), (0, 0)))
+
+
+@lru_cache(maxsize=256)
+def _line(text: str, colour: str) -> np.ndarray:
+    image = Image.new("RGB", (_SIDE, _LINE))
+    ImageDraw.Draw(image).text((10, 0), text, colour, _FONT)
+    return np.asarray(image)

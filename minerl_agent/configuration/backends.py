@@ -1,0 +1,103 @@
+"""Chooses between the real game and the embedded world, and the data that goes with the choice."""
+
+import logging
+import os
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from minerl_agent.configuration.flags import Flags
+from minerl_agent.configuration.precedence import load_settings
+from minerl_agent.configuration.run_settings import RunSettings
+from mlagents_wrapper.dataset.discovery import ENV_ID, default_data_root, holds_human_data
+from mlagents_wrapper.envs.minerl_adapter import why_unavailable
+from mlagents_wrapper.formats.loading import demo_files
+from mlagents_wrapper.support.base_settings import expanded
+from mlagents_wrapper.support.errors import UserError
+from mlagents_wrapper.tasks import is_minerl, require_same_task
+
+log = logging.getLogger("minerl_agent")
+Backend = Literal["minerl", "sim", "gymnasium", "none"]
+"""`none` clones human data on a machine without Minecraft, and plays nothing."""
+LABELS = {
+    "minerl": "minerl (the real minerl package)",
+    "sim": "sim (the embedded world, not Minecraft)",
+    "gymnasium": "gymnasium",
+    "none": "none",
+}
+_EVALUATOR_VARIABLES = ("CROWDAI_IS_GRADING", "MINERL_INSTANCE_MANAGER_REMOTE")
+
+
+class Setup(NamedTuple):
+    settings: RunSettings
+    backend: Backend
+    data_root: Path | None = None
+    """None where the teacher's recordings serve, or no data is needed."""
+    counts_instances: bool = False
+    """The evaluator counts every instance ever started, where otherwise only those running matter."""
+
+
+def setup_for_training(flags: Flags) -> Setup:
+    settings = load_settings(flags, "quick")
+    backend, data_root = _backend(settings, flags), settings.data_root
+    if backend == "gymnasium":
+        _announce(settings, backend)
+        return Setup(settings, backend)
+    names_files = bool(settings.demo_path and demo_files(expanded(settings.demo_path)))
+    data_root = data_root if names_files else streams_root(settings, settings.demo_path) or data_root
+    if data_root is None and settings.backend != "sim":
+        usual = default_data_root()
+        data_root = usual if backend == "minerl" or holds_human_data(usual) else None
+    human = not names_files and data_root is not None and holds_human_data(data_root)
+    if human or backend == "minerl":
+        settings = load_settings(flags, "diamond")
+    if human and settings.clones and backend == "sim" and settings.backend == "auto":
+        log.info(
+            f"Backend: none, since {why_unavailable()}. Cloning the human data in {data_root}, and skipping "
+            "PPO and scoring: the embedded world does not look like the game that it was recorded in."
+        )
+        return Setup(settings, "none", data_root)
+    _announce(settings, backend)
+    return Setup(settings, backend, data_root, backend == "minerl" and _under_evaluator(flags))
+
+
+def streams_root(settings: RunSettings, demo_path: str | Path | None) -> Path | None:
+    """None if `demo_path` leaves it to the data root, by naming the task or nothing."""
+    if demo_path and ENV_ID.fullmatch(str(demo_path)):
+        require_same_task(str(demo_path), settings.env)
+        return None
+    return expanded(demo_path) if demo_path else None
+
+
+def setup_for_testing(flags: Flags, trained_on: str) -> Setup:
+    env_id = None if flags.evaluator else trained_on  # it scores the sparse task, even of a Dense model
+    settings = load_settings(flags, "quick", env_id)
+    backend = _backend(settings, flags)
+    _announce(settings, backend)
+    if backend == "minerl":
+        return Setup(load_settings(flags, "diamond", env_id), backend, None, _under_evaluator(flags))
+    return Setup(settings, backend)
+
+
+def _under_evaluator(flags: Flags) -> bool:
+    return flags.evaluator or any(map(os.environ.get, _EVALUATOR_VARIABLES))
+
+
+def _backend(settings: RunSettings, flags: Flags) -> Backend:
+    if not is_minerl(settings.env):
+        return "gymnasium"
+    if settings.backend == "sim":
+        return "sim"
+    obstacle = why_unavailable()
+    if obstacle is None or (settings.ray_address and settings.backend == "minerl"):  # the nodes have it
+        return "minerl"
+    if settings.backend == "minerl" or _under_evaluator(flags):
+        raise UserError(
+            f"This run needs the real game, but {obstacle}. To rehearse in the embedded world, pass "
+            "--backend sim or set MINERL_BACKEND=sim."
+        )
+    return "sim"
+
+
+def _announce(settings: RunSettings, backend: Backend) -> None:
+    because = f", since {why_unavailable()}" if settings.backend == "auto" and backend == "sim" else ""
+    log.info("Backend: %s%s.", LABELS[backend], because)

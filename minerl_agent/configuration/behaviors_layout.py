@@ -1,0 +1,89 @@
+"""Translates one behaviour of ML-Agents' `behaviors:` layout to our flat keys."""
+
+from difflib import get_close_matches
+from typing import Any
+
+from minerl_agent.configuration.run_settings import RunSettings
+from mlagents_wrapper.support.base_settings import brief
+from mlagents_wrapper.support.errors import UserError
+
+ENGINE_SECTIONS = (
+    "env_settings", "engine_settings", "checkpoint_settings", "torch_settings", "environment_parameters",
+    "parameter_randomization", "debug",
+)  # fmt: skip
+_GROUPS = ("hyperparameters", "network_settings")
+_NO_MEANING = (
+    "threaded", "checkpoint_interval", "even_checkpoints", "output_path", "framework", "curriculum",
+    "shared_critic", "goal_conditioning_type",
+)  # fmt: skip
+_OWN_KEYS = (*_GROUPS, *_NO_MEANING, "trainer_type", "memory", "deterministic", "self_play")
+_NETWORK_KEYS = (
+    "hidden_units", "num_layers", "normalize", "vis_encode_type", "memory", "goal_conditioning_type",
+    "deterministic",
+)  # fmt: skip
+# ML-Agents' defaults, where we have none or ours would learn differently.
+_DEFAULTS = {"batch_size": 1024, "learning_rate": 3e-4, "max_steps": 500_000}
+_MEMORY_DEFAULTS = {"use_recurrent": True, "memory_size": 128}
+_CLONING_DEFAULTS = {"strength": 1.0, "samples_per_update": 0}
+_SIGNAL_DEFAULTS = {"strength": 1.0}
+
+
+def mapping(value: Any, name: object) -> dict[str, Any]:
+    if not isinstance(value, dict | None):
+        raise UserError(f"{brief(name)!r} should hold `key: value` lines.")
+    return {str(key): each for key, each in (value or {}).items()}
+
+
+def flattened(behaviour: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
+    """Its settings, and the keys that were passed over. Our own keys may stand among ML-Agents'."""
+    values = dict(behaviour)
+    for group in _GROUPS:
+        _lift(mapping(values.pop(group, None), group), values)
+    if (memory := values.pop("memory", None)) is not None:
+        _lift(mapping(memory, "memory"), values)
+        values = _MEMORY_DEFAULTS | values
+    if "trainer_type" in values:
+        _lift({"trainer": values.pop("trainer_type")}, values)
+    if _is_on(values.pop("deterministic", None)):
+        raise UserError("deterministic is not supported: a policy always draws its actions. Leave it out.")
+    if isinstance(cloning := values.get("behavioral_cloning"), dict):
+        values["behavioral_cloning"] = _CLONING_DEFAULTS | cloning
+    passed_over = [key for key in _NO_MEANING if _is_on(values.pop(key, None))]
+    for key in ("beta_schedule", "epsilon_schedule"):
+        values[key] = values.get(key) or values.get("learning_rate_schedule", "linear")
+    if isinstance(signals := values.get("reward_signals"), dict):
+        values["reward_signals"] = {name: _signal(name, each, passed_over) for name, each in signals.items()}
+    _refuse_mistyped(values, _OWN_KEYS)
+    return _DEFAULTS | values, passed_over
+
+
+def _lift(inner: dict[str, Any], values: dict[str, Any]) -> None:
+    for key, value in inner.items():
+        if values.setdefault(key, value) != value:
+            raise UserError(f"{brief(key)!r} is set at two levels, and the two differ. Keep one.")
+
+
+def _is_on(value: Any) -> bool:
+    return str(value).lower() not in ("none", "false", "no", "off")
+
+
+def _signal(name: str, signal: Any, passed_over: list[str]) -> Any:
+    if not isinstance(signal, dict):
+        return signal
+    values = _SIGNAL_DEFAULTS | mapping(signal, name)
+    network = mapping(values.pop("network_settings", None), "network_settings")
+    _refuse_mistyped(network, _NETWORK_KEYS)
+    size = network.pop("hidden_units", values.pop("encoding_size", None))
+    if name == "extrinsic":  # which has no network, in ML-Agents either
+        return values
+    if network:
+        passed_over.append(f"{name}.network_settings but for hidden_units")
+    return values if size is None else values | {"encoding_size": size}
+
+
+def _refuse_mistyped(values: dict[str, Any], known: tuple[str, ...]) -> None:
+    """The settings name other unknown keys, but cannot suggest one of this layout."""
+    for key in map(brief, values):
+        meant = get_close_matches(key, [*known, *RunSettings.model_fields], 1, 0.8)
+        if meant and meant[0] in known and meant[0] != key:
+            raise UserError(f"unknown setting {key!r}; the nearest valid key is {meant[0]!r}.")

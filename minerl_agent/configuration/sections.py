@@ -1,0 +1,121 @@
+"""Finds a YAML config, and picks the sections of it that apply to an env, in either of ML-Agents' layouts."""
+
+import re
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from minerl_agent.configuration.behaviors_layout import ENGINE_SECTIONS, flattened, mapping
+from minerl_agent.configuration.run_settings import RunSettings
+from minerl_agent.configuration.yaml_text import overlaid, parse_yaml
+from mlagents_wrapper.support.base_settings import brief, expanded
+from mlagents_wrapper.support.errors import UserError
+from mlagents_wrapper.tasks import DEFAULT_ENV, TASKS
+
+MAX_CONFIG_BYTES = 1 << 20
+_PACKAGE = Path(__file__).parents[1]
+_PRESETS = _PACKAGE / "presets" if (_PACKAGE / "presets").is_dir() else _PACKAGE.parent / "config"
+_KEYS = {*RunSettings.model_fields, "behavioral_cloning"}
+_BEHAVIORS_LAYOUT = ("behaviors", "default_settings")
+
+
+class Config(NamedTuple):
+    values: dict[str, Any]
+    env: str
+    used: list[str]
+    unused: list[str]
+    """Sections, and keys that have no meaning here."""
+    warnings: list[str]
+
+
+def is_preset(name: str) -> bool:
+    return name in (path.stem for path in _PRESETS.glob("*.yaml"))
+
+
+def find_config(name: str) -> Path:
+    presets = {path.stem: path for path in _PRESETS.glob("*.yaml")}
+    path = presets.get(name, expanded(name))
+    if not path.is_file():
+        raise UserError(f"There is no config file {name!r}. The presets are {', '.join(sorted(presets))}.")
+    if path.stat().st_size > MAX_CONFIG_BYTES:
+        raise UserError(f"{path} is over {MAX_CONFIG_BYTES:,} bytes, which no config is.")
+    return path
+
+
+def read_config(path: Path, env_id: str | None) -> Config:
+    repeats: list[str] = []
+    document = parse_yaml(path.read_bytes(), str(path), repeats.append)
+    if not isinstance(document, dict):
+        raise UserError(f"{path} should hold `key: value` lines, as the presets in config/ do.")
+    read = _read_behaviors if any(name in document for name in _BEHAVIORS_LAYOUT) else _read_sections
+    try:
+        config = read(mapping(document, path), env_id)
+    except UserError as error:
+        raise UserError(f"{path}: {error}") from None
+    return config._replace(warnings=repeats + [f"{path}: {warning}" for warning in config.warnings])
+
+
+def _read_sections(document: dict[str, Any], env_id: str | None) -> Config:
+    """As in ML-Agents, a key in the env's section replaces the default's whole, nested keys and all."""
+    if not _has_sections(document, env_id):
+        return Config(document, _env(env_id, document), [], [], [])
+    if beside := [name for name in document if name in _KEYS]:
+        raise UserError(f"{beside[0]!r} stands beside the sections. Indent it under `default`.")
+    sections = {name: mapping(section, name) for name, section in document.items()}
+    env = _env(env_id, sections.get("default", {}))
+    used = [name for name in ("default", env) if name in sections]
+    unused = [name for name in sections if name not in used]
+    spellings = {name.lower(): name for name in ("default", *TASKS, env)}
+    for name in unused:
+        _refuse_if_mistyped(brief(name))
+    warnings = [
+        f"the section {name!r} is never used, as capitals count. Spell it {spellings[name.lower()]!r}."
+        for name in unused
+        if spellings.get(name.lower(), name) != name
+    ]
+    return Config(sections.get("default", {}) | sections.get(env, {}), env, used, unused, warnings[:3])
+
+
+def _env(env_id: str | None, values: dict[str, Any]) -> str:
+    return env_id or str(values.get("env", DEFAULT_ENV))
+
+
+def _has_sections(document: dict[str, Any], env_id: str | None) -> bool:
+    names = {str(name).lower() for name in ("default", env_id or "default", *TASKS)}
+    return any(name.lower() in names for name in document) or all(
+        name not in _KEYS and isinstance(section, dict) for name, section in document.items()
+    )
+
+
+def _refuse_if_mistyped(section: str) -> None:
+    """ML-Agents' files have sections for other brains, with capitalised names. Those are passed over."""
+    known = ("default", *TASKS)
+    if section in known or (re.search(r"-v\d+$|:", section) and not re.match("(?i)minerl", section)):
+        return
+    meant = get_close_matches(section, known, 1, 0.65) or [task for task in TASKS if section in task]
+    if meant := meant or get_close_matches(section, ["behaviors"], 1, 0.85):
+        raise UserError(f"unknown section {section!r}; the nearest is {meant[0]!r}.")
+    if section[:1].islower():
+        meant_key = RunSettings.nearest_path(section)
+        raise UserError(f"unknown section {section!r}. Did you mean {meant_key!r}, under `default`?")
+
+
+def _read_behaviors(document: dict[str, Any], env_id: str | None) -> Config:
+    """As in ML-Agents, a behaviour is merged into `default_settings` key by key."""
+    known = (*_BEHAVIORS_LAYOUT, *ENGINE_SECTIONS)
+    if strays := [brief(name) for name in document if name not in known]:
+        meant = get_close_matches(strays[0], known, 1, 0.8)
+        fix = f"Did you mean {meant[0]!r}?" if meant else "Put its settings under `default_settings`."
+        raise UserError(f"{strays[0]!r} stands beside `behaviors`. {fix}")
+    behaviours, default = (mapping(document.get(name), name) for name in _BEHAVIORS_LAYOUT)
+    env = _env(env_id, default)
+    chosen = [name for name in behaviours if name.lower() == env.lower() or len(behaviours) == 1][-1:]
+    used, unused = ["default_settings"] * bool(default) + chosen, [n for n in behaviours if n not in chosen]
+    if not used:
+        return Config({}, env, used, unused, [])
+    merged: dict[str, Any] = {"reward_signals": {"extrinsic": {}}} | default if default else {}
+    for name in chosen:
+        merged = overlaid(merged, mapping(behaviours[name], name))
+    values, passed_over = flattened(merged)
+    unused += [name for name in ENGINE_SECTIONS if document.get(name) is not None]
+    return Config(values, _env(env_id, values), used, unused + passed_over, [])

@@ -1,0 +1,152 @@
+"""Plays and records one episode. Recording workers run this."""
+
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from minerl_agent.recording.cropping import Cropping
+from minerl_agent.recording.players import RANDOM, TEACHER, make_player
+from minerl_agent.recording.styles import HUMAN, TIDY, TickNotes, play_in, teach
+from minerl_agent.recording.tick_log import TickLog
+from mlagents_wrapper.brain import BrainInfo, join_agents, rows_of
+from mlagents_wrapper.dataset.curation import reached_goal
+from mlagents_wrapper.dataset.writer import (
+    episode_arrays,
+    new_stream_folder,
+    write_arrays_and_metadata,
+)
+from mlagents_wrapper.encoding.actions import encode_actions
+from mlagents_wrapper.encoding.observations import encode_states, track_states
+from mlagents_wrapper.formats.trajectory import trajectory
+from mlagents_wrapper.formats.video_writer import video_writer
+from mlagents_wrapper.settings import WrapperSettings
+from mlagents_wrapper.tasks import FRAME_SHAPE, is_minerl
+from mlagents_wrapper.workers.env_group import gymnasium_spec
+from mlagents_wrapper.wrapper import MineRLToMLAgentWrapper
+
+_SURPLUS_FRAMES = (26, 60)
+_QUALITY = 16
+
+
+class EpisodeSpec(NamedTuple):
+    """How each episode is played. Lengths are in decisions."""
+
+    env_id: str
+    wrapper: WrapperSettings = WrapperSettings()
+    player: str = TEACHER
+    burn_in: tuple[int, int] = (0, 0)
+    burn_in_player: str = RANDOM
+    epsilon: float = 0.0
+    length: int | None = None
+    cropping: Cropping = Cropping()
+    known_starts: frozenset[str] = frozenset()
+    style: str = TIDY
+
+
+class _Unusable(Exception):
+    """The episode ended too soon, or began in a known start state."""
+
+
+@lru_cache(1)
+def _env(env_id: str, wrapper: WrapperSettings) -> Any:
+    if is_minerl(env_id):
+        return MineRLToMLAgentWrapper(TickLog(env_id), wrapper, env_id=env_id)
+    return gymnasium_spec(env_id, wrapper).make()
+
+
+class _Episode:
+    """An episode that has had its burn-in."""
+
+    def __init__(self, spec: EpisodeSpec, world: int) -> None:
+        self._spec, self._world, self._rng = spec, world, np.random.default_rng([world, 1])
+        self.env = env = _env(spec.env_id, spec.wrapper)
+        self.before = self.start = env.reset(world)
+        names = dict.fromkeys((RANDOM, spec.burn_in_player, spec.player))
+        self._players = {name: make_player(name, env, self._rng) for name in names if name != TEACHER}
+        chosen, noise = self._players[spec.burn_in_player], self._players[RANDOM]
+        for _ in range(self._rng.integers(*spec.burn_in, endpoint=True)):
+            action = chosen(self.start)  # always asked, since a model may have a memory
+            action = noise(self.start) if self._rng.random() < spec.epsilon else action
+            self.before, self.start = self.start, env.step(action)
+            if self.start.local_done[0]:
+                raise _Unusable
+        self.start_state = spec.cropping.start_state(self.start)
+        if self.start_state in spec.known_starts:
+            raise _Unusable
+
+    def play_decisions(self) -> BrainInfo:
+        steps, choose = [self.start], self._players[self._spec.player]
+        while not steps[-1].local_done[0] and len(steps) - 1 != self._spec.length:
+            steps.append(self.env.step(choose(steps[-1])))
+        return join_agents(steps)
+
+    def play_teacher(self) -> TickNotes | None:
+        log, ticks = self.env.env, (self._spec.length or np.inf) * self._spec.wrapper.frame_skip
+        notes = teach(log, self._world, self._spec.style, ticks)
+        if not log.rewards:
+            raise _Unusable
+        return notes
+
+    def teacher_decisions(self) -> BrainInfo:
+        """Its ticks through the codec, as a recorded stream's go."""
+        log, wrapper = self.env.env, self._spec.wrapper
+        frames: list[np.ndarray] = []
+        log.begin(lambda frame: frames.append(frame.copy()))
+        self.play_teacher()
+        actions, rewards, inventory, compass = log.episode()
+        starts, decisions, _ = encode_actions(actions, log.task, wrapper)
+        ticks = np.append(starts, len(rewards))
+        states = track_states(self.env.state, actions, inventory[1:], compass[1:], log.task).at(ticks)
+        return trajectory(
+            [np.array([frames[tick] for tick in ticks])],
+            encode_states(states, log.task, wrapper),
+            decisions,
+            np.add.reduceat(rewards, starts),
+            log.ended and not log.timed_out,
+        )
+
+
+def record_trajectory(spec: EpisodeSpec, world: int) -> BrainInfo | None:
+    """None if the episode is of no use."""
+    with suppress(_Unusable):
+        recording = _Episode(spec, world)
+        played = recording.teacher_decisions() if spec.player == TEACHER else recording.play_decisions()
+        if len(played.agents) > (spec.length or 1):
+            played = rows_of(played, slice(spec.length and spec.length + 1))
+            played.max_reached[-1] |= not played.local_done[-1]
+            played.local_done[-1], played.rewards[0] = True, 0
+            return spec.cropping.episode(played, recording.before)
+    return None
+
+
+def record_stream(spec: EpisodeSpec, world: int, folder: Path) -> Path | None:
+    """None if the episode is of no use."""
+    if folder.exists():
+        return folder
+    with suppress(_Unusable), new_stream_folder(folder) as partial:
+        recording = _Episode(spec, world)
+        log, notes = recording.env.env, None
+        # A real video starts with frames that belong to no step: in the human style, the cut opening.
+        surplus = 0 if spec.style == HUMAN else int(np.random.default_rng(world).integers(*_SURPLUS_FRAMES))
+        with video_writer(partial / "recording.mp4", _QUALITY) as add:
+            for _ in range(surplus):
+                add(np.zeros(FRAME_SHAPE, np.uint8))
+            log.begin(add)
+            if spec.player == TEACHER:
+                notes = recording.play_teacher()
+            else:
+                recording.play_decisions()
+        episode, hands, cut = play_in(log, world, notes).recorded if notes else (log.episode(), log.hands, 0)
+        if len(episode.rewards) < (spec.length or 0) * spec.wrapper.frame_skip:
+            raise _Unusable
+        arrays = episode_arrays(episode, log.task, hands)
+        write_arrays_and_metadata(
+            partial, folder.name, arrays, surplus + cut + len(episode.inventory),
+            success=reached_goal(log.task, episode.rewards, lambda: episode.inventory),
+            simulated=True, world=world, start_state=recording.start_state,
+            **({"style": spec.style} if spec.player == TEACHER else {}),
+        )  # fmt: skip
+    return folder if folder.exists() else None

@@ -1,0 +1,79 @@
+"""One self-contained HTML page on a train folder, from what training and testing left there."""
+
+import base64
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import yaml
+
+from minerl_agent.configuration.backends import LABELS
+from minerl_agent.configuration.run_settings import LEARNERS
+from minerl_agent.report.curves import learning_curves
+from minerl_agent.report.held_out import held_out_streams, held_out_tables, never_chosen_warning
+from minerl_agent.scoring.result_file import interval, notable_episodes, stored_result
+from minerl_agent.train_folder import RunState, TrainFolder
+from mlagents_wrapper.support.files import atomic_write
+from mlagents_wrapper.support.replacing import begins_with, require_replaceable
+from trainers.runtime.model_file import read_stored
+
+
+def write_report(folder: TrainFolder, path: Path) -> None:
+    is_report = begins_with(b"<!doctype html>", b": training report</title>")
+    require_replaceable(path, "an earlier report", is_report, "Give `report` another --output.")
+    header, result, state = read_stored(folder.model).header, stored_result(folder), folder.read_state()
+    about = header["about"]
+    if state and state.run_id != about.get("run"):
+        state = None  # the run in the folder is a later one, which did not replace the model
+    videos = {
+        name: (episode, _data_url("video/mp4", video.read_bytes()))
+        for name, episode in (notable_episodes(result) if result else {}).items()
+        if (video := folder.test / f"{name}.mp4").exists()
+    }
+    learner = LEARNERS.get(state.settings["trainer"] if state else about.get("trainer"), "PPO")
+    curves = learning_curves(folder.run, state.validations, learner) if state else {}
+    templates = jinja2.Environment(loader=jinja2.PackageLoader(__package__, "."), autoescape=True)
+    page = templates.get_template("page.html").render(
+        env=header["brain"]["brain_name"],
+        about=about,
+        labels=LABELS,
+        result=result,
+        state=state,
+        columns=_columns(result, state, about, learner),
+        learner=learner,
+        videos=videos,
+        held_out=state and state.held_out and _held_out(state.held_out),
+        curves={title: _data_url("image/svg+xml", svg) for title, svg in curves.items()},
+        settings=state and yaml.safe_dump(state.settings, sort_keys=False, default_flow_style=None),
+        interval=lambda summary: interval([episode["score"] for episode in summary["episodes"]]),
+    )
+    with atomic_write(path) as file:
+        file.write(page.encode(errors="replace"))
+
+
+def _columns(
+    result: dict[str, Any] | None, state: RunState | None, about: dict[str, Any], learner: str
+) -> dict[str, Any]:
+    """The summaries to compare. The clone and the saved model played the same validation worlds."""
+    by_step = {validation["step"]: validation for validation in state.validations} if state else {}
+    # When the clone is the model, the last of PPO shows what was passed over.
+    improved = about.get("step") if about.get("trainer") in LEARNERS else max(by_step, default=0)
+    columns = {
+        "The clone, on validation": by_step.get(0),
+        f"{learner} at step {improved or 0:,}, on validation": by_step.get(improved) if improved else None,
+        "The saved model, on test": result,
+    }
+    return {title: summary for title, summary in columns.items() if summary}
+
+
+def _held_out(report: dict[str, Any]) -> dict[str, Any]:
+    return {
+        "loss": report["loss"],
+        "warning": never_chosen_warning(report),
+        "streams": held_out_streams(report),
+        "tables": held_out_tables(report),
+    }
+
+
+def _data_url(kind: str, content: bytes) -> str:
+    return f"data:{kind};base64,{base64.b64encode(content).decode()}"

@@ -1,0 +1,1 @@
+"""What a command takes from the machine: envs, ticks, memory, disk, a display and signals."""

@@ -1,0 +1,62 @@
+"""Describes and opens the envs of a chosen backend."""
+
+from collections.abc import Callable
+from contextlib import closing
+from typing import Any
+
+from minerl_agent.configuration.backends import Setup
+from minerl_agent.resources.display import ensure_display
+from mlagents_wrapper.brain import BrainParameters
+from mlagents_wrapper.envs.ports import attached_ports
+from mlagents_wrapper.settings import WrapperSettings
+from mlagents_wrapper.tasks import get_task, is_minerl
+from mlagents_wrapper.workers.env_group import EnvSpec, gymnasium_spec
+from mlagents_wrapper.workers.env_pool import EnvPool, Usage
+from mlagents_wrapper.workers.processes import InlineWorker, Worker, cpu_count
+from mlagents_wrapper.wrapper import MineRLToMLAgentWrapper
+
+_FACTORIES = {"minerl": "mlagents_wrapper.envs.minerl_adapter:make", "sim": "minerl_sim:make"}
+# How long the others wait for a slow group, so that a run stays repeatable.
+_PATIENCE_SECONDS = {"sim": 30, "gymnasium": 2, "minerl": 0}
+
+
+def describe_env(setup: Setup, wrapper: WrapperSettings) -> tuple[BrainParameters, int]:
+    """Its brain, and the most ticks that an episode lasts. No game is started."""
+    env_id = setup.settings.env
+    if is_minerl(env_id):
+        return MineRLToMLAgentWrapper.get_brain_params(env_id, wrapper), get_task(env_id).max_steps
+    with closing(_recipe(setup, wrapper).make()) as env:
+        return env.brain_parameters, env.episode_limit
+
+
+def _recipe(setup: Setup, wrapper: WrapperSettings) -> EnvSpec:
+    if setup.backend == "gymnasium":
+        return gymnasium_spec(setup.settings.env, wrapper)
+    return EnvSpec(_FACTORIES[setup.backend], setup.settings.env, wrapper)
+
+
+def usual_workers() -> int:
+    return min(cpu_count(), 4)
+
+
+def open_pool(setup: Setup, wrapper: WrapperSettings, envs: int, usage: Usage) -> EnvPool:
+    """Each Minecraft instance gets its own worker, which spends its time waiting on the game."""
+    settings = setup.settings
+    start_worker: Callable[[], Any]
+    if settings.ray_address:
+        from mlagents_wrapper.workers.ray_worker import RayWorker, connect  # an extra, and slow to import
+
+        start_worker, workers = RayWorker, connect(settings.ray_address)
+    else:
+        start_worker, workers = Worker, usual_workers()
+    if setup.backend == "minerl":
+        envs = workers = min(envs, settings.budget.max_instances)
+        if not settings.ray_address:
+            envs = workers = min(envs, len(attached_ports()) or envs)
+            ensure_display()
+    elif settings.num_workers == 0 and not settings.ray_address:
+        start_worker, workers = InlineWorker, 1
+    else:
+        workers = settings.num_workers or workers
+    patience = _PATIENCE_SECONDS[setup.backend]
+    return EnvPool(_recipe(setup, wrapper), envs, workers, settings.recovery, usage, patience, start_worker)

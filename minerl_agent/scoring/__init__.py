@@ -1,0 +1,1 @@
+"""The `test` command: whole episodes, their scores and their videos."""

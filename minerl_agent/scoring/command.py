@@ -1,0 +1,93 @@
+"""The `test` command."""
+
+import logging
+from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any
+
+from minerl_agent.configuration.backends import LABELS, Setup, setup_for_testing
+from minerl_agent.configuration.flags import Flags
+from minerl_agent.configuration.precedence import find_train_dir
+from minerl_agent.configuration.run_settings import TEST_WORLDS
+from minerl_agent.resources.env_memory import require_room_to_test
+from minerl_agent.resources.pools import describe_env, open_pool
+from minerl_agent.resources.usage import InstanceLimit
+from minerl_agent.scoring.episodes import play_episodes, summarise
+from minerl_agent.scoring.result_file import copy_video, store_result
+from minerl_agent.scoring.videos import EpisodeVideos
+from minerl_agent.train_folder import TrainFolder
+from mlagents_wrapper.brain import require_same_spaces, settings_of
+from mlagents_wrapper.settings import WrapperSettings
+from mlagents_wrapper.support.errors import UserError
+from mlagents_wrapper.workers.env_group import StepResult
+from trainers.runtime.model_file import fingerprint, read_stored
+
+if TYPE_CHECKING:
+    from trainers.policy import Policy
+
+log = logging.getLogger("minerl_agent")
+
+
+def evaluate_model(flags: Flags, video: bool = False) -> dict[str, Any]:
+    """Never touches the data: the model holds all that it needs."""
+    folder = TrainFolder(find_train_dir(flags))
+    (header, _, brain), played = read_stored(path := folder.model), fingerprint(path)
+    setup = setup_for_testing(flags, brain.brain_name)
+    settings, wrapper = setup.settings, settings_of(brain)
+    complaint = f"{path} was trained for {brain.brain_name}, whose spaces differ from {settings.env}'s"
+    require_same_spaces(brain, describe_env(setup, wrapper)[0], complaint)
+    _warn_of_other_backend(header["about"], setup.backend)
+    require_room_to_test(setup, brain, _envs(setup))
+
+    from trainers.policy import Policy  # TensorFlow is slow to import
+
+    policy = Policy.load(path, precision=settings.precision)
+    if flags.evaluator:  # it takes nothing from the train folder
+        return _test(setup, wrapper, policy, lambda _: None)
+    with TemporaryDirectory() as scratch, closing(EpisodeVideos(Path(scratch))) as recorded:
+        result = _test(setup, wrapper, policy, recorded.watch)
+        try:
+            store_result(folder, result, played, recorded)
+            if video:
+                _keep_videos(recorded, result, folder.videos)
+        except (OSError, UserError) as error:  # the score is still worth printing
+            log.warning("The result cannot be kept in %s: %s", folder.path, error)
+    return result
+
+
+def _envs(setup: Setup) -> int:
+    """The evaluator scores every instance that starts, and allows one."""
+    return 1 if setup.backend == "minerl" else min(setup.settings.episodes, 2 * setup.settings.num_envs)
+
+
+def _test(
+    setup: Setup, wrapper: WrapperSettings, policy: "Policy", watch: Callable[[StepResult], None]
+) -> dict[str, Any]:
+    settings = setup.settings
+    worlds = range(first := TEST_WORLDS + settings.seed, first + settings.episodes)
+    limit = InstanceLimit(1 if setup.counts_instances else None)
+    with open_pool(setup, wrapper, _envs(setup), limit) as pool:
+        episodes = play_episodes(pool, policy, worlds, "Testing", watch=watch)
+    played_on = {"backend": setup.backend, "env": settings.env} | ({"served": True} if pool.served else {})
+    return played_on | summarise(episodes or [], settings.env)
+
+
+def _keep_videos(recorded: EpisodeVideos, result: dict[str, Any], target: Path) -> None:
+    videos = [path for episode in result["episodes"] if (path := recorded.video_of(episode["seed"])).exists()]
+    for path in videos:
+        copy_video(path, target / path.name)
+    if videos:
+        log.info("The videos are in %s.", target)
+    else:
+        log.warning("%s has no camera, so there are no videos.", result["env"])
+
+
+def _warn_of_other_backend(about: dict[str, Any], backend: str) -> None:
+    trained_on, origin = about.get("backend", backend), about.get("data_origin", "none")
+    if trained_on != backend and not (trained_on == "none" and backend == "minerl"):
+        log.warning(
+            f"This model was trained on backend {trained_on} with {origin} data, and is being tested on "
+            f"{LABELS[backend]}. Expect a poor score."
+        )

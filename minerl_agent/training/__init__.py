@@ -1,0 +1,1 @@
+"""The `train` command: demonstrations, cloning, then learning by playing."""

@@ -1,0 +1,109 @@
+"""Finds, records and loads the demonstrations that a run's stages learn from."""
+
+import logging
+from pathlib import Path
+
+from minerl_agent.configuration.backends import Setup, streams_root
+from minerl_agent.configuration.run_settings import RunSettings
+from minerl_agent.recording.teacher_cache import record_enough
+from minerl_agent.train_folder import RunState, TrainFolder
+from minerl_agent.training.budget import Deadline
+from minerl_agent.training.run import Run
+from mlagents_wrapper.brain import BrainParameters, require_same_spaces
+from mlagents_wrapper.dataset.discovery import find_streams, require_streams
+from mlagents_wrapper.dataset.loading import Demonstrations, load_demonstrations
+from mlagents_wrapper.formats import hdf5
+from mlagents_wrapper.formats.loading import demo_files, read_demo_files
+from mlagents_wrapper.support.base_settings import expanded
+from mlagents_wrapper.support.errors import UserError
+from mlagents_wrapper.tasks import get_task, is_minerl
+from trainers.data.buffer import Buffer
+from trainers.data.from_episodes import cached_buffer, trajectory_buffer
+from trainers.runtime.model_file import model_file, read_stored
+
+log = logging.getLogger("minerl_agent")
+_RECORDING_TIME = 0.3
+
+
+def check_demonstrations(setup: Setup, brain: BrainParameters) -> None:
+    """Finds the usual mistakes before anything is moved or launched."""
+    settings = setup.settings
+    if settings.trainer == "online_bc":
+        _check_teacher(settings, brain)
+    for demo_path in [settings.cloned_path] * settings.clones + settings.online_demo_paths:
+        if _names_files(settings, demo_path):
+            read_demo_files(expanded(demo_path), brain)
+        elif root := _root(settings, setup, demo_path):
+            require_streams(find_streams(root, task := get_task(settings.env)), root, task)
+
+
+def _check_teacher(settings: RunSettings, brain: BrainParameters) -> None:
+    if (path := settings.brain_to_imitate) is None or not model_file(path).is_file():
+        found = f" There is none at {path}." if path else ""
+        raise UserError(f"trainer online_bc needs brain_to_imitate, the path of a saved model.{found}")
+    folder, model = TrainFolder(settings.train_dir.resolve()), model_file(path).resolve()
+    if model == folder.model or model.is_relative_to(folder.run):
+        raise UserError(f"This run would replace its own teacher, {path}. Give it another --train-dir.")
+    require_same_spaces(read_stored(model).brain, brain, f"{path} does not fit the policy")
+
+
+def load_buffer(run: Run, setup: Setup, demo_path: str, deadline: Deadline) -> Buffer:
+    settings = run.settings
+    length = settings.trained_sequence_length
+    if not _names_files(settings, demo_path):
+        return cached_buffer(_streams(run, _root(settings, setup, demo_path), deadline), length)
+    _, episodes, simulated = read_demo_files(expanded(demo_path), run.brain)
+    decisions = sum(len(episode.agents) - 1 for episode in episodes)
+    log.info("Read %d episodes (%s decisions) from %s.", len(episodes), f"{decisions:,}", demo_path)
+    run.state.demo_steps = decisions * settings.wrapper.frame_skip
+    _note_origins(run.state, {"simulated" if simulated else "imported"})
+    return trajectory_buffer(episodes, length)
+
+
+def _names_files(settings: RunSettings, demo_path: str) -> bool:
+    """As against MineRL's streams."""
+    if Path(demo_path).suffix.lower() in hdf5.SUFFIXES:
+        raise UserError(f"{demo_path} is episode HDF5, which is not trained on. Record a .demo or .pkl file.")
+    if is_minerl(settings.env):
+        return bool(demo_files(expanded(demo_path)))
+    if demo_path == settings.env:
+        raise UserError(f"{settings.env} has no teacher. Name .demo files or rollout pickles as demo_path.")
+    return True
+
+
+def _root(settings: RunSettings, setup: Setup, demo_path: str) -> Path | None:
+    """None where the teacher's recordings serve."""
+    return streams_root(settings, demo_path) or setup.data_root
+
+
+def _streams(run: Run, root: Path | None, deadline: Deadline) -> Demonstrations:
+    settings, state, chosen = run.settings, run.state, run.settings.demonstrations
+    if root is None:
+        recording, steps, workers = (
+            deadline.part(_RECORDING_TIME),
+            run.plan.recorded_steps,
+            settings.num_workers,
+        )
+        for mixed in chosen.mix:
+            record_enough(mixed.env, mixed, mixed.max_total_steps or steps, recording.passed, workers)
+        root = record_enough(settings.env, chosen, steps, recording.passed, workers)
+        state.shortened |= recording.passed()
+        chosen = chosen.model_copy(update={"max_total_steps": run.plan.recorded_steps})
+    loaded = load_demonstrations(root, get_task(settings.env), settings.wrapper, chosen)
+    origins = {
+        "simulated" if verdict.stream.simulated else "human" for verdict in loaded.verdicts if verdict.kept
+    }
+    state.demo_steps = loaded.steps
+    state.streams = [verdict.to_json() for verdict in loaded.verdicts]
+    _note_origins(state, origins)
+    return loaded
+
+
+def _note_origins(state: RunState, origins: set[str]) -> None:
+    state.data_origin = " and ".join(sorted(origins))
+    if ("human" if state.backend == "sim" else "simulated") in origins:
+        log.warning(
+            "Training on backend %s with %s recordings, which look different.",
+            state.backend,
+            state.data_origin,
+        )

@@ -1,0 +1,1 @@
+"""Checks made before a run starts or resumes."""

@@ -1,0 +1,119 @@
+"""Refuses a command that cannot fit this machine, before anything is started or moved.
+
+Every size is a lower bound, so that what would fit is never refused.
+"""
+
+import logging
+import shutil
+
+from minerl_agent.configuration.backends import Setup
+from minerl_agent.configuration.run_settings import RunSettings
+from minerl_agent.resources.capacity import Need, free_bytes, in_gigabytes, require_disk, require_memory
+from minerl_agent.resources.env_memory import ENTRY_BYTES, advise_lowering, env_count, env_needs
+from minerl_agent.train_folder import TrainFolder
+from minerl_agent.training.budget import Plan
+from minerl_agent.training.preflight.frames_needed import FRAME_BYTES, frames_needed
+from mlagents_wrapper.brain import BrainParameters
+from mlagents_wrapper.dataset.cache import cache_folder
+from trainers.networks import sizes
+
+log = logging.getLogger("minerl_agent")
+_LAYER_BYTES = 10_000  # the objects behind even the narrowest
+_TRAINED_WEIGHT_BYTES = 12  # float32, with Adam's two moments
+_FEWER_FRAMES = "Lower demonstrations.max_total_steps"
+
+
+def require_room_to_train(setup: Setup, brain: BrainParameters, plan: Plan, resume: bool) -> None:
+    settings = setup.settings
+    state = TrainFolder(settings.train_dir).read_state() if resume else None
+    clones, plays = settings.clones and not (state and state.cloned), plan.online_steps > 0
+    frames = frames_needed(setup, plan, [settings.cloned_path] * clones + settings.online_demo_paths * plays)
+    always = [Need(frames.kept * FRAME_BYTES, "the mapped frames", f"{_FEWER_FRAMES}.", mapped=True)]
+    if setup.backend != "none":
+        fix = advise_lowering(settings, "num_envs")
+        always.append(Need(env_count(setup, settings.num_envs) * ENTRY_BYTES, "the envs", fix))
+    stages = [_cloning(settings, brain, frames.kept)] * clones + [_learning(setup, brain, plan)] * plays
+    for needs in stages:
+        require_memory(always + needs)
+
+    kinds = [False] * clones + [settings.online_stage == "ppo"] * plays
+    weights = [need for is_ppo in kinds for need in _weights(settings, brain, is_ppo)]
+    checkpoints = sum(need.size for need in weights)
+    fewer = max(weights).fix if weights else ""
+    move_cache = f"{_FEWER_FRAMES}, make room, or set MINERL_AGENT_CACHE to a folder on another disk."
+    require_disk(
+        [
+            (cache_folder(), Need(frames.uncached * FRAME_BYTES, "the frame cache", move_cache)),
+            (settings.train_dir, Need(checkpoints, "the checkpoints", f"{fewer} Or move --train-dir.")),
+        ]
+    )
+    # How many are written depends on the run's speed, so this can only be a warning.
+    most = min(settings.keep_checkpoints, 60 * settings.budget.timeout_minutes / settings.checkpoint_seconds)
+    if not state and most * checkpoints > free_bytes(settings.train_dir):
+        size = in_gigabytes(checkpoints)
+        log.warning(
+            "Checkpoints of %s may fill the disk. %s", size, advise_lowering(settings, "keep_checkpoints")
+        )
+
+
+def _weights(settings: RunSettings, brain: BrainParameters, is_ppo: bool) -> list[Need]:
+    """What a checkpoint holds."""
+    units, layers = settings.hidden_units, settings.num_layers
+    hidden = sizes.encoder_weights(brain, settings, units, layers)
+    hidden += sizes.trunk_weights(brain, units, layers) * is_ppo  # the critic's
+    parts = [
+        (hidden, "the network", ("hidden_units", "num_layers")),
+        (sizes.lstm_weights(settings), "the LSTM", ("memory_size",)),
+    ]
+    for name in ("curiosity", "gail") if is_ppo else ():
+        if signal := getattr(settings.reward_signals, name):
+            count = sizes.encoder_weights(brain, settings, signal.encoding_size, 2)
+            parts.append((count, f"{name}'s network", (f"reward_signals.{name}.encoding_size",)))
+    return [
+        Need(count * _TRAINED_WEIGHT_BYTES, use, advise_lowering(settings, *keys))
+        for count, use, keys in parts
+    ]
+
+
+def _gradient_step(
+    settings: RunSettings, brain: BrainParameters, is_ppo: bool, rows: int, batch_key: str
+) -> list[Need]:
+    """A GPU holds the activations itself, but the weights are copied here for each checkpoint."""
+    length = settings.trained_sequence_length
+    row = sizes.observation_bytes(brain)
+    row += 0 if shutil.which("nvidia-smi") else sizes.activation_bytes(brain, settings)
+    batch_fix = advise_lowering(settings, "sequence_length" if length > max(rows, 1) else batch_key)
+    is_network = settings.hidden_units * settings.num_layers > max(rows, length)
+    network_fix = advise_lowering(settings, "hidden_units", "num_layers")
+    return [
+        *_weights(settings, brain, is_ppo),
+        Need(
+            settings.num_layers * (1 + is_ppo) * _LAYER_BYTES,
+            "the layers",
+            advise_lowering(settings, "num_layers"),
+        ),
+        Need(max(rows // length, 1) * length * row, "one batch", network_fix if is_network else batch_fix),
+    ]
+
+
+def _cloning(settings: RunSettings, brain: BrainParameters, frames: int) -> list[Need]:
+    """A batch is at most all of the trained decisions, of which leaving out pauses may spare a quarter."""
+    chosen = settings.demonstrations
+    decisions = frames // (1 if chosen.every_offset else settings.wrapper.frame_skip)
+    decisions //= 4 if chosen.drop_idle or chosen.skip_pauses else 1
+    rows = min((settings.cloning or settings).batch_size, int(decisions * (1 - settings.held_out_share)))
+    return _gradient_step(settings, brain, False, rows, "cloning." * bool(settings.cloning) + "batch_size")
+
+
+def _learning(setup: Setup, brain: BrainParameters, plan: Plan) -> list[Need]:
+    settings, is_ppo = setup.settings, setup.settings.online_stage == "ppo"
+    rows = min(plan.buffer_size if is_ppo else settings.replay_capacity, plan.online_steps)
+    row = sizes.observation_bytes(brain) + 4 * settings.memory_size * (is_ppo and settings.use_recurrent)
+    fix = advise_lowering(settings, "buffer_size" if is_ppo else "replay_capacity")
+    schedule = 0 if is_ppo else 8 * settings.batches_per_epoch
+    return [
+        *_gradient_step(settings, brain, is_ppo, min(settings.batch_size, rows), "batch_size"),
+        *env_needs(setup, brain, settings.num_envs),
+        Need(rows * row, "the buffer", fix),
+        Need(schedule, "an update's schedule", advise_lowering(settings, "batches_per_epoch")),
+    ]

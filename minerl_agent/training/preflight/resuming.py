@@ -1,0 +1,52 @@
+"""Checks that the train folder's run can go on with the present settings."""
+
+import logging
+
+from minerl_agent.configuration.backends import Setup
+from minerl_agent.train_folder import RunState, TrainFolder
+from mlagents_wrapper.support.errors import UserError
+from trainers.runtime.model_file import MODEL_NAME, checkpoints_in
+
+log = logging.getLogger("minerl_agent")
+_FIXED_ON_RESUME = ("env", "wrapper", "trainer")
+
+
+def resumed_state(folder: TrainFolder, setup: Setup) -> RunState | None:
+    state = folder.read_state()
+    if state is None:
+        log.info("%s holds no run to resume; starting one.", folder.path)
+        return None
+    now = setup.settings.model_dump(mode="json")
+    before = state.settings | {"backend": state.backend}
+    for key, value in {"backend": setup.backend, **{key: now[key] for key in _FIXED_ON_RESUME}}.items():
+        if before.get(key) != value:
+            raise UserError(
+                f"The run in {folder.path} has {key} = {before.get(key)}; it cannot resume with {value}."
+            )
+    for key, value in now.items():
+        if state.settings.get(key, value) != value:
+            log.warning("Resuming with %s = %s, where the run had %s.", key, value, state.settings[key])
+    online = setup.settings.online_stage
+    if state.shortened and not (folder.run / online / MODEL_NAME).exists():
+        state.cloned = state.shortened = False  # nothing rests on the hurried clone yet
+    if setup.settings.clones and not state.cloned:
+        _require_checkpoints(folder, state, "bc")
+    elif setup.settings.trainer != "offline_bc":
+        _require_checkpoints(folder, state, online)
+    state.settings = now
+    return state
+
+
+def _require_checkpoints(folder: TrainFolder, state: RunState, stage: str) -> None:
+    """Starting the stage again would overwrite what it had learned."""
+    model = folder.run / stage / MODEL_NAME
+    if checkpoints_in(model.parent):
+        return
+    if model.exists() or any(validation["step"] for validation in state.validations):
+        raise UserError(
+            f"The checkpoints in {model.parent / 'checkpoints'} are gone, so the run cannot go on. "
+            "Put them back, or train without --resume, which keeps this run aside."
+            + f" --set init_path={model} starts from its weights."
+            * model.exists()
+        )
+    log.info("The stage %s has no checkpoint yet, and begins at step 0.", stage)

@@ -1,0 +1,208 @@
+"""The player's view: textures, light, water and fog over what the rays met."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from minerl_sim.blocks import LAVA, WATER
+from minerl_sim.grid import CELLS
+from minerl_sim.jit import jit
+from minerl_sim.rendering.camera import (
+    FAST,
+    HALF,
+    INLINE,
+    NOTHING,
+    ONE,
+    PIXELS,
+    VIEW_DISTANCE,
+    ZERO,
+    Camera,
+    Vector,
+    aim,
+    along,
+    cell_at,
+    clamp,
+    crossings,
+    dot,
+    f32,
+    flat_index,
+    minus,
+    mix,
+    ray_through,
+    u32,
+)
+from minerl_sim.rendering.raycast import Hits, add_drops, cast_rays, texel_at
+from minerl_sim.rendering.sky import Sky, light_colour, sky_at, sky_colour
+from minerl_sim.rendering.textures import ATLAS, BLOCK_TEXELS, BOTTOM, CRACKS, FACE_TEXELS, SIDE, TOP
+from minerl_sim.worldgen.light import FULL, WALL
+from minerl_sim.worldgen.terrain import Terrain
+
+FOG_START = 0.75 * VIEW_DISTANCE
+_WATER_COLOUR = (f32(54), f32(72), f32(240))
+_DEEP_WATER_COLOUR = (f32(10), f32(16), f32(72))
+_LAVA_COLOUR = (f32(153), f32(26), ZERO)
+_BRIGHTEST_GLOW = 0x0E0E0E0E
+
+# Rows of the table of places to look up for each pixel. The four lit cells are those in front of the
+# face that lie nearest to the point seen; blending them gives smooth light and dark corners.
+_BLOCK, _TEXEL, _FRONT, _BESIDE, _ABOVE, _DIAGONAL = (row * PIXELS for row in range(6))
+_TO_BESIDE, _TO_ABOVE, _SHADE = (row * PIXELS for row in range(3))
+
+
+class _Surfaces(NamedTuple):
+    places: np.ndarray
+    weights: np.ndarray
+    colour: np.ndarray
+    lights: np.ndarray
+    """The light of the four lit cells, a byte each."""
+
+
+@jit(**FAST)
+def render(
+    terrain: Terrain,
+    eye_x: float,
+    eye_y: float,
+    eye_z: float,
+    yaw: float,
+    pitch: float,
+    time_of_day: float,
+    crack: np.ndarray,
+    drops: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """Draw into `out`, a contiguous uint8 [64, 64, 3].
+
+    Angles are in degrees: yaw 0 looks to +z, yaw 90 to -x, and positive pitch down. `crack` is a block's
+    x, y, z and how far it is broken, from 0 to 1. Each row of `drops` is a centre x, y, z and a block id.
+    """
+    camera = aim(eye_x, eye_y, eye_z, yaw, pitch)
+    blocks, light = terrain.blocks.reshape(CELLS), terrain.light.reshape(CELLS)
+    hits = cast_rays(terrain, camera)
+    add_drops(camera, drops, hits)
+    # Colour and light start as zeros: a ray that ends in far water meets no surface, yet is shaded.
+    surfaces = _Surfaces(
+        np.empty(6 * PIXELS, u32), np.empty(3 * PIXELS, f32), np.zeros(PIXELS, u32), np.zeros(PIXELS, u32)
+    )
+    _locate(camera, hits.depth, surfaces.places, surfaces.weights)
+    _look_up(blocks, light, hits, surfaces)
+    if crack[3] > 0:
+        cracked = flat_index(camera, minus((f32(crack[0]), f32(crack[1]), f32(crack[2])), camera.home))
+        _add_cracks(cracked, crack[3], hits, surfaces)
+    eye_cell, packed = flat_index(camera, (ZERO, ZERO, ZERO)), np.empty(PIXELS, u32)
+    sky = sky_at(time_of_day, light[eye_cell] >> 4 == 0)
+    _shade(camera, sky, blocks[eye_cell], hits, surfaces, packed)
+    channels = out.reshape(3 * PIXELS)
+    for pixel in range(PIXELS):
+        for channel in range(3):
+            channels[3 * pixel + channel] = packed[pixel] >> 8 * channel
+
+
+@jit(**FAST, _nrt=False)
+def _locate(camera: Camera, depths: np.ndarray, places: np.ndarray, weights: np.ndarray) -> None:
+    for pixel in range(PIXELS):
+        ray, depth = ray_through(camera, pixel), depths[pixel]
+        cell = cell_at(camera, ray, depth)
+        entries = crossings(camera, ray, cell, -HALF)
+        level = (entries[1] >= entries[0]) & (entries[1] >= entries[2])
+        faces_x = (not level) & (entries[0] > entries[2])
+        inward = (f32(faces_x), f32(level), ONE - f32(faces_x) - f32(level))
+        across = (ONE - inward[0], ZERO, inward[0])
+        up = (ZERO, ONE - inward[1], inward[1])
+        point = minus(along(camera.eye, ray, depth), cell)
+        u, v, rising = dot(point, across), dot(point, up), dot(ray, inward) > ZERO
+
+        face = (f32(BOTTOM) if rising else f32(TOP)) if level else f32(SIDE)
+        blur = f32(depth > f32(3)) + f32(depth > f32(6)) + f32(depth > f32(12))
+        places[_BLOCK + pixel] = flat_index(camera, cell)
+        places[_TEXEL + pixel] = np.int32((blur * f32(3) + face) * f32(FACE_TEXELS) + texel_at(u, v))
+
+        front = along(cell, inward, -ONE if rising else ONE)
+        beside, step_up = along(front, across, ONE if u > HALF else -ONE), ONE if v > HALF else -ONE
+        places[_FRONT + pixel] = flat_index(camera, front)
+        places[_BESIDE + pixel] = flat_index(camera, beside)
+        places[_ABOVE + pixel] = flat_index(camera, along(front, up, step_up))
+        places[_DIAGONAL + pixel] = flat_index(camera, along(beside, up, step_up))
+        weights[_TO_BESIDE + pixel], weights[_TO_ABOVE + pixel] = abs(u - HALF), abs(v - HALF)
+        weights[_SHADE + pixel] = (HALF if rising else ONE) if level else f32(0.6) if faces_x else f32(0.8)
+
+
+@jit(**FAST, _nrt=False)
+def _look_up(blocks: np.ndarray, light: np.ndarray, hits: Hits, surfaces: _Surfaces) -> None:
+    places = surfaces.places
+    for pixel in range(PIXELS):
+        cell = places[_BLOCK + pixel]
+        if hits.sprite[pixel]:
+            surfaces.colour[pixel], surfaces.lights[pixel] = hits.sprite[pixel], light[cell] * 0x01010101
+            surfaces.weights[_SHADE + pixel] = 0.9
+        elif hits.depth[pixel] < NOTHING:
+            surfaces.colour[pixel] = ATLAS[u32(blocks[cell] * BLOCK_TEXELS + places[_TEXEL + pixel])]
+            surfaces.lights[pixel] = (
+                _BRIGHTEST_GLOW
+                if blocks[cell] == LAVA
+                else light[places[_FRONT + pixel]]
+                | light[places[_BESIDE + pixel]] << 8
+                | light[places[_ABOVE + pixel]] << 16
+                | light[places[_DIAGONAL + pixel]] << 24
+            )
+
+
+@jit(**FAST, _nrt=False)
+def _add_cracks(cracked: int, progress: float, hits: Hits, surfaces: _Surfaces) -> None:
+    stage = np.ceil(progress * 10) / 10
+    for pixel in range(PIXELS):
+        if surfaces.places[_BLOCK + pixel] == cracked and not hits.sprite[pixel]:
+            surfaces.weights[_SHADE + pixel] *= (
+                0.45 if CRACKS[surfaces.places[_TEXEL + pixel] % FACE_TEXELS] < stage else 1
+            )
+
+
+@jit(**INLINE)
+def _byte(packed: int, place: int) -> float:
+    return f32(np.int32(u32(packed >> u32(8 * place)) & u32(0xFF)))
+
+
+@jit(**INLINE)
+def _levels(light: float) -> Vector:
+    """Sky light, glow and openness; all 0 in a wall."""
+    sky = np.floor(light / f32(16))
+    return (ZERO, ZERO, ZERO) if light == f32(WALL) else (sky, light - sky * f32(16), ONE)
+
+
+@jit(**INLINE)
+def _blended_light(sky: Sky, lights: int, to_beside: float, to_above: float) -> Vector:
+    beside, above = _levels(_byte(lights, 1)), _levels(_byte(lights, 2))
+    diagonal = _levels(_byte(lights, 3) if beside[2] + above[2] > ZERO else f32(WALL))
+    sky_level, glow, openness = mix(
+        mix(_levels(_byte(lights, 0)), beside, to_beside), mix(above, diagonal, to_beside), to_above
+    )
+    per_open = ONE / max(openness, f32(0.01))
+    colour = light_colour(sky, sky_level * per_open, glow * per_open)
+    return along((ZERO, ZERO, ZERO), colour, f32(0.2) + f32(0.8) * openness)
+
+
+@jit(**INLINE)
+def _tinted(colour: Vector, tint: Vector, shade: float) -> Vector:
+    return colour[0] * tint[0] * shade, colour[1] * tint[1] * shade, colour[2] * tint[2] * shade
+
+
+@jit(**FAST, _nrt=False)
+def _shade(
+    camera: Camera, sky: Sky, eye_block: int, hits: Hits, surfaces: _Surfaces, out: np.ndarray
+) -> None:
+    water = _tinted(_WATER_COLOUR, light_colour(sky, f32(FULL), ZERO), f32(0.85))
+    submerged = eye_block in (WATER, LAVA)
+    murk, murk_density = (_DEEP_WATER_COLOUR, f32(0.25)) if eye_block == WATER else (_LAVA_COLOUR, f32(1e6))
+    for pixel in range(PIXELS):
+        ray, depth, texel = ray_through(camera, pixel), hits.depth[pixel], surfaces.colour[pixel]
+        length, water_depth = np.sqrt(dot(ray, ray)), hits.water_depth[pixel]
+        to_beside, to_above = surfaces.weights[_TO_BESIDE + pixel], surfaces.weights[_TO_ABOVE + pixel]
+        light = _blended_light(sky, surfaces.lights[pixel], to_beside, to_above)
+        colour = (_byte(texel, 0), _byte(texel, 1), _byte(texel, 2))
+        colour = _tinted(colour, light, surfaces.weights[_SHADE + pixel])
+        colour = mix(colour, water, (f32(0.25) if submerged else f32(0.68)) if water_depth < depth else ZERO)
+        distance = (depth if submerged else min(depth, water_depth)) * length
+        fog = clamp((distance - f32(FOG_START)) / f32(VIEW_DISTANCE - FOG_START), 0, 1)
+        colour = mix(colour, sky_colour(sky, camera, ray, length), fog)
+        murkiness = ONE - ONE / (ONE + murk_density * min(distance, f32(16)))
+        red, green, blue = mix(colour, murk, murkiness if submerged else ZERO)
+        out[pixel] = np.int32(red) | np.int32(green) << 8 | np.int32(blue) << 16

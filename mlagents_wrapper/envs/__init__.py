@@ -1,0 +1,1 @@
+"""Adapters for the real game, and for Gymnasium and PettingZoo envs."""

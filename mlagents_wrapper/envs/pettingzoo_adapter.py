@@ -1,0 +1,121 @@
+"""A PettingZoo parallel env as a brain with several agents, which share one policy."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import replace
+from pkgutil import resolve_name
+from typing import Any
+
+import numpy as np
+
+from mlagents_wrapper.brain import BrainInfo, EpisodeRecord, action_column
+from mlagents_wrapper.envs.faults import as_reward, checked_reset, explained
+from mlagents_wrapper.envs.gymnasium_adapter import LONGEST_EPISODE, short_seed
+from mlagents_wrapper.envs.spaces import describe_spaces, read_mask, split_observation, to_action
+from mlagents_wrapper.settings import WrapperSettings
+from mlagents_wrapper.support.errors import UserError
+
+
+@explained
+def make(env_id: str) -> Any:
+    try:
+        factory = resolve_name(env_id)
+    except (ImportError, AttributeError, ValueError, TypeError) as error:
+        raise UserError(f"{env_id!r} should name a function that makes a PettingZoo env: {error}") from None
+    return factory()
+
+
+class PettingZooWrapper:
+    """A step has a row for each agent that is playing or has just ended. The score is their mean return."""
+
+    @explained
+    def __init__(self, env: Any, settings: WrapperSettings, *, env_id: str, agent_id: Hashable = 0) -> None:
+        self.env, self._number, self._names = env, agent_id, list(env.possible_agents)
+        if settings.frame_skip > 1:
+            raise UserError(f"wrapper.frame_skip must be 1 for {env_id}, which has several agents.")
+        self._observed, self._acted = env.observation_space(self._names[0]), env.action_space(self._names[0])
+        brain = describe_spaces(env_id, self._observed, self._acted, settings)
+        for name in self._names:
+            for found, shared in (
+                (env.observation_space(name), self._observed),
+                (env.action_space(name), self._acted),
+            ):
+                if found != shared:
+                    raise UserError(
+                        f"The agents of {env_id} share one policy, so they need the same spaces. "
+                        f"{self._names[0]} has {shared}, and {name} has {found}."
+                    )
+        space = getattr(env, "state_space", None)
+        own_size = 0 if space is None else len(split_observation(space, space.sample())[1])
+        self._state_space = space if own_size else None
+        joined_size = brain.vector_observation_space_size * len(self._names)
+        self.brain_parameters = replace(brain, state_size=own_size or joined_size)
+        self.episode_limit = getattr(env.unwrapped, "max_cycles", None) or LONGEST_EPISODE
+        self.episode = EpisodeRecord(None)
+        self._masked = False
+
+    @explained
+    def reset(self, seed: int | None = None) -> BrainInfo:
+        self.episode = EpisodeRecord(seed)
+        observations, infos = checked_reset(self.env.reset(seed=short_seed(seed)))
+        return self._brain_info(observations, infos, {}, {}, {})
+
+    @explained
+    def step(self, actions: np.ndarray) -> BrainInfo:
+        """`actions` has a row for each of the last step's."""
+        decided = {
+            name: row for name, row in zip(self._shown, actions, strict=True) if name in self.env.agents
+        }
+        observations, rewards, terminated, _, infos = self.env.step(
+            {name: to_action(self._acted, row) for name, row in decided.items()}
+        )
+        self.episode.steps += 1
+        rewards = {name: as_reward(reward) for name, reward in rewards.items()}
+        self.episode.pay(sum(rewards.values()) / len(self._names))
+        return self._brain_info(observations, infos, decided, rewards, terminated)
+
+    def close(self) -> None:
+        self.env.close()
+
+    def _brain_info(
+        self,
+        observations: Mapping[Any, Any],
+        infos: Mapping[Any, Any],
+        decided: Mapping[Any, np.ndarray],
+        rewards: Mapping[Any, float],
+        terminated: Mapping[Any, bool],
+    ) -> BrainInfo:
+        self._shown = shown = list(dict.fromkeys([*decided, *self.env.agents]))
+        images, vectors = zip(
+            *(split_observation(self._observed, observations[name]) for name in shown), strict=True
+        )
+        done = np.array([name not in self.env.agents for name in shown]) | (
+            self.episode.steps >= self.episode_limit
+        )
+        no_action = np.zeros(*action_column(self.brain_parameters))
+        state = self._state(dict(zip(shown, vectors, strict=True)))
+        return BrainInfo(
+            visual_observations=[np.array(camera) for camera in zip(*images, strict=True)],
+            vector_observations=np.array(vectors),
+            rewards=np.array([rewards.get(name, 0) for name in shown], np.float32),
+            local_done=done,
+            max_reached=done & [not terminated.get(name) for name in shown],
+            agents=[(self._number, name) for name in shown],
+            previous_vector_actions=np.array([decided.get(name, no_action) for name in shown]),
+            action_masks=self._masks(
+                [read_mask(self._acted, observations[n], infos.get(n, {})) for n in shown]
+            ),
+            episode_start=np.array([name not in decided for name in shown]),
+            states=np.tile(state, (len(shown), 1)),
+        )
+
+    def _state(self, vectors: Mapping[Any, np.ndarray]) -> np.ndarray:
+        """The env's own, or else every agent's vector, with zeros for those that are out."""
+        if self._state_space is not None:
+            return split_observation(self._state_space, self.env.state())[1]
+        absent = np.zeros(self.brain_parameters.vector_observation_space_size, np.float32)
+        return np.concatenate([vectors.get(name, absent) for name in self._names])
+
+    def _masks(self, masks: list[np.ndarray | None]) -> np.ndarray | None:
+        self._masked |= any(mask is not None for mask in masks)
+        everything = np.ones(sum(self.brain_parameters.vector_action_space_size), bool)
+        return np.array([everything if mask is None else mask for mask in masks]) if self._masked else None

@@ -1,0 +1,1 @@
+"""Rollout pickles, read without running their code."""

@@ -1,0 +1,1 @@
+"""Errors, files, progress bars and the base of the settings. Nothing here knows about MineRL."""

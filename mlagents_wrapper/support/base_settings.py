@@ -1,0 +1,141 @@
+"""The base of every settings class: typed, frozen, and strict about its keys."""
+
+import os
+import reprlib
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from types import NoneType, UnionType
+from typing import Annotated, Any, Literal, Self, Union, get_args, get_origin
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    model_validator,
+)
+
+from mlagents_wrapper.support.errors import UserError, nearest
+
+_SHORT = reprlib.Repr()
+_SHORT.maxlevel = 1
+
+
+def brief(text: object, most: int = 80) -> str:
+    """Keeps a message short, whatever a file holds."""
+    whole = str(text)
+    return whole if len(whole) <= most else f"{whole[:most]}..."
+
+
+def listed(names: Sequence[str], most: int = 12) -> str:
+    return ", ".join(map(brief, names[:most])) + f" and {len(names) - most:,} more" * (len(names) > most)
+
+
+def kinds_of(annotation: Any) -> set[Any]:
+    """The classes that a field's value may have."""
+    origin, arguments = get_origin(annotation), get_args(annotation)
+    if origin in (Union, UnionType):
+        return set().union(*map(kinds_of, arguments))
+    return kinds_of(arguments[0]) if origin is Annotated else {origin or annotation}
+
+
+def _from_word(value: str, kinds: set[Any]) -> Any:
+    """Reads a choice in any case, and the manual's words for a key that is not set."""
+    word = value.lower()
+    if Literal in kinds:
+        return word
+    if kinds == {tuple, NoneType}:  # a filter, where `none` would mean the opposite
+        return None if word == "all" else value
+    is_section = any(hasattr(kind, "model_fields") for kind in kinds)
+    if NoneType in kinds and (word == "none" or (word == "off" and is_section)):
+        return None
+    return next(iter(kinds))() if word == "none" and kinds in ({tuple}, {dict}) else value
+
+
+def _number(value: object) -> object:
+    """YAML reads `5.0e4` as text and `yes` as a boolean; the first is a number and the second is not."""
+    if isinstance(value, bool):
+        raise ValueError("should be a number")
+    if isinstance(value, str) and not value.strip().isdecimal():
+        try:
+            return float(value)
+        except ValueError:
+            raise ValueError("should be a number") from None
+    return value
+
+
+def expanded(path: str | Path) -> Path:
+    return Path(os.path.expanduser(path))  # noqa: PTH111  (Path's own raises on an unknown user)
+
+
+UserPath = Annotated[Path, AfterValidator(expanded)]
+NonNegativeInt = Annotated[int, Field(ge=0), BeforeValidator(_number)]
+PositiveInt = Annotated[int, Field(ge=1), BeforeValidator(_number)]
+Number = Annotated[float, BeforeValidator(_number)]
+PositiveFloat = Annotated[float, Field(gt=0), BeforeValidator(_number)]
+NonNegativeFloat = Annotated[float, Field(ge=0), BeforeValidator(_number)]
+Fraction = Annotated[float, Field(ge=0, le=1), BeforeValidator(_number)]
+
+
+class _UnknownKey(ValueError):
+    def __init__(self, key: str, suggestion: str) -> None:
+        self.key, self.suggestion = key, suggestion
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _check_keys(cls, values: Any) -> Any:
+        if not isinstance(values, Mapping):
+            return values
+        checked = dict(cls._respelled(values))
+        for key, value in list(checked.items()):
+            if key not in cls.model_fields:
+                raise _UnknownKey(brief(key), cls.nearest_path(brief(key)))
+            if isinstance(value, str):
+                checked[key] = _from_word(value, kinds_of(cls.model_fields[key].annotation))
+        return checked
+
+    @classmethod
+    def _respelled(cls, values: Mapping[str, Any]) -> Mapping[str, Any]:
+        """A class whose keys have other spellings translates them here."""
+        return values
+
+    @classmethod
+    def nearest_path(cls, key: str) -> str:
+        """Looks one level down too, for a key that is spelt right and put in the wrong place."""
+        paths = {name: name for name in cls.model_fields}
+        for section, info in cls.model_fields.items():
+            for kind in (info.annotation, *getattr(info.annotation, "__args__", ())):
+                for name in getattr(kind, "model_fields", ()):
+                    paths.setdefault(name, f"{section}.{name}")
+        return paths[nearest(key, paths)]
+
+    @classmethod
+    def parse(cls, values: "Self | Mapping[str, Any] | None") -> Self:
+        """Validate `values`. The UserError names each key at fault."""
+        try:
+            return cls.model_validate({} if values is None else values)
+        except ValidationError as error:
+            raise UserError(" ".join(_describe(fault) for fault in error.errors()[:5])) from None
+
+
+def _describe(fault: Mapping[str, Any]) -> str:
+    path = ".".join(map(brief, fault["loc"]))
+    cause = fault.get("ctx", {}).get("error")
+    if isinstance(cause, _UnknownKey):
+        prefix = f"{path}." if path else ""
+        return (
+            f"Unknown setting {prefix + cause.key!r}; the nearest valid key is {prefix + cause.suggestion!r}."
+        )
+    if fault["type"] == "missing":
+        return f"The setting {path!r} is missing."
+    reason = "should hold `key: value` lines" if fault["type"] == "model_type" else str(cause or fault["msg"])
+    reason = brief(reason, 240)
+    if not path:
+        return f"Bad settings: {reason}."
+    return f"Bad value {_SHORT.repr(fault['input'])} for {path!r}: {reason.removeprefix('Input ')}."

@@ -1,0 +1,1 @@
+"""Pools of envs and of jobs, in local processes or on Ray."""

@@ -1,0 +1,130 @@
+"""The envs that one worker process hosts."""
+
+import logging
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pkgutil import resolve_name
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mlagents_wrapper.brain import BrainInfo, EpisodeRecord, join_agents
+from mlagents_wrapper.envs.faults import EnvBug
+from mlagents_wrapper.settings import WrapperSettings
+from mlagents_wrapper.wrapper import GameError
+
+log = logging.getLogger("minerl_agent")
+
+
+class EnvSpec(NamedTuple):
+    factory: str
+    """`module:function`, called with the env id."""
+    env_id: str
+    settings: WrapperSettings
+    wrapper: str = "mlagents_wrapper.wrapper:MineRLToMLAgentWrapper"
+
+    def make(self, agent_id: int = 0) -> Any:
+        env = resolve_name(self.factory)(self.env_id)
+        return resolve_name(self.wrapper)(env, self.settings, env_id=self.env_id, agent_id=agent_id)
+
+
+def is_multi_agent(env_id: str) -> bool:
+    """Whether it names the maker of a PettingZoo env, as `mpe2.simple_spread_v4:parallel_env` does."""
+    return ":" in env_id and env_id.endswith("parallel_env")
+
+
+def gymnasium_spec(env_id: str, settings: WrapperSettings | None = None, rendered: bool = False) -> EnvSpec:
+    """Of a Gymnasium task, or of a PettingZoo one."""
+    module, wrapper = (
+        ("mlagents_wrapper.envs.pettingzoo_adapter", "PettingZooWrapper")
+        if is_multi_agent(env_id)
+        else ("mlagents_wrapper.envs.gymnasium_adapter", "GymnasiumWrapper")
+    )
+    factory = f"{module}:{'make_rendered' if rendered else 'make'}"
+    return EnvSpec(factory, env_id, settings or WrapperSettings(), f"{module}:{wrapper}")
+
+
+class StepRequest(NamedTuple):
+    actions: dict[int, np.ndarray]
+    seeds: dict[int, int]
+    """The envs to reset, and their worlds. One that also has an action plays it, and is reset again."""
+    stall_ticks: float
+    seconds: float
+
+
+class StepResult(NamedTuple):
+    """What one group did with its last order."""
+
+    group: int
+    info: BrainInfo
+    rows: dict[int, slice]
+    """Each env's agents in `info`."""
+    ticks: int
+    finished: dict[int, EpisodeRecord]
+    """The envs whose episodes are over."""
+    served: bool
+    """Its game is the embedded world, behind the real minerl package."""
+
+
+@contextmanager
+def _time_limit(seconds: float) -> Iterator[None]:
+    """Breaks off a call that waits on a hung game, so that the game can be reconnected."""
+
+    def give_up(*_: object) -> None:
+        raise GameError(f"The game gave no answer in {seconds:g} s.")
+
+    signal.signal(signal.SIGALRM, give_up)
+    signal.setitimer(signal.ITIMER_REAL, seconds)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+
+
+class EnvGroup:
+    def __init__(self, spec: EnvSpec, group: int) -> None:
+        self._spec, self._group = spec, group
+        self._envs: dict[int, Any] = {}
+
+    def advance(self, request: StepRequest) -> StepResult:
+        try:
+            return self._advance(request)
+        except EnvBug:
+            self.close()  # so that a second failure cannot be put down to what the first left behind
+            self._envs.clear()
+            raise
+
+    def _advance(self, request: StepRequest) -> StepResult:
+        infos, rows, ticks, finished, start = [], {}, 0, {}, 0
+        with _time_limit(request.seconds):
+            for number in sorted(request.seeds.keys() | request.actions.keys()):
+                if number not in self._envs:
+                    self._envs[number] = self._spec.make(number)
+                env = self._envs[number]
+                if number in request.seeds:
+                    info = env.reset(request.seeds[number])
+                    if number in request.actions:
+                        env.step(request.actions[number])
+                        ticks += env.episode.steps
+                        info = env.reset(request.seeds[number])
+                else:
+                    episode, before = env.episode, env.episode.steps
+                    info = env.step(request.actions[number])
+                    ticks += episode.steps - before
+                    if episode.steps - episode.last_gain >= request.stall_ticks:
+                        info.max_reached |= ~info.local_done
+                        info.local_done[:] = True
+                    if all(info.local_done.tolist()):
+                        finished[number] = episode
+                infos.append(info)
+                rows[number] = slice(start, start := start + len(info.agents))
+        served = getattr(env.env, "simulated", False)
+        return StepResult(self._group, join_agents(infos), rows, ticks, finished, served)
+
+    def close(self) -> None:
+        for env in self._envs.values():
+            try:
+                env.close()
+            except Exception as error:  # minerl's close() always raises under a remote instance manager
+                log.debug("Closing an env failed: %r", error)

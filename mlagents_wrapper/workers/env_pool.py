@@ -1,0 +1,262 @@
+"""Many envs in worker processes, which play while the policy answers another group, and are kept alive."""
+
+import logging
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from mlagents_wrapper.envs.faults import EnvBug
+from mlagents_wrapper.settings import Recovery
+from mlagents_wrapper.support.errors import UserError
+from mlagents_wrapper.tasks import is_minerl
+from mlagents_wrapper.workers.env_group import EnvSpec, StepRequest, StepResult
+from mlagents_wrapper.workers.processes import Worker, WorkerError, close_all
+
+log = logging.getLogger("minerl_agent")
+_RECONNECTS = 2
+_TURNS_THAT_PROVE_HEALTH = 50
+_POLL_SECONDS = 0.2
+_GRACE_SECONDS = 5
+
+
+class EnvsLost(UserError):
+    """Every env has failed and no more may be started, or trying again would not help."""
+
+
+class Usage:
+    """What the pool spends. A subclass can write it down before it is spent, or refuse."""
+
+    def __init__(self, ticks: int = 0) -> None:
+        self.ticks = ticks
+        """Game ticks played, or ordered and not yet reported."""
+
+    def reserve_ticks(self, count: int) -> None:
+        self.ticks += count
+
+    def may_launch(self) -> bool:
+        return True
+
+
+class Heartbeat(NamedTuple):
+    """An idle game plays one decision now and then. It writes its count of ticks as that episode ends."""
+
+    seconds: float
+    action: np.ndarray
+    world: int
+    max_ticks: int
+
+
+@dataclass(eq=False)
+class _Group:
+    number: int
+    envs: list[int]
+    worker: Any = None
+    request: Any = None
+    overdue_at: float = 0.0
+    answered_at: float = -np.inf
+    late: bool = False
+    outdated: bool = False
+    """Its pending order is a heartbeat, or from before the latest `start`."""
+    worlds: dict[int, int] = field(default_factory=dict)
+    """The seeds of its unfinished episodes."""
+    failures: int = 0
+    healthy_turns: int = 0
+
+
+class EnvPool:
+    """`start` begins episodes; then `receive` each turn and `respond` to it.
+
+    A group that fails loses its unfinished episodes, whose worlds are played again. It is reset, which
+    reconnects; if that keeps failing its worker is relaunched; if that is not allowed, the rest go on.
+    A bug in a user's env stops the pool if it strikes again before the worlds that it cost are played.
+    With `patience`, groups answer in a fixed order, which makes a run repeatable.
+    """
+
+    def __init__(
+        self,
+        spec: EnvSpec,
+        envs: int,
+        workers: int,
+        recovery: Recovery | None = None,
+        usage: Usage | None = None,
+        patience: float = 0.0,
+        start_worker: Callable[[], Any] = Worker,
+    ) -> None:
+        self.usage = usage or Usage()
+        self.served = False
+        """Whether any game has turned out to be `minerl-agent serve`."""
+        self.heartbeat: Heartbeat | None = None
+        self._spec, self._recovery, self._patience = spec, recovery or Recovery(), patience
+        self._start_worker = start_worker
+        parts = np.array_split(np.arange(envs), min(workers, envs))
+        self._groups = {number: _Group(number, part.tolist()) for number, part in enumerate(parts)}
+        self._pending: deque[_Group] = deque()
+        self._seeds: Iterator[int] = iter(())
+        self._replays: deque[int] = deque()
+        self._lost_to: dict[str, set[int]] = {}
+        """For each bug's place, the worlds that it broke off and that are not yet played."""
+        self._stall_ticks = np.inf
+        self._relaunches = 0
+        self._has_answered = False
+        self._last_fault = "every instance that MINERL_TRAINING_MAX_INSTANCES allows has been started."
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        close_all([group.worker for group in self._groups.values() if group.worker])
+
+    def start(self, seeds: Iterator[int], stall_ticks: float = np.inf) -> None:
+        """Reset the envs. Every episode takes the next seed; when they run out, envs fall idle.
+
+        An episode that gains nothing for `stall_ticks` ends as at a time limit. As a true ending it
+        would be a hand-written penalty. A worker is launched when it first has an episode to play.
+        """
+        self._seeds, self._stall_ticks = seeds, stall_ticks
+        self._replays.clear()
+        self._lost_to.clear()
+        for group in self._groups.values():
+            group.worlds.clear()
+            group.outdated = group in self._pending
+        self._wake_idle_groups()
+
+    def receive(self, stop: Callable[[], bool] = lambda: False) -> StepResult | None:
+        """None once no episode is left, or if `stop()` comes first."""
+        while self._pending and not stop():
+            if self.heartbeat and not all(group.outdated for group in self._pending):
+                self.beat()
+            if (group := self._next_to_answer()) is None:
+                continue
+            self._pending.remove(group)
+            outdated, group.outdated, group.late = group.outdated, False, False
+            group.answered_at = time.monotonic()
+            result = self._collect(group)
+            if result is not None and not outdated:
+                return result
+            self._wake_idle_groups()
+        if not self._groups:
+            raise EnvsLost(f"No env is left to play in: {self._last_fault}")
+        return None
+
+    def respond(self, result: StepResult, actions: np.ndarray, max_ticks: float = np.inf) -> None:
+        """Step the turn's envs and restart the finished ones, as far as `max_ticks` in all allows."""
+        playing = [env for env in result.rows if env not in result.finished]
+        affordable = max(0, (max_ticks - self.usage.ticks) / self._spec.settings.frame_skip)
+        steps = {env: actions[result.rows[env]] for env in playing[: int(min(affordable, len(playing)))]}
+        self._send(self._groups[result.group], steps, list(result.finished) if affordable >= 1 else [])
+
+    def beat(self) -> None:
+        """Send the `heartbeat` to each game that is due one, starting the first if none runs."""
+        assert self.heartbeat
+        seconds, action, world, max_ticks = self.heartbeat
+        groups = list(self._groups.values())
+        for group in [group for group in groups if group.worker] or groups[:1]:
+            idle = group not in self._pending and not group.worlds
+            affordable = self.usage.ticks + self._spec.settings.frame_skip <= max_ticks
+            if idle and affordable and time.monotonic() > group.answered_at + seconds:
+                group.outdated = True
+                self._request(group, {group.envs[0]: action}, {group.envs[0]: world})
+
+    def _wake_idle_groups(self) -> None:
+        while idle := [g for g in self._groups.values() if g not in self._pending and not g.worlds]:
+            if not self._send(idle[0], {}, idle[0].envs):
+                return
+
+    def _send(self, group: _Group, actions: dict[int, np.ndarray], restarting: list[int]) -> bool:
+        """Whether there was anything to send."""
+        seeds = {}
+        for env in restarting:
+            if (seed := self._replays.popleft() if self._replays else next(self._seeds, None)) is not None:
+                seeds[env] = group.worlds[env] = seed
+        if not actions and not seeds:
+            return False
+        self._request(group, actions, seeds)
+        return True
+
+    def _request(self, group: _Group, actions: dict[int, np.ndarray], seeds: dict[int, int]) -> None:
+        if group.worker is None:
+            if not self.usage.may_launch():
+                self._retire(group, "the limit on instances is reached")
+                return
+            group.worker = self._start_worker()
+            group.worker.host("mlagents_wrapper.workers.env_group:EnvGroup", self._spec, group.number)
+        seconds = self._recovery.reset_timeout_seconds if seeds else self._recovery.step_timeout_seconds
+        group.request = StepRequest(actions, seeds, self._stall_ticks, seconds)
+        # The worker keeps its own time. This is for when the worker itself hangs.
+        group.overdue_at = time.monotonic() + seconds + _GRACE_SECONDS
+        self.usage.reserve_ticks(len(actions) * self._spec.settings.frame_skip)
+        group.worker.request("advance", group.request)
+        self._pending.append(group)
+
+    def _next_to_answer(self) -> _Group | None:
+        for group in self._pending:
+            if group.worker.ready(0 if group.late else self._patience):
+                return group
+            if time.monotonic() > group.overdue_at:
+                return group
+            group.late = True
+        workers = [group.worker for group in self._pending]
+        workers[0].wait_for_any(workers, _POLL_SECONDS)
+        return None
+
+    def _collect(self, group: _Group) -> StepResult | None:
+        """A failed order's ticks stay charged: the game may have played them."""
+        if not group.worker.ready():
+            self._recover(group, "Its worker hangs.", can_reconnect=False)
+            return None
+        try:
+            result: StepResult = group.worker.result()
+        except (WorkerError, OSError, UserError) as error:
+            self._stop_if_hopeless(group, error)
+            self._recover(group, str(error).strip(), can_reconnect=group.worker.alive)
+            return None
+        self.usage.ticks += result.ticks - len(group.request.actions) * self._spec.settings.frame_skip
+        self._has_answered = True
+        self.served |= result.served
+        group.healthy_turns += 1
+        if group.healthy_turns == _TURNS_THAT_PROVE_HEALTH:
+            group.failures = 0
+        for env in result.finished:
+            if (world := group.worlds.pop(env, None)) is not None:
+                for lost in self._lost_to.values():
+                    lost.discard(world)
+        return result
+
+    def _stop_if_hopeless(self, group: _Group, error: Exception) -> None:
+        if isinstance(error, UserError) and not self._has_answered:
+            raise error
+        if isinstance(error, EnvBug):
+            if self._lost_to.get(error.place):
+                raise EnvsLost(f"The same error came again, so mend the env. {error}") from None
+            self._lost_to[error.place] = set(group.worlds.values())
+        elif isinstance(error, UserError) and not is_minerl(self._spec.env_id):
+            raise EnvsLost(str(error)) from None
+
+    def _recover(self, group: _Group, fault: str, can_reconnect: bool) -> None:
+        log.debug("%s", fault)
+        self._last_fault = summary = fault.splitlines()[-1] if fault else "unknown"
+        self._replay_worlds(group)
+        group.failures, group.healthy_turns = group.failures + 1, 0
+        if can_reconnect and group.failures <= _RECONNECTS:
+            log.warning("Env group %d failed, and is being reconnected. %s", group.number, summary)
+            return
+        group.worker.kill()
+        group.worker, group.failures = None, 0
+        if self._relaunches < self._recovery.max_relaunches:
+            self._relaunches += 1
+            log.warning("Env group %d failed, and is being relaunched. %s", group.number, summary)
+        else:
+            self._retire(group, f"recovery.max_relaunches is used up. {summary}")
+
+    def _replay_worlds(self, group: _Group) -> None:
+        self._replays += group.worlds.values()
+        group.worlds.clear()
+
+    def _retire(self, group: _Group, why: str) -> None:
+        self._replay_worlds(group)
+        del self._groups[group.number]
+        log.warning("Going on without env group %d: %s", group.number, why)

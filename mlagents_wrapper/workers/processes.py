@@ -1,0 +1,180 @@
+"""Child processes that run functions named `module:function`.
+
+They are fresh interpreters: forking would copy TensorFlow's threads, and multiprocessing's spawn would
+run the caller's script again.
+"""
+
+import atexit
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+import traceback
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, closing, suppress
+from multiprocessing.connection import Connection, Pipe, wait
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+
+from mlagents_wrapper.support.errors import UserError
+from mlagents_wrapper.support.files import own_temporary_folder, sweep
+
+_SECONDS_TO_ANSWER = 0.2
+_SECONDS_TO_EXIT = 10
+
+
+class WorkerError(RuntimeError):
+    """A worker raised an unexpected error, or died."""
+
+
+def cpu_count() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class Worker:
+    """Answers one request at a time. It and its children end when its parent closes it, or dies."""
+
+    def __init__(self) -> None:
+        self.connection, theirs = Pipe()
+        self._busy = False
+        environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path), "OPENBLAS_NUM_THREADS": "1"}
+        # -P keeps the working folder, where a submission has its test.py, off the import path.
+        script = f"import {__name__} as m; m.serve({theirs.fileno()}, {os.getpid()})"
+        with theirs:
+            self.process = subprocess.Popen(
+                [sys.executable, "-P", "-c", script],
+                pass_fds=[theirs.fileno()],
+                env=environment,
+                stdin=subprocess.DEVNULL,
+                stdout=2,  # standard output belongs to the parent's JSON
+                start_new_session=True,  # Ctrl-C is the parent's to act on
+            )
+
+    @property
+    def alive(self) -> bool:
+        return self.process.poll() is None
+
+    def host(self, name: str, *arguments: Any) -> None:
+        """Have it make the object, which must have `close`, whose methods later requests call."""
+        self._send(name, arguments, True)
+
+    def request(self, name: str, *arguments: Any) -> None:
+        """Call `module:function`, or a method of the hosted object."""
+        self._busy = True
+        self._send(name, arguments, False)
+
+    def _send(self, *message: Any) -> None:
+        with suppress(OSError):  # `result` reports the death
+            self.connection.send(message)
+
+    def ready(self, seconds: float = 0) -> bool:
+        """Whether `result` would answer at once, or does within `seconds`."""
+        return self.connection.poll(seconds)
+
+    @staticmethod
+    def wait_for_any(workers: Sequence["Worker"], seconds: float) -> None:
+        wait([worker.connection for worker in workers], seconds)
+
+    def result(self) -> Any:
+        try:
+            failure, value = self.connection.recv()
+        except (EOFError, OSError):
+            raise WorkerError(f"A worker process died with status {self.process.wait()}.") from None
+        self._busy = False
+        if failure is not None:
+            raise failure
+        return value
+
+    def ask_to_exit(self) -> None:
+        if self._busy and not self.connection.closed and not self.connection.poll(_SECONDS_TO_ANSWER):
+            self.process.terminate()
+        self.connection.close()
+
+    def kill(self, after_seconds: float = 0) -> None:
+        self.connection.close()
+        with suppress(subprocess.TimeoutExpired):
+            self.process.wait(after_seconds)
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(self.process.pid, signal.SIGKILL)
+        self.process.wait()
+        sweep(Path(tempfile.gettempdir()))
+
+
+class InlineWorker:
+    """Hosts its object in this process, which suits envs that cost less than a message does."""
+
+    alive = True
+
+    def host(self, name: str, *arguments: Any) -> None:
+        self._hosted = resolve_name(name)(*arguments)
+
+    def request(self, name: str, *arguments: Any) -> None:
+        self._failure, self._value = attempt(getattr(self._hosted, name), arguments)
+
+    def ready(self, seconds: float = 0) -> bool:
+        return True
+
+    def result(self) -> Any:
+        if self._failure is not None:
+            raise self._failure
+        return self._value
+
+    def ask_to_exit(self) -> None:
+        pass
+
+    def kill(self, after_seconds: float = 0) -> None:
+        self._hosted.close()
+
+
+def close_all(workers: Sequence[Worker]) -> None:
+    for worker in workers:
+        worker.ask_to_exit()
+    deadline = time.monotonic() + _SECONDS_TO_EXIT
+    for worker in workers:
+        worker.kill(max(deadline - time.monotonic(), 0))
+
+
+def serve(descriptor: int, parent: int) -> None:
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
+    atexit.register(_end_group)  # registered first, so it runs after minerl's own clean-up
+    own_temporary_folder()
+    os.set_inheritable(descriptor, False)  # a game that held it open would hide our death
+    threading.Thread(target=_die_with, args=(parent,), daemon=True).start()
+    connection, hosted = Connection(descriptor), None
+    with ExitStack() as cleanup, suppress(EOFError, ConnectionError):
+        while True:
+            name, arguments, is_host = connection.recv()
+            if is_host:
+                hosted = cleanup.enter_context(closing(resolve_name(name)(*arguments)))
+            else:
+                connection.send(
+                    attempt(resolve_name(name) if ":" in name else getattr(hosted, name), arguments)
+                )
+
+
+def attempt(function: Callable[..., Any], arguments: Sequence[Any]) -> tuple[Exception | None, Any]:
+    """The failure, in a form that can be sent to the parent, or else the result."""
+    try:
+        return None, function(*arguments)
+    except (UserError, OSError, WorkerError) as error:
+        return error, None
+    except Exception:
+        return WorkerError(traceback.format_exc()), None
+
+
+def _die_with(parent: int) -> None:
+    """A worker that is waiting on a game would not notice that its parent has gone."""
+    while os.getppid() == parent:
+        time.sleep(0.5)
+    os.kill(os.getpid(), signal.SIGTERM)
+    time.sleep(_SECONDS_TO_EXIT)
+    _end_group()
+
+
+def _end_group() -> None:
+    """The group is this worker's own, and holds whatever it started."""
+    os.killpg(0, signal.SIGKILL)

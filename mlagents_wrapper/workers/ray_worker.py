@@ -1,0 +1,90 @@
+"""Env workers on the nodes of a Ray cluster, with the interface of a local `Worker`."""
+
+import logging
+import os
+import socket
+from collections.abc import Sequence
+from typing import Any
+
+from mlagents_wrapper.support.errors import UserError
+from mlagents_wrapper.workers.processes import Worker, WorkerError, attempt, close_all
+
+os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+try:
+    import ray
+except ImportError:
+    raise UserError("ray_address needs the ray extra: pip install 'minerl-mlagents[ray]'") from None
+
+_SECONDS_TO_CONNECT = 5
+# Enough to keep workers off a node started with --num-cpus=0, and too little for one ever to queue.
+_CPU_SHARE = 0.01
+
+
+def connect(address: str) -> int:
+    """Join a running cluster, at `host:port` or `auto`. Returns its number of CPUs."""
+    try:
+        if not ray.is_initialized():
+            if address != "auto":  # Ray itself would keep trying for minutes
+                host, _, port = address.rpartition(":")
+                socket.create_connection((host, int(port)), _SECONDS_TO_CONNECT).close()
+            ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
+    except (OSError, ValueError, OverflowError) as error:
+        raise UserError(
+            f"There is no Ray cluster at {address!r} ({error}). Run `ray start`, and set ray_address to the "
+            "head's host:port, or to auto."
+        ) from None
+    if not (cpus := int(ray.cluster_resources().get("CPU", 0))):
+        raise UserError(f"The Ray cluster at {address!r} has no node with a CPU to run envs on.")
+    return cpus
+
+
+class _Relay:
+    """The actor. A process of its own plays the envs, so that they time out and end as local ones do."""
+
+    def __init__(self, name: str, *arguments: Any) -> None:
+        self._worker = Worker()
+        self._worker.host(name, *arguments)
+
+    def call(self, name: str, *arguments: Any) -> tuple[Exception | None, Any, bool]:
+        self._worker.request(name, *arguments)
+        return *attempt(self._worker.result, ()), self._worker.alive
+
+    def close(self) -> None:
+        close_all([self._worker])
+
+
+class RayWorker:
+    def __init__(self) -> None:
+        self.alive = True
+        self._answer: Any = None
+
+    def host(self, name: str, *arguments: Any) -> None:
+        actor: Any = ray.remote(num_cpus=_CPU_SHARE, scheduling_strategy="SPREAD")(_Relay)
+        self._actor = actor.remote(name, *arguments)
+
+    def request(self, name: str, *arguments: Any) -> None:
+        self._answer = self._actor.call.remote(name, *arguments)
+
+    def ready(self, seconds: float = 0) -> bool:
+        return bool(ray.wait([self._answer], timeout=seconds)[0])
+
+    @staticmethod
+    def wait_for_any(workers: Sequence["RayWorker"], seconds: float) -> None:
+        ray.wait([worker._answer for worker in workers], timeout=seconds)
+
+    def result(self) -> Any:
+        try:
+            failure, value, self.alive = ray.get(self._answer)
+        except ray.exceptions.RayError as error:
+            self.alive = False
+            raise WorkerError(f"Ray lost a worker: {error}") from None
+        if failure is not None:
+            raise failure
+        return value
+
+    def ask_to_exit(self) -> None:
+        self._answer = self._actor.close.remote()
+
+    def kill(self, after_seconds: float = 0) -> None:
+        self.ready(after_seconds)
+        ray.kill(self._actor)

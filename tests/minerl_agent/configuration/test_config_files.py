@@ -1,0 +1,235 @@
+"""The configs that people have, and the text that they type after --set."""
+
+import logging
+import re
+from pathlib import Path
+
+import pytest
+
+from minerl_agent.configuration.flags import Flags
+from minerl_agent.configuration.precedence import find_train_dir, load_settings
+from mlagents_wrapper.support.errors import UserError
+from tests.helpers.command_line import TINY
+
+CONFIGS, ROOT = Path(__file__).with_name("configs"), Path(__file__).parents[3]
+SECTIONS = "default: {batch_size: 8, learning_rate: 1, max_steps: 5}\n"
+EVERY_KEY = """
+default_settings:
+  hyperparameters: {beta: 0.02, num_epoch: 9}
+  num_envs: 3
+behaviors:
+  Maze:
+    trainer_type: ppo
+    hyperparameters:
+      {batch_size: 48, buffer_size: 480, learning_rate: 2.0e-4, epsilon: 0.3, lambd: 0.9, num_epoch: 4,
+       shared_critic: false, learning_rate_schedule: constant, beta_schedule: linear,
+       epsilon_schedule: constant}
+    network_settings:
+      {normalize: true, hidden_units: 40, num_layers: 3, vis_encode_type: resnet,
+       memory: {sequence_length: 12}, goal_conditioning_type: hyper, deterministic: false}
+    reward_signals:
+      extrinsic: {gamma: 0.9, strength: 2, network_settings: {hidden_units: 128, memory: null}}
+      curiosity: {encoding_size: null, network_settings: {hidden_units: 24, num_layers: 3}}
+      gail: {strength: 0.1, encoding_size: 56, demo_path: maze.demo, use_vail: true}
+    behavioral_cloning: {demo_path: maze.demo, steps: 70, num_epoch: null, batch_size: null}
+    init_path: null
+    keep_checkpoints: 7
+    checkpoint_interval: 100
+    even_checkpoints: false
+    max_steps: 1.0e4
+    time_horizon: 20
+    summary_freq: 30
+    threaded: true
+    self_play: null
+env_settings: {num_envs: 1, seed: -1}
+engine_settings: {time_scale: 20}
+environment_parameters: null
+checkpoint_settings: {run_id: maze}
+torch_settings: {device: null}
+debug: false
+"""
+
+
+def flags_for(text, *assignments, **flags):
+    Path("config.yaml").write_text(text)
+    return Flags("config.yaml", assignments, **flags)
+
+
+def load(text, *assignments, **flags):
+    return load_settings(flags_for(text, *assignments, **flags), "quick")
+
+
+@pytest.fixture
+def said(caplog):
+    caplog.set_level(logging.INFO, "minerl_agent")
+    return caplog
+
+
+def test_the_behaviors_layout_gives_what_the_flat_one_does(said):
+    nested = load(EVERY_KEY)
+    (notice,) = said.messages
+    assert re.search(
+        "gives default_settings, Maze. Passed over: env_settings.*threaded.*curiosity.net", notice
+    )
+    assert nested == load("""
+        {batch_size: 48, buffer_size: 480, learning_rate: 2.0e-4, beta: 0.02, epsilon: 0.3, lambd: 0.9,
+        num_epoch: 4, learning_rate_schedule: constant, normalize: true, hidden_units: 40, num_layers: 3,
+        vis_encode_type: resnet, use_recurrent: true, sequence_length: 12, memory_size: 128, num_envs: 3,
+        reward_signals: {
+          extrinsic: {gamma: 0.9, strength: 2}, curiosity: {strength: 1, encoding_size: 24},
+          gail: {strength: 0.1, encoding_size: 56, demo_path: maze.demo, use_vail: true}},
+        pretraining: {demo_path: maze.demo, steps: 70, strength: 1, samples_per_update: 0},
+        keep_checkpoints: 7, max_steps: 10000, time_horizon: 20, summary_freq: 30, beta_schedule: linear}""")
+
+
+def test_one_behaviour_applies_whatever_its_name_with_ml_agents_defaults():
+    settings = load((CONFIGS / "behaviors_layout.yaml").read_text(), "batch_size=4", env="Acrobot-v1")
+    assert (settings.hidden_units, settings.max_steps, settings.batch_size) == (24, 32, 4)
+    settings = load("behaviors: {Maze: {trainer_type: ppo}}")
+    assert (settings.batch_size, settings.learning_rate, settings.max_steps) == (1024, 3e-4, 500_000)
+
+
+def test_of_several_behaviours_the_envs_applies(said):
+    text = "behaviors: {CartPole-v1: {max_steps: 7}, Soccer: {trainer_type: poca}}\n"
+    assert find_train_dir(flags_for(text)) == Path("train") and not said.messages
+    assert load(text, env="CartPole-v1").max_steps == 7
+    assert load(text + "default_settings: {max_steps: 9}").max_steps == 9
+    with pytest.raises(UserError, match="no section for MineRLObtainDiamond-v0, only CartPole-v1, Soccer"):
+        load(text)
+
+
+@pytest.mark.parametrize("layout", ["default: {%s}", "behaviors: {Maze: {%s}}"])
+@pytest.mark.parametrize(
+    ("keys", "name"),
+    [
+        ("trainer: sac, tau: 1", "trainer sac"),
+        ("trainer: ppo, tau: 1", "sac"),
+        ("trainer: poca", "trainer poca"),
+        ("self_play: {window: 3}", "self_play"),
+        ("reward_signals: {rnd: {strength: 1}}", "rnd"),
+    ],
+)
+def test_what_cannot_be_honoured_is_refused_by_name(layout, keys, name):
+    with pytest.raises(UserError, match=f"{name} is not supported"):
+        load(layout % keys)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ((CONFIGS / "sac.yaml").read_text(), "trainer sac is not supported; use ppo"),
+        ("behaviors: {A: {trainer_type: sac}}", "trainer sac is not supported"),
+        ("behaviors: {A: {network_settings: {deterministic: true}}}", "deterministic is not supported"),
+        ("behaviors: {A: {network_settings: {vis_encode_type: match3}}}", "'match3'"),
+        ("behaviors: {A: {hyperparamters: {beta: 0}}}", "nearest valid key is 'hyperparameters'"),
+        ("behaviors: {A: {hyperparameters: {bach_size: 1}}}", "nearest valid key is 'batch_size'"),
+        ("behaviors: {A: {beta: 1, hyperparameters: {beta: 0}}}", "'beta' is set at two levels"),
+        ("behaviors: {A: {hyperparameters: 3}}", "'hyperparameters' should hold"),
+        ("behaviors: [A]", "'behaviors' should hold"),
+        ("behaviors: {A: {}}\nseed: 1", "under `default_settings`"),
+        ("behaviours: {A: {}}", "the nearest is 'behaviors'"),
+        ("default: {hyperparameters: {beta: 0}}", "give its keys alone"),
+        ("Default: {seed: 1}", "the nearest is 'default'"),
+        ("deafult: {seed: 1}", "the nearest is 'default'"),
+        ("Hallway: {seed: 1}", "no section for MineRLObtainDiamond-v0, only Hallway"),
+        ("```yaml\nseed: 1\n```", "Leave out Markdown"),
+        ("seed: !!bool 7", "is not YAML"),
+    ],
+)
+def test_mistakes_get_the_right_advice(text, message):
+    with pytest.raises(UserError, match=message):
+        load(text)
+
+
+def test_a_repeated_key_takes_its_last_value_and_each_thing_is_said_once_a_command(said):
+    flags = flags_for((CONFIGS / "repeated_key.yaml").read_text(), env="CorridorBrain")
+    assert [load_settings(flags, preset).hidden_units for preset in ("quick", "diamond")] == [48, 48]
+    assert said.messages == [
+        "config.yaml repeats hidden_units (line 9). The last value is used.",
+        "For CorridorBrain, config.yaml gives default, CorridorBrain.",
+    ]
+
+
+def test_presets_and_merge_keys_need_no_notice(said):
+    load_settings(Flags(), "quick")
+    assert load("default: {<<: {batch_size: 8, learning_rate: 1, max_steps: 5}, max_steps: 6}").max_steps == 6
+    assert not said.messages
+
+
+@pytest.mark.parametrize(
+    ("section", "env"), [("cartpole-v1", "CartPole-v1"), ("MINERLTREECHOP-V0", "MineRLTreechop-v0")]
+)
+def test_a_section_in_the_wrong_case_is_pointed_out(said, section, env):
+    assert load(SECTIONS + f"{section}: {{max_steps: 7}}", env=env).max_steps == 5
+    assert f"Spell it {env!r}" in said.text and f"gives default. Passed over: {section}." in said.text
+
+
+def test_a_pettingzoo_env_may_have_a_section():
+    assert load(SECTIONS + "a.b:parallel_env: {max_steps: 7}", env="a.b:parallel_env").max_steps == 7
+
+
+@pytest.mark.parametrize(
+    "path", ["runs/a #2", "#2", "a: b", "[old]", "{x}/y", "*a", "&a b", "!a", "@a", "%a", "- a", "'a", "|"]
+)
+def test_set_takes_a_path_as_typed(path):
+    settings = load(TINY, f"train_dir={path}", f"reward_signals.gail.demo_path={path}")
+    assert str(settings.train_dir) == settings.reward_signals.gail.demo_path == path
+
+
+def test_set_still_reads_quotes_and_null():
+    settings = load(TINY + "init_path: a", 'train_dir="a b"', "init_path=null", "data_root=~")
+    assert (settings.train_dir, settings.init_path, settings.data_root) == (Path("a b"), None, Path.home())
+
+
+def test_each_default_that_the_manual_spells_as_a_word_can_be_set_so():
+    manual = (ROOT / "docs/settings.md").read_text()
+    rows = re.findall(r"^\| `([\w.]+)` \| (none|off|all) \|", manual, re.MULTILINE)
+    assert len(rows) > 10
+    text = TINY.replace("cloning:", "#") + "reward_signals: {extrinsic: {}}"
+    plain = load(text)
+    for key, word in [*rows, ("summary_path", "None"), ("data_root", "none")]:
+        key = key if hasattr(plain, key.split(".")[0]) else f"demonstrations.{key}"
+        assert load(text, f"{key}={word}").model_dump() == plain.model_dump(), key
+    with pytest.raises(UserError, match="list of stream names"):
+        load(TINY, "demonstrations.streams=none")
+
+
+def test_each_yaml_example_in_the_docs_is_a_config():
+    pages = "\n".join(path.read_text() for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")])
+    examples = re.findall(r"```ya?ml\n(.*?)```", pages, re.DOTALL)
+    assert sum(bool(load(example).demonstrations.mix) for example in examples) == 1
+
+
+def test_a_file_without_the_required_keys_changes_the_preset(said):
+    changes = "demonstrations: {max_steps: 7}"
+    assert load(changes) == load_settings(Flags("quick", ("demonstrations.max_steps=7",)), "quick")
+    assert "read as changes to the usual preset" in said.text
+    assert load("env: CartPole-v1").activation == "tanh"
+    assert load(changes, "batch_size=1", "learning_rate=1", "max_steps=1").cloning is None
+
+
+def chain(links, form="[%s]"):
+    steps = [f"&a{n + 1} " + form % ", ".join([f"*a{n}"] * 9) for n in range(links)]
+    return "[" + ", ".join(["&a0 {x: y}", *steps]) + "]"
+
+
+@pytest.mark.parametrize("key", ["env", "seed", "use_curiosity", "wrapper", "blind_branches", "behaviors"])
+@pytest.mark.parametrize(
+    "value",
+    [chain(9), chain(3), chain(9, "{<<: [%s]}"), "&a [*a]", "[" * 30, f"[&a {'x' * 9000}{', *a' * 1200}]"],
+    ids=["aliases", "under the limit", "merges", "itself", "deep", "long text"],
+)
+def test_a_value_that_explodes_gets_a_short_refusal(key, value):
+    for arguments in [(f"{TINY}{key}: {value}",), (TINY, f"{key}={value}")][: 1 if key == "env" else 2]:
+        with pytest.raises(UserError) as refusal:
+            load(*arguments)
+        assert len(str(refusal.value)) < 1000
+
+
+def test_the_limits_are_named():
+    with pytest.raises(UserError, match=r"line 5: .* over 20,000 values"):
+        load((CONFIGS / "alias_chain.yaml").read_text())
+    with pytest.raises(UserError, match="over 20 levels"):
+        load("seed: " + "{a: " * 21 + "1" + "}" * 21)
+    with pytest.raises(UserError, match="--set takes"):
+        load(TINY, "a." * 2000 + "a=1")

@@ -1,0 +1,156 @@
+import shutil
+import tomllib
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from minerl_agent.configuration.backends import setup_for_testing
+from minerl_agent.configuration.flags import Flags
+from minerl_agent.configuration.precedence import load_settings
+from minerl_agent.configuration.run_settings import RunSettings
+from minerl_agent.configuration.yaml_text import parse_yaml
+from minerl_agent.training.budget import make_plan
+from mlagents_wrapper.support.errors import UserError
+from tests.helpers.command_line import TINY, run
+
+ROOT = Path(__file__).parents[3]
+
+
+def settings_from(text=TINY, *assignments, **flags):
+    Path("config.yaml").write_text(text)
+    return load_settings(Flags("config.yaml", assignments, **flags), "quick")
+
+
+@pytest.mark.parametrize("preset", sorted(path.stem for path in (ROOT / "config").glob("*.yaml")))
+def test_each_preset_fits_the_competitions_budget_unshrunk(preset):
+    settings = load_settings(Flags(preset), "quick")
+    assert make_plan(settings, plays=True, episode_limit=18_000).online_steps == settings.max_steps
+
+
+def test_a_flag_beats_a_variable_which_beats_the_config(monkeypatch):
+    assert settings_from().episodes == 2
+    monkeypatch.setenv("MINERL_MAX_EVALUATION_EPISODES", "3")
+    assert settings_from().episodes == 3
+    assert settings_from(TINY, "episodes=4").episodes == 4
+    assert settings_from(episodes=5).episodes == 5
+
+
+def test_set_changes_one_nested_key():
+    cloning = settings_from(TINY, "cloning.max_steps=1e3").cloning
+    assert (cloning.max_steps, cloning.batch_size) == (1000, 4)
+
+
+def test_the_envs_section_overlays_the_default_and_numbers_may_be_written_as_ml_agents_does():
+    text = (
+        "default: {batch_size: 012, learning_rate: 3e-4, max_steps: 5.0e4}\nMineRLTreechop-v0: {max_steps: 7}"
+    )
+    assert (settings_from(text).max_steps, settings_from(text).batch_size) == (50_000, 12)
+    assert settings_from(text, env="MineRLTreechop-v0").max_steps == 7
+
+
+@pytest.mark.parametrize(
+    ("text", "assignment", "message"),
+    [
+        (TINY + "lerning_rate: 1", None, "'lerning_rate'; the nearest valid key is 'learning_rate'"),
+        (TINY, "wrapper.frameskip=2", "'wrapper.frameskip'; the nearest valid key is 'wrapper.frame_skip'"),
+        (TINY, "frame_skip=2", "the nearest valid key is 'wrapper.frame_skip'"),
+        (TINY, "batch_size=-1", "'batch_size'"),
+        (TINY, "batch_size=1.5", "'batch_size'"),
+        (TINY, "batch_size=yes", "'batch_size'"),
+        (TINY, "learning_rate=nan", "'learning_rate'"),
+        (TINY, "vis_encode_type=cnn", "'vis_encode_type'.*'nature_cnn'"),
+        (TINY, "cloning=3", "'cloning'"),
+        (TINY, "batch_size", "key.path=value"),
+        ("default:\n\tmax_steps: 1", None, "line 2.*spaces, not tabs"),
+        ("default: {}\nseed: 1", None, "'seed' stands beside the sections"),
+        ("default: {}\nMineRLTreeChop-v0: {}", None, "the nearest is 'MineRLTreechop-v0'"),
+        ("deafult: {seed: 5}\nMineRLTreechop-v0: {}", None, "the nearest is 'default'"),
+        ("default: {}\nObtainDiamond: {}", None, "the nearest is 'MineRLObtainDiamond-v0'"),
+        ("default: {}\ndemonstration: {}", None, "Did you mean 'demonstrations'"),
+        ("seed: !!python/object/apply:os.getcwd []", None, "line 1"),
+        ("", None, "should hold"),
+    ],
+)
+def test_mistakes_are_named(text, assignment, message):
+    with pytest.raises(UserError, match=message):
+        settings_from(text, *filter(None, [assignment]))
+
+
+def test_a_bad_variable_is_named(monkeypatch):
+    monkeypatch.setenv("MINERL_TRAINING_MAX_STEPS", "many")
+    with pytest.raises(UserError, match="MINERL_TRAINING_MAX_STEPS"):
+        settings_from()
+
+
+@given(st.integers(0, len(TINY)), st.text("[]{}:,-&*!<>|?#%@'\"\n\t a1.", max_size=6))
+def test_a_mangled_config_loads_or_is_refused_by_name(place, noise):
+    try:
+        assert RunSettings.parse(parse_yaml(TINY[:place] + noise + TINY[place:], "config")).batch_size > 0
+    except UserError as error:
+        assert str(error)
+
+
+@given(st.integers(0, 10_000_000))
+def test_any_budget_shrinks_every_stage_to_fit(max_ticks):
+    settings = load_settings(Flags("diamond", (f"budget.max_ticks={max_ticks}",)), "quick")
+    plan, validations = make_plan(settings, plays=True, episode_limit=18_000), settings.validation.rounds + 1
+    assert (
+        0
+        <= plan.online_steps * settings.wrapper.frame_skip + validations * plan.validation_ticks
+        <= max_ticks
+    )
+    assert plan.warmup_steps <= plan.online_steps
+    assert max_ticks > 500_000 or 0 < plan.cloning_steps < settings.cloning.max_steps
+
+
+@pytest.mark.parametrize("stall_ticks", [100, 1000])
+def test_the_plan_leaves_room_for_the_ticks_that_resets_cost(stall_ticks):
+    settings = load_settings(Flags("diamond", ("max_steps=9e6", f"stall_ticks={stall_ticks}")), "quick")
+    plan = make_plan(settings, plays=True, episode_limit=18_000)
+    ticks = plan.online_steps * 4 + 2 * plan.validation_ticks
+    assert 7_500_000 < ticks + 4 * (ticks // stall_ticks + 32) <= 8_000_000
+
+
+def test_where_diamond_says_to_run_holds_for_the_simulators_preset_too(project, monkeypatch):
+    shutil.copytree(ROOT / "config", project / "config")
+    with (project / "config/diamond.yaml").open("r+") as file:
+        text = file.read().replace("default:\n", "default:\n  train_dir: ~/mine\n", 1)
+        file.seek(0)
+        file.write(text)
+    monkeypatch.setattr("minerl_agent.configuration.sections._PRESETS", project / "config")
+    assert load_settings(Flags(), "quick").train_dir == Path.home() / "mine"
+    assert load_settings(Flags("quick"), "quick").train_dir == Path("train")
+
+
+def test_capitals_and_no_break_spaces_are_read_as_meant():
+    assert settings_from(TINY + "trainer:\N{NO-BREAK SPACE}Offline_BC").trainer == "offline_bc"
+
+
+def test_a_few_steps_still_update_the_policy_and_a_small_budget_shrinks_cloning_alone():
+    plan = make_plan(load_settings(Flags("quick", ("max_steps=300",)), "quick"), True, 18_000)
+    assert plan.warmup_steps < plan.buffer_size == 300
+    plan = make_plan(load_settings(Flags("diamond", ("budget.max_ticks=2000",)), "quick"), False, 18_000)
+    assert (plan.cloning_steps, plan.online_steps) == (100, 0)
+
+
+def test_sections_for_unitys_own_brains_are_passed_over():
+    Path("unity.yaml").write_text(
+        "default: {batch_size: 8, learning_rate: 1, max_steps: 5}\n3DBallLearning: {}"
+    )
+    assert load_settings(Flags("unity.yaml"), "quick").max_steps == 5
+
+
+def test_the_evaluator_tests_a_dense_model_on_the_sparse_task():
+    dense = "MineRLObtainDiamondDense-v0"
+    assert setup_for_testing(Flags(backend="sim"), dense).settings.env == dense
+    assert (
+        setup_for_testing(Flags(backend="sim", evaluator=True), dense).settings.env
+        == "MineRLObtainDiamond-v0"
+    )
+
+
+def test_the_version_is_the_projects(capfd):
+    version = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
+    assert run(capfd, "--version") == (0, f"minerl-agent {version}\n", "")

@@ -1,0 +1,1 @@
+"""The trainers, one in each file, and the steps that they share."""

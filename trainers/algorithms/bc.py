@@ -1,0 +1,146 @@
+"""Behavioural cloning."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mlagents_wrapper.brain import BrainParameters
+from mlagents_wrapper.tasks import ITEM_ACTIONS
+from trainers.algorithms.cloning import cloning_step
+from trainers.data.agreement import Predictions, held_out_report, step_scores
+from trainers.data.buffer import Buffer
+from trainers.data.held_out import hold_out
+from trainers.data.minibatches import DemoBatches
+from trainers.networks.policy_network import Batch
+from trainers.runtime.backend import tf
+from trainers.runtime.compiled import compiled, read_ahead
+from trainers.settings import UnityTrainerException
+from trainers.trainer import Parameters, Trainer
+
+_EVALUATED_STEPS = 8192
+_EVALUATION_BATCH = 512
+
+
+class HeldOut(NamedTuple):
+    loss: float
+    accuracy: dict[str, float]
+    """For each discrete branch, how often the likeliest choice is the demonstrated one."""
+
+
+class BCTrainer(Trainer):
+    """Clones the Buffer given as `demonstrations`, or else the streams at `demo_path`."""
+
+    _KIND = "offline_bc"
+
+    def __init__(
+        self,
+        brain: BrainParameters,
+        trainer_parameters: Parameters,
+        training: bool = True,
+        load: bool = False,
+        seed: int = 0,
+        run_id: str = "run",
+        *,
+        demonstrations: Buffer | None = None,
+    ) -> None:
+        super().__init__(brain, trainer_parameters, training, seed, run_id)
+        settings, self._seed = self._settings, seed
+        if demonstrations is None and training:
+            if settings.demo_path is None:
+                raise UnityTrainerException(
+                    f"The hyperparameter demo_path is missing for the brain {brain.brain_name}."
+                )
+            demonstrations = self._read_demonstrations(settings.demo_path)
+        self._fits_normalisation = self._start(load) and settings.normalize
+        self._train = cloning_step(self._network, self._optimizer, settings.branch_weights)
+        self._predict_batch = compiled(self._predict_on)
+        self.demonstration_buffer = Buffer() if demonstrations is None else demonstrations
+
+    @property
+    def demonstration_buffer(self) -> Buffer:
+        return self._buffer
+
+    @demonstration_buffer.setter
+    def demonstration_buffer(self, buffer: Buffer) -> None:
+        self._buffer, self._held_out = buffer, np.arange(0)
+        if not buffer.update_buffer.length():
+            return
+        settings, rng = self._settings, np.random.default_rng(self._seed)  # the same split after a resume
+        self._demos = demos = DemoBatches(buffer, self.policy.brain, self._network.layout)
+        self._steps = demos.steps()
+        self._split = hold_out(self._steps, settings.held_out_share, rng)
+        is_held = self._split.held.any(axis=1)
+        trained, self._held_out = np.flatnonzero(~is_held), rng.permutation(np.flatnonzero(is_held))
+        self._batches = self._shuffled(demos, trained, settings.batch_size, skip=self.step)
+        if self._fits_normalisation:
+            self._network.normalised.update(demos.sample_vectors(trained, rng))
+
+    @property
+    def _generators(self) -> list[np.random.Generator]:
+        """None: a resumed run draws its batches again from the seed, and skips those already learned."""
+        return []
+
+    def is_ready_update(self) -> bool:
+        return self._training and self._buffer.update_buffer.length() > 0
+
+    def update_policy(self) -> None:
+        """Take `batches_per_epoch` gradient steps."""
+        if not self.is_ready_update():
+            raise UnityTrainerException(
+                "Nothing to clone: the trainer is not training, or has no demonstrations."
+            )
+        for batch in read_ahead(self._batches, self._settings.batches_per_epoch):
+            rate = self._scheduled(self._settings.learning_rate)
+            self._record({"Policy/Learning Rate": rate, **self._train(batch | {"rate": rate})})
+            self.step += 1
+        if self._summary_due:
+            self.write_summary()
+
+    def evaluate(self, max_steps: int | None = None) -> HeldOut | None:
+        """How well the policy predicts the held-out streams; None if there are none."""
+        if not len(self._held_out):
+            return None
+        scores = self._step_scores(max_steps)
+        return HeldOut(scores["loss"], scores["accuracy"])
+
+    def report(self) -> dict[str, Any]:
+        """What `evaluate` gives and more: baselines, the streams' names, and each action's recall."""
+        if not self._buffer.update_buffer.length():
+            return {"never_chosen": {}}
+        report = held_out_report(self.policy.brain, self._steps, self._split, self._predict)
+        if "turns" in report:
+            seen = self._settings.use_previous_action or ()
+            matched = [name for name in report["accuracy"] if name in ("pitch", "yaw", *ITEM_ACTIONS)]
+            report["sees_previous"] = [name for name in matched if seen is True or name in seen]
+        return report
+
+    def _step_scores(self, max_steps: int | None) -> dict[str, Any]:
+        entries = self._held_out[: max_steps and self._demos.entries_for(max_steps)]
+        steps, held = self._steps.at(entries), self._split.held[entries]
+        return step_scores(self.policy.brain, steps, held, self._predict(entries))
+
+    def _predict(self, entries: np.ndarray) -> Predictions:
+        size = self._demos.entries_for(_EVALUATION_BATCH)
+        batches = (self._demos.take(entries[i : i + size]) for i in range(0, len(entries), size))
+        parts = list(map(self._predict_batch, batches))
+        joined = (np.concatenate([part[key] for part in parts]) for key in Predictions._fields)
+        return Predictions(*(rows.reshape(len(entries), -1, *rows.shape[1:]) for rows in joined))
+
+    def _predict_on(self, batch: Batch) -> dict[str, tf.Tensor]:
+        distribution = unprompted = self._network(batch).distribution
+        if self._settings.chain_branches:
+            unprompted = self._network({**batch, "noise": tf.zeros(())}).distribution
+        return {
+            "log_prob": tf.reduce_sum(distribution.log_probs(batch["actions"]), axis=-1),
+            "likeliest": distribution.sample(0.0),
+            "chosen": unprompted.sample(0.0),
+        }
+
+    def write_summary(self) -> None:
+        if len(self._held_out):
+            scores = self._step_scores(_EVALUATED_STEPS)
+            self._record({"Losses/Held-out Cloning Loss": scores["loss"]})
+            for name, share in scores["accuracy"].items():
+                tag = f"Held-out Accuracy/{name}"
+                self._record({tag: share, f"{tag} baseline": scores["baseline"][name]})
+        super().write_summary()

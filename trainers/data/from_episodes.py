@@ -1,0 +1,151 @@
+"""Episodes, in each form that they come in, as a Buffer."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from mlagents_wrapper.brain import BrainInfo, BrainParameters, join_agents, settings_of
+from mlagents_wrapper.dataset.loading import Demonstrations
+from mlagents_wrapper.encoding.rows import RowOptions, encode_episode, split_by_offset
+from mlagents_wrapper.encoding.ticks import Episode, TickActions
+from mlagents_wrapper.support.errors import UserError
+from mlagents_wrapper.tasks import get_task
+from trainers.data.buffer import Buffer, Source
+from trainers.data.fields import ArrayField, Field, JoinedField, ViewField, sequence_indices
+
+_ROW_FIELDS = ("vector_obs", "prev_action", "actions", "rewards", "done")
+
+
+def make_demo_buffer(
+    brain_infos: Sequence[BrainInfo],
+    brain_params: BrainParameters,
+    sequence_length: int,
+    *,
+    drop_idle: bool = False,
+) -> Buffer:
+    """One row from each consecutive pair of an episode's steps.
+
+    Steps from `create_brain_info` are single ticks. Their episodes are encoded whole, with the brain's
+    settings, which gives the rows that `demo_to_buffer` would.
+    """
+    episodes = [
+        _rows_of_ticks(steps, brain_params, drop_idle)
+        if steps[0].recorded_tick
+        else _rows_of_pairs(join_agents(steps))
+        for steps in episodes_of(brain_infos)
+        if len(steps) > 1
+    ]
+    return episode_buffer(episodes, sequence_length)
+
+
+def trajectory_buffer(episodes: Sequence[BrainInfo], sequence_length: int) -> Buffer:
+    return episode_buffer(
+        [_rows_of_pairs(each) for each in episodes if len(each.agents) > 1], sequence_length
+    )
+
+
+def episode_buffer(episodes: Sequence[Mapping[str, Any]], sequence_length: int) -> Buffer:
+    """From each episode's fields, which are not copied."""
+    fields = {
+        key: JoinedField([rows[key] for rows in episodes])
+        for key in (episodes[0] if episodes else ())
+        if key != "action_mask" and all(key in rows for rows in episodes)
+    }
+    if masked := [rows["action_mask"] for rows in episodes if "action_mask" in rows]:
+        allowed = [np.broadcast_to(True, (len(rows["done"]), masked[0].shape[1])) for rows in episodes]
+        fields["action_mask"] = JoinedField(
+            [rows.get("action_mask", a) for rows, a in zip(episodes, allowed, strict=True)]
+        )
+    return _as_buffer(fields, [[np.arange(len(rows["done"]))] for rows in episodes], sequence_length)
+
+
+def cached_buffer(loaded: Demonstrations, sequence_length: int) -> Buffer:
+    frames, rows, _ = zip(*loaded.streams, strict=True)
+    fields = {key: JoinedField([part[key] for part in rows]) for key in _ROW_FIELDS}
+    fields["visual_obs0"] = JoinedField(frames, [part["tick"] for part in rows])
+    buffer = _as_buffer(
+        fields, [[cut["tick"] for cut in split_by_offset(part)] for part in rows], sequence_length
+    )
+    buffer.update_buffer.sources = [
+        Source(each.stream.name, str(each.stream.env_id), each.steps) for each in loaded.verdicts if each.kept
+    ]
+    return buffer
+
+
+def _as_buffer(fields: Mapping[str, Field], episodes: list[list[np.ndarray]], sequence_length: int) -> Buffer:
+    """Adds `episode`, each row's episode number, and `masks`, which is 0 on padding.
+
+    `episodes` has the rows' ticks for each one's cuts, which no sequence joins.
+    """
+    if not isinstance(sequence_length, int | np.integer) or sequence_length < 1:
+        raise UserError(f"sequence_length must be a whole number of at least 1, got {sequence_length!r}.")
+    buffer = Buffer()
+    if not episodes:
+        return buffer
+    lengths = [len(ticks) for cuts in episodes for ticks in cuts]
+    cut_numbers = np.repeat([number for cuts in episodes for number in range(len(cuts))], lengths)
+    all_ticks = np.concatenate([ticks for cuts in episodes for ticks in cuts])
+    places: Field = ArrayField(np.stack([all_ticks, cut_numbers], axis=1, dtype=np.int32))
+    fields = {
+        **fields,
+        "episode": JoinedField(
+            [np.broadcast_to(np.int32(i), sum(map(len, cuts))) for i, cuts in enumerate(episodes)]
+        ),
+        "masks": JoinedField([np.broadcast_to(np.float32(1), sum(lengths))]),
+    }
+    if sequence_length > 1:
+        ends = np.cumsum(lengths)
+        index = np.concatenate(
+            [sequence_indices(end - n, end, sequence_length) for n, end in zip(lengths, ends, strict=True)]
+        )
+        fields = {key: ViewField(field, index) for key, field in fields.items()}
+        places = ViewField(places, index)
+    buffer.update_buffer.update(fields)
+    buffer.update_buffer.places = places
+    return buffer
+
+
+def episodes_of(infos: Sequence[BrainInfo]) -> Iterator[list[BrainInfo]]:
+    running: dict[Any, list[BrainInfo]] = {}
+    for info in infos:
+        if len(info.agents) != 1:
+            raise UserError(f"Each step of a demonstration must hold one agent, not {len(info.agents)}.")
+        agent = info.agents[0]
+        if info.episode_start is not None and info.episode_start[0] and agent in running:
+            yield running.pop(agent)
+        running.setdefault(agent, []).append(info)
+        if info.local_done[0]:
+            yield running.pop(agent)
+    yield from running.values()
+
+
+def _rows_of_pairs(episode: BrainInfo) -> dict[str, np.ndarray]:
+    rows = {f"visual_obs{camera}": frames[:-1] for camera, frames in enumerate(episode.visual_observations)}
+    if episode.action_masks is not None:
+        rows["action_mask"] = episode.action_masks[:-1]
+    return rows | {
+        "vector_obs": episode.vector_observations[:-1],
+        "prev_action": episode.previous_vector_actions[:-1],
+        "actions": episode.previous_vector_actions[1:],
+        "rewards": episode.rewards[1:],
+        "done": episode.local_done[1:],
+    }
+
+
+def _rows_of_ticks(
+    steps: Sequence[BrainInfo], brain: BrainParameters, drop_idle: bool
+) -> dict[str, np.ndarray]:
+    episode = Episode(
+        TickActions(
+            *map(np.concatenate, zip(*(step.recorded_tick.action for step in steps[1:]), strict=True))
+        ),
+        np.concatenate([step.rewards for step in steps[1:]]),
+        np.concatenate([step.recorded_tick.state.inventory for step in steps]),
+        np.concatenate([step.recorded_tick.state.compass for step in steps]),
+    )
+    settings = settings_of(brain)
+    rows, _ = encode_episode(episode, get_task(brain.brain_name), settings, RowOptions(drop_idle))
+    rows["done"] &= bool(steps[-1].local_done[0])
+    frames = np.concatenate([steps[tick].visual_observations[0] for tick in rows["tick"]])
+    return {"visual_obs0": frames, **{key: rows[key] for key in _ROW_FIELDS}}

@@ -1,0 +1,151 @@
+"""Minibatches of demonstrations, in the form that the policy network takes."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from copy import copy
+from typing import NamedTuple
+
+import numpy as np
+
+from mlagents_wrapper.brain import BrainParameters, FieldSpec, action_column, settings_of
+from mlagents_wrapper.encoding.mirror import mirror_steps
+from mlagents_wrapper.support.errors import UserError
+from trainers.data.buffer import Buffer, Source
+from trainers.data.observations import require_fit
+
+log = logging.getLogger("minerl_agent")
+_SAMPLED_STEPS = 8192
+
+
+class Steps(NamedTuple):
+    """What was done at each step of the demonstrations, and when. Arrays are (entries, sequence length)."""
+
+    sources: Sequence[Source]
+    episode: np.ndarray
+    """One number for each entry."""
+    tick: np.ndarray
+    first_offset: np.ndarray
+    real: np.ndarray
+    actions: np.ndarray
+    """With a last axis of branches."""
+
+    def at(self, entries: np.ndarray) -> "Steps":
+        return Steps(self.sources, *(values[entries] for values in self[1:]))
+
+
+class DemoBatches:
+    """An entry of the buffer is one step, or one sequence. A sequence starts with a blank memory."""
+
+    def __init__(self, buffer: Buffer, brain: BrainParameters, layout: dict[str, FieldSpec]) -> None:
+        self._brain = brain
+        self._fields = fields = copy(buffer.update_buffer)  # a later shuffle must not move the entries
+        self.entries = fields.length()
+        if not self.entries:
+            raise UserError("There are no demonstrations to learn from: the Buffer is empty.")
+        self._memory = layout.get("memory")
+        self._columns = {key: column for key, column in layout.items() if key != "memory"}
+        self._columns["actions"] = action_column(brain)
+        if len(fields.get("action_mask", ())):
+            self._columns["action_mask"] = FieldSpec((sum(brain.vector_action_space_size),), bool)
+        self._axes = len(fields["actions"].shape) - 1
+        self._length = fields["actions"].shape[1] if self._axes > 1 else 1
+        if self._memory and self._length == 1:
+            log.warning("The demonstrations have a sequence_length of 1, so they cannot train the memory.")
+        for key, column in self._columns.items():
+            require_fit(key, fields[key].shape[self._axes :], fields[key].dtype, column, "demonstration")
+
+    def entries_for(self, batch_size: int) -> int:
+        return max(batch_size // self._length, 1)
+
+    def take(self, entries: np.ndarray) -> dict[str, np.ndarray]:
+        batch = {
+            key: self._fields[key]
+            .take(entries)
+            .reshape(len(entries) * self._length, *shape)
+            .astype(dtype, copy=False)
+            for key, (shape, dtype) in self._columns.items()
+        }
+        batch["masks"] = self._masks(entries)
+        if self._memory:
+            batch["memory"] = np.zeros((len(entries), *self._memory.shape), np.float32)
+        return batch
+
+    def _masks(self, entries: np.ndarray) -> np.ndarray:
+        if self._axes > 1 and len(self._fields.get("masks", ())):
+            return self._fields["masks"].take(entries).ravel()
+        return np.ones(len(entries) * self._length, np.float32)
+
+    def _last_steps(self, key: str) -> np.ndarray:
+        return self._fields[key][:].reshape(self.entries, -1)[:, -1]
+
+    def _episodes(self) -> np.ndarray:
+        if len(self._fields.get("episode", ())):
+            return self._last_steps("episode")
+        ended = self._last_steps("done").astype(bool)
+        return np.cumsum(ended, dtype=np.int32) - ended
+
+    def steps(self) -> Steps:
+        fields, shape = self._fields, (self.entries, self._length)
+        if fields.places is not None and len(fields.places) == self.entries:
+            tick, cut = np.moveaxis(fields.places[:].reshape(*shape, 2), -1, 0)
+        else:  # a Buffer that was filled by hand
+            tick, cut = np.arange(np.prod(shape)).reshape(shape), np.zeros(shape)
+        return Steps(
+            fields.sources,
+            self._episodes().astype(int),
+            tick if fields.sources else tick * settings_of(self._brain).frame_skip,
+            cut == 0,
+            self._masks(np.arange(self.entries)).reshape(shape) > 0,
+            fields["actions"][:].reshape(*shape, -1).astype(self._columns["actions"].dtype),
+        )
+
+    def _stage_weights(self, entries: np.ndarray, balance: float) -> np.ndarray:
+        """A stage is the steps that follow the same number of rewards. The longer, the less each counts."""
+        rewarded = (self._fields["rewards"][:].reshape(self.entries, -1) > 0).sum(axis=1)
+        earlier, episodes = np.cumsum(rewarded) - rewarded, self._episodes()
+        if (np.diff(episodes) < 0).any():
+            raise UserError("stage_balance needs the demonstrations in order. Do not shuffle the Buffer.")
+        begins = np.append(True, (np.diff(episodes) > 0) | self._last_steps("done")[:-1].astype(bool))
+        stages = (earlier - np.maximum.accumulate(earlier * begins))[entries]
+        return np.bincount(stages)[stages] ** -float(balance)
+
+    def sample_vectors(self, entries: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        sample = self.take(rng.permutation(entries)[: self.entries_for(_SAMPLED_STEPS)])
+        return sample["vector_obs"][sample["masks"] > 0]
+
+    def streams(self) -> Iterator[dict[str, np.ndarray]]:
+        """Each episode's fields, with a row for each real step."""
+        episodes, keys = self._episodes(), [*self._columns, "rewards", "done"]
+        for number in np.unique(episodes):
+            entries = np.flatnonzero(episodes == number)
+            real = self._masks(entries) > 0
+            yield {
+                key: values.reshape(len(real), *values.shape[self._axes :])[real]
+                for key, values in self._fields.take(entries, keys).items()
+            }
+
+    def shuffled(
+        self,
+        entries: np.ndarray,
+        batch_size: int,
+        rng: np.random.Generator,
+        stage_balance: float = 0,
+        mirror: bool = False,
+        skip: int = 0,
+    ) -> Iterator[dict[str, np.ndarray]]:
+        """Full batches without end, in a new order for each pass. The first `skip` are drawn and not read."""
+        size = min(self.entries_for(batch_size), len(entries))
+        weights = self._stage_weights(entries, stage_balance) if stage_balance else np.ones(len(entries))
+        edges = np.cumsum(weights * (len(entries) / weights.sum()))
+        while True:
+            # Evenly spaced draws give each entry its share of a pass, to within one.
+            drawn = np.searchsorted(edges[:-1], np.arange(len(entries)) + rng.random(), side="right")
+            order = entries[rng.permutation(drawn)]
+            for start in range(0, len(order) - size + 1, size):
+                mirrored = rng.random(size * mirror) < 0.5
+                if (skip := skip - 1) >= 0:
+                    continue
+                batch = self.take(order[start : start + size])
+                if mirror:
+                    mirror_steps(batch, np.flatnonzero(mirrored.repeat(self._length)), self._brain)
+                yield batch

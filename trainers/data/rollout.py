@@ -1,0 +1,88 @@
+"""Gathers each agent's steps into trajectories for an on-policy update."""
+
+from collections.abc import Hashable, Iterable, Mapping
+from itertools import pairwise
+
+import numpy as np
+
+from trainers.data.buffer import AgentBuffer, Buffer
+from trainers.data.fields import PADDING, sequence_indices
+
+INFERENCE_BATCH = 512
+
+
+def split(rows: np.ndarray, steps: int) -> list[np.ndarray]:
+    """Rows, or sequences of them, in near-equal parts, so that no gradient step rests on a few leftovers."""
+    return np.array_split(rows, min(max(rows.size // steps, 1), len(rows)))
+
+
+class Rollout:
+    """Closed trajectories lie end to end in the update buffer, one row a step.
+
+    `ends` has a row for each: the observation after its last step, and whether that was an `ending`.
+    """
+
+    def __init__(self) -> None:
+        self.buffer = Buffer()
+        self.ends = AgentBuffer()
+        self.steps = 0
+        self._following: dict[Hashable, tuple[Mapping[str, np.ndarray], int]] = {}
+
+    def add(
+        self,
+        agent: Hashable,
+        step: Mapping[str, np.ndarray],
+        row: int,
+        following: Mapping[str, np.ndarray],
+        next_row: int,
+    ) -> None:
+        fields = self.buffer[agent]
+        for key, values in step.items():
+            fields[key].extend(values[row : row + 1])
+        self._following[agent] = following, next_row
+        self.steps += 1
+
+    def open_length(self, agent: Hashable) -> int:
+        return len(self.buffer[agent]["actions"])
+
+    def close(self, agent: Hashable, ending: bool = False) -> None:
+        if agent not in self._following:
+            return
+        self.buffer.append_update_buffer(agent)
+        self.buffer[agent].reset_agent()
+        observation, row = self._following.pop(agent)
+        for key, values in observation.items():
+            self.ends[key].append(values[row])
+        self.ends["ending"].append(ending)
+        self.ends["stop"].append(len(self.buffer.update_buffer["actions"]))
+
+    def close_all(self) -> None:
+        for agent in list(self._following):
+            self.close(agent)
+
+    def clear(self) -> None:
+        self.buffer.reset_update_buffer()
+        self.ends.reset_agent()
+        self.steps = 0
+
+    def sequences(self, length: int) -> np.ndarray:
+        """(n, length) row indices. No sequence joins two trajectories."""
+        stops = [0, *self.ends["stop"][:].tolist()]
+        return np.concatenate([sequence_indices(*span, length) for span in pairwise(stops)])
+
+    def following(self, rows: np.ndarray, keys: Iterable[str]) -> dict[str, np.ndarray]:
+        """The observations after these steps."""
+        stops = self.ends["stop"][:]
+        trajectories = np.searchsorted(stops, rows, side="right")
+        is_last = stops[trajectories] == rows + 1
+        batch = self.buffer.update_buffer.take(np.where(is_last, rows, rows + 1), keys)
+        for key, values in batch.items():
+            values[is_last] = self.ends[key].take(trajectories[is_last])
+        return batch
+
+    def batch(self, sequences: np.ndarray, keys: Iterable[str]) -> dict[str, np.ndarray]:
+        """Each sequence starts from the memory that its agent had at its first real step."""
+        fields, rows = self.buffer.update_buffer, sequences.ravel()
+        first_rows = sequences[np.arange(len(sequences)), (sequences != PADDING).argmax(axis=1)]
+        batch = {key: fields[key].take(first_rows if key == "memory" else rows) for key in keys}
+        return batch | {"masks": (rows != PADDING).astype(np.float32)}

@@ -1,0 +1,31 @@
+"""Scales vectors by their running mean and variance."""
+
+import numpy as np
+
+from trainers.networks.layers import Parts
+from trainers.runtime.backend import tf
+
+
+class Normaliser:
+    """Unless it is `on`, it leaves them as they are."""
+
+    def __init__(self, parts: Parts, size: int, on: bool) -> None:
+        self._moments = parts.variable("moments", np.zeros((3, size)), trainable=False) if on else None
+
+    def __call__(self, vectors: tf.Tensor) -> tf.Tensor:
+        if self._moments is None:
+            return vectors
+        count, mean, squares = tf.unstack(tf.cast(self._moments, tf.float32))
+        variance = (squares + 1) / (count + 1)  # one made-up unit deviation keeps a constant input finite
+        return tf.clip_by_value((vectors - mean) * tf.math.rsqrt(variance), -5, 5)
+
+    def update(self, vectors: np.ndarray) -> None:
+        """Merge rows into the running count, mean and sum of squared deviations."""
+        if self._moments is not None and len(vectors := vectors[np.isfinite(vectors).all(axis=1)]):
+            count, mean, squares = self._moments.numpy()
+            added, shift = len(vectors), vectors.mean(axis=0, dtype=np.float64) - mean
+            total = count + added
+            squares = (
+                squares + added * vectors.var(axis=0, dtype=np.float64) + shift**2 * count * added / total
+            )
+            self._moments.assign(np.stack([total, mean + shift * added / total, squares]))

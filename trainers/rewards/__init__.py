@@ -1,0 +1,1 @@
+"""The reward signals that PPO maximises."""

@@ -1,0 +1,1 @@
+"""TensorFlow itself, the optimiser, model files and summaries."""

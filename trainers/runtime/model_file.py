@@ -1,0 +1,149 @@
+"""Models and checkpoints on disk: an npz of named arrays with one JSON header. Nothing is pickled."""
+
+import hashlib
+import json
+import math
+import zipfile
+from collections.abc import Mapping
+from pathlib import Path
+from tokenize import TokenError
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mlagents_wrapper.brain import BrainParameters, CameraResolution, vector_length
+from mlagents_wrapper.dataset.stream import ZIP_ERRORS
+from mlagents_wrapper.formats.limits import MOST_IMAGE_VALUES, NO_MEMORY, memory_room
+from mlagents_wrapper.settings import WrapperSettings
+from mlagents_wrapper.support.errors import UserError
+from mlagents_wrapper.support.files import atomic_write
+from trainers.settings import NetworkSettings
+
+# Also covers the encoder's features and the codec's branches: a model is useless if they change meaning.
+FORMAT_VERSION = 1
+MODEL_NAME = "model.npz"
+_HEADER = "header.json"
+_MOST_GROWTH = 20  # we do not compress, and weights hardly can be
+
+
+class DamagedFile(UserError):
+    """A model or checkpoint that cannot be read."""
+
+
+class _TooLarge(DamagedFile):
+    """Its message is already the user's."""
+
+
+class Stored(NamedTuple):
+    header: dict[str, Any]
+    arrays: dict[str, np.ndarray]
+    brain: BrainParameters
+
+
+def model_file(path: str | Path) -> Path:
+    """`path` is the file, or the folder that holds it."""
+    return Path(path) if Path(path).suffix == ".npz" else Path(path, MODEL_NAME)
+
+
+def checkpoints_in(folder: Path) -> list[Path]:
+    """Newest first. A file under any other name, such as a user's copy, is neither read nor pruned."""
+    return sorted((folder / "checkpoints").glob("[0-9]" * 8 + ".npz"), reverse=True)
+
+
+def write_stored(path: Path, header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> None:
+    for name, array in arrays.items():
+        if not np.isfinite(array).all():
+            raise UserError(
+                f"Training diverged: {name} is not finite, so {path} was not written. Lower learning_rate."
+            )
+    text = json.dumps({**header, "format_version": FORMAT_VERSION})
+    members: dict[str, Any] = {_HEADER: np.frombuffer(text.encode(), np.uint8), **arrays}
+    with atomic_write(path) as file:
+        np.savez(file, **members)
+
+
+def read_stored(path: Path) -> Stored:
+    if not path.is_file():
+        raise UserError(f"There is no model at {path}. Train one first, or name its folder with --train-dir.")
+    try:
+        arrays = _read_arrays(path)
+        header = json.loads(arrays.pop(_HEADER).tobytes())
+        version = int(header["format_version"])
+        brain = _brain_from(header["brain"]) if version <= FORMAT_VERSION else None
+        if brain and not all(isinstance(header[part], dict) for part in ("network", "about")):
+            raise TypeError
+    except _TooLarge:
+        raise
+    except (*ZIP_ERRORS, KeyError, TypeError, SyntaxError, TokenError) as error:
+        raise DamagedFile(
+            f"{path} is damaged, or is not one of our models ({type(error).__name__})."
+        ) from None
+    except MemoryError:
+        raise UserError(f"{path} cannot be read: {NO_MEMORY}.") from None
+    if brain is None:
+        raise UserError(
+            f"{path} has format {version}, and this release reads up to {FORMAT_VERSION}. Upgrade it."
+        )
+    try:
+        _require_weights(NetworkSettings.parse(header["network"]), brain, arrays)
+    except UserError as error:
+        raise DamagedFile(f"{path} has a damaged header ({error}).") from None
+    return Stored(header, arrays, brain)
+
+
+def _read_arrays(path: Path) -> dict[str, np.ndarray]:
+    """Sizes are checked first: numpy would allocate whatever a header claims."""
+    arrays, most = {}, min(_MOST_GROWTH * path.stat().st_size, memory_room())
+    with zipfile.ZipFile(path) as archive:
+        if (size := sum(member.file_size for member in archive.infolist())) > most:
+            raise _TooLarge(f"{path} unpacks to {size:,} bytes, and its limit is {most:,}.")
+        for member in archive.infolist():
+            with archive.open(member) as file:
+                np.lib.format.read_magic(file)
+                shape, _, dtype = np.lib.format.read_array_header_1_0(file)
+                if dtype.kind not in "biuf":
+                    raise TypeError
+                if (values := math.prod(shape)) * dtype.itemsize > member.file_size:
+                    raise _TooLarge(f"{path} is damaged: an array claims {values:,} values that it lacks.")
+                file.seek(0)
+                arrays[member.filename.removesuffix(".npy")] = np.lib.format.read_array(file)
+    return arrays
+
+
+def _require_weights(
+    network: NetworkSettings, brain: BrainParameters, arrays: Mapping[str, np.ndarray]
+) -> None:
+    """The network is built, and so allocated, before its weights are compared with the file's."""
+    units, cameras, memory = network.hidden_units, brain.camera_resolutions, network.memory_size // 2
+    # Every encoder has at least these many weights for each pixel and for each channel.
+    fewest = sum(height * width * units // 32 + channels * 144 for height, width, channels in cameras)
+    fewest += units * (vector_length(brain) + units * (len(cameras) + network.num_layers - 1))
+    fewest += units * sum(brain.vector_action_space_size) + network.use_recurrent * 4 * memory * memory
+    held = sum(array.size for array in arrays.values())
+    if fewest > held or network.num_layers + len(cameras) > len(arrays):
+        raise UserError(f"its network needs more weights than the file's {held:,}")
+
+
+def brain_as_json(brain: BrainParameters) -> dict[str, Any]:
+    wrapper = brain.wrapper_settings
+    return {**vars(brain), "wrapper_settings": wrapper and wrapper.model_dump(mode="json")}
+
+
+def _brain_from(stored: Mapping[str, Any]) -> BrainParameters:
+    brain = BrainParameters(**stored)
+    brain.camera_resolutions = [CameraResolution(*camera) for camera in brain.camera_resolutions]
+    sizes = (
+        brain.vector_observation_space_size, brain.num_stacked_vector_observations, brain.state_size,
+        *brain.vector_action_space_size, *(side for camera in brain.camera_resolutions for side in camera),
+    )  # fmt: skip
+    if not isinstance(brain.brain_name, str) or not all(isinstance(n, int) and n >= 0 for n in sizes):
+        raise TypeError
+    if any(math.prod(camera) > MOST_IMAGE_VALUES for camera in brain.camera_resolutions):
+        raise ValueError
+    if brain.wrapper_settings is not None:
+        brain.wrapper_settings = WrapperSettings.parse(brain.wrapper_settings)
+    return brain
+
+
+def fingerprint(model: Path) -> str:
+    return hashlib.sha256(model.read_bytes()).hexdigest()
