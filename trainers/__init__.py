@@ -28,18 +28,18 @@ __all__ = [
     "write_demo",
 ]
 _MODULES = {
-    "BCTrainer": "bc",
-    "Buffer": "buffer",
-    "BufferException": "buffer",
-    "OnlineBCTrainer": "online_bc",
-    "PPOTrainer": "ppo",
+    "BCTrainer": "algorithms.bc",
+    "Buffer": "data.buffer",
+    "BufferException": "data.buffer",
+    "OnlineBCTrainer": "algorithms.dagger",
+    "PPOTrainer": "algorithms.ppo",
     "Policy": "policy",
     "UnityTrainerException": "settings",
-    "demo_to_buffer": "demo_loader",
-    "get_demo_files": "demo_loader",
-    "load_demonstration": "demo_loader",
-    "make_demo_buffer": "demo_buffers",
-    "write_demo": "demo_loader",
+    "demo_to_buffer": "demonstrations",
+    "get_demo_files": "demonstrations",
+    "load_demonstration": "demonstrations",
+    "make_demo_buffer": "data.from_episodes",
+    "write_demo": "demonstrations",
 }
 
 
