@@ -16,7 +16,7 @@ class Block(NamedTuple):
     solid: bool
     opaque: bool
     falls: bool
-    dims: int
+    absorbs: int
     light: int
 
 
@@ -27,7 +27,7 @@ class Ore(NamedTuple):
     low: int
     high: int
     peaked: bool = False
-    girth: float = 1.0
+    radius_scale: float = 1.0
 
 
 _TABLES = yaml.safe_load(Path(__file__).with_suffix(".yaml").read_text(encoding="utf-8"))
@@ -63,5 +63,5 @@ DIAMOND_BLOCK = BLOCK_IDS["diamond_block"]
 SOLID = np.array([block.solid for block in BLOCKS])
 OPAQUE = np.array([block.opaque for block in BLOCKS])
 FALLS = np.array([block.falls for block in BLOCKS])
-DIMS = np.array([block.dims for block in BLOCKS], np.uint8)
-GLOW = np.array([block.light for block in BLOCKS], np.uint8)
+ABSORPTION = np.array([block.absorbs for block in BLOCKS], np.uint8)
+EMISSION = np.array([block.light for block in BLOCKS], np.uint8)

@@ -1,4 +1,4 @@
-"""The world as a gymnasium environment that speaks MineRL's dicts."""
+"""The world as a gymnasium environment with MineRL's observation and action dicts."""
 
 import logging
 import math
@@ -12,10 +12,10 @@ import numpy as np
 
 from minerl_sim import spaces
 from minerl_sim.missions import MISSIONS
+from minerl_sim.physics.compass import Navigation
 from minerl_sim.physics.drops import drops_to_draw
 from minerl_sim.physics.geometry import eye_of
 from minerl_sim.physics.inventory import give
-from minerl_sim.physics.navigation import Navigation
 from minerl_sim.physics.state import HAND, Game, boxed, new_game
 from minerl_sim.physics.tick import tick
 from minerl_sim.rendering.view import render
@@ -25,7 +25,7 @@ from mlagents_wrapper.support.errors import UserError, nearest
 from mlagents_wrapper.tasks import BUTTONS, FRAME_SHAPE, ITEM_ACTIONS, TICKS_PER_SECOND, get_task
 
 Observation = dict[str, Any]
-Carried = tuple[list[int], int]
+InventorySnapshot = tuple[list[int], int]
 """The count of each item, and the item in hand."""
 Step = tuple[Observation, float, bool, bool, dict[str, Any]]
 
@@ -74,10 +74,10 @@ class WorldEnv(gymnasium.Env[Observation, Mapping[str, Any]]):
             verb: {value: ITEM_IDS.get(value, NO_COMMAND) for value in values}
             for verb, values in self.task.item_actions.items()
         }
-        self._units_paid = math.inf if self.task.dense or self.mission.pays_every_unit else 1
+        self._units_rewarded = math.inf if self.task.dense or self.mission.rewards_every_unit else 1
         self._ticks_left = 0
-        # Keys that get no warning, or no second one. `use` belongs to MineRL's BASALT tasks.
-        self._quiet_keys, self._quiet_options = {*_ACTION_KEYS, "use"}, set[str]()
+        # Keys that are valid or already warned about. `use` belongs to MineRL's BASALT tasks.
+        self._known_keys, self._warned_options = {*_ACTION_KEYS, "use"}, set[str]()
 
     @property
     def game(self) -> Game:
@@ -86,13 +86,13 @@ class WorldEnv(gymnasium.Env[Observation, Mapping[str, Any]]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
-        if unknown := [name for name in options or () if name not in self._quiet_options]:
-            self._quiet_options.update(unknown)
+        if unknown := [name for name in options or () if name not in self._warned_options]:
+            self._warned_options.update(unknown)
             log.warning("reset takes no options, and ignores %s.", ", ".join(map(repr, unknown)))
         super().reset(seed=None if seed is None else int(seed))
         world = int(self.np_random.integers(2**31) if seed is None else seed)
-        terrain, dice = generate(world, self.mission.biome, self.mission.caves), np.random.default_rng(world)
-        game = new_game(find_spawn(terrain), dice.uniform(0, 360), int(dice.integers(2**63)))
+        terrain, rng = generate(world, self.mission.biome, self.mission.caves), np.random.default_rng(world)
+        game = new_game(find_spawn(terrain), rng.uniform(0, 360), int(rng.integers(2**63)))
         return self.start(terrain, game), {}
 
     def start(self, terrain: Terrain, game: Game) -> Observation:
@@ -100,35 +100,35 @@ class WorldEnv(gymnasium.Env[Observation, Mapping[str, Any]]):
         self.terrain, self._boxed_game = terrain, boxed(game)
         self._buttons = 0
         self._ticks_left = self.task.max_steps
-        self._paid = 0.0
+        self._item_return = 0.0
         self.succeeded = False
         """Whether the episode has ended at its goal."""
         if self.mission.start_item:
             give(game, ITEM_IDS[self.mission.start_item])
-        self._shown, self._not_yet_shown = self._carried(), deque[tuple[int, Carried]]()
+        self._shown, self._delayed = self._snapshot(), deque[tuple[int, InventorySnapshot]]()
         self.navigation = Navigation(terrain, game) if self.task.has_compass else None
-        return self._observe()
+        return self._render_observation()
 
     def lift_time_limit(self) -> None:
-        """For this episode only. The people who were recorded had none."""
+        """For this episode only. MineRL's human recordings had no time limit."""
         self._ticks_left = sys.maxsize
 
     def step(self, action: Mapping[str, Any]) -> Step:
         reward, terminated, truncated = self._advance(action)
-        return self._observe(), reward, terminated, truncated, {}
+        return self._render_observation(), reward, terminated, truncated, {}
 
     def step_unseen(self, action: Mapping[str, Any]) -> Step:
         """`step` without drawing: `pov` is the last frame drawn, unless the episode ends here."""
         reward, terminated, truncated = self._advance(action)
         if terminated or truncated:
-            return self._observe(), reward, terminated, truncated, {}
+            return self._render_observation(), reward, terminated, truncated, {}
         return self._observation(), reward, False, False, {}
 
     def _advance(self, action: Mapping[str, Any]) -> tuple[float, bool, bool]:
         if not self._ticks_left:
             raise RuntimeError("No episode is running. Call reset() first.")
         camera, commands = _read_camera(action), _read_commands(action, self._verbs)
-        if not self._quiet_keys.issuperset(action):
+        if not self._known_keys.issuperset(action):
             self._warn_of_keys(action)
         buttons = self._buttons
         for button, bit in _BUTTON_BITS:
@@ -137,45 +137,47 @@ class WorldEnv(gymnasium.Env[Observation, Mapping[str, Any]]):
         self._buttons = buttons
         inventory_changed, terminated = tick(self._boxed_game, self.terrain, buttons, *camera, *commands)
         reward = 0.0
-        if inventory_changed or self._not_yet_shown:
-            self._show_inventory_late(inventory_changed)
+        if inventory_changed or self._delayed:
+            self._delay_inventory(inventory_changed)
         if self.navigation:
             progress, self.succeeded = self.navigation.update()
             reward = progress * self.task.dense + self.task.goal_reward * self.succeeded
         elif inventory_changed:
-            reward, self.succeeded = self._pay_for_items()
+            reward, self.succeeded = self._item_reward()
         terminated |= self.succeeded
         self._ticks_left = 0 if terminated else self._ticks_left - 1
         return reward, terminated, not terminated and not self._ticks_left
 
     def _warn_of_keys(self, action: Mapping[str, Any]) -> None:
-        for key in action.keys() - self._quiet_keys:
+        for key in action.keys() - self._known_keys:
             log.warning("The action %r is ignored. The nearest is %r.", key, nearest(str(key), _ACTION_KEYS))
-        self._quiet_keys.update(action)
+        self._known_keys.update(action)
 
-    def _pay_for_items(self) -> tuple[float, bool]:
+    def _item_reward(self) -> tuple[float, bool]:
         """The reward for units above the most ever held, and whether they meet the goal."""
         most, goal = dict(zip(ITEM_NAMES, self.game["most_held"].tolist(), strict=True)), self.mission.goal
-        earned = sum(pay * min(most[item], self._units_paid) for item, pay in self.task.milestones.items())
-        reward, self._paid = earned - self._paid, float(earned)
+        earned = sum(
+            value * min(most[item], self._units_rewarded) for item, value in self.task.milestones.items()
+        )
+        reward, self._item_return = earned - self._item_return, float(earned)
         return reward, goal is not None and most[goal[0]] >= goal[1]
 
-    def _show_inventory_late(self, changed: bool) -> None:
-        """As in the game, a change shows one or two ticks after its reward."""
-        now, waiting = int(self.game["ticks"]), self._not_yet_shown
+    def _delay_inventory(self, changed: bool) -> None:
+        """As in Minecraft, an inventory change is observed one or two ticks after its reward."""
+        now, waiting = int(self.game["ticks"]), self._delayed
         if changed:
-            waiting.append((now + (2 if now % 3 else 1), self._carried()))
+            waiting.append((now + (2 if now % 3 else 1), self._snapshot()))
         while waiting and waiting[0][0] <= now:
             self._shown, self._belongings = waiting.popleft()[1], None
 
-    def _carried(self) -> Carried:
+    def _snapshot(self) -> InventorySnapshot:
         return self.game["totals"].tolist(), int(self.game["slot_item"][HAND])
 
     def belongings(self) -> Observation:
-        """The inventory and the hand as they are now, which is what the dataset's recorder logged."""
-        return self._described(*self._carried())
+        """The inventory and held item without the observation's delay, as MineRL's dataset logs them."""
+        return self._inventory_observation(*self._snapshot())
 
-    def _described(self, totals: list[int], held: int) -> Observation:
+    def _inventory_observation(self, totals: list[int], held: int) -> Observation:
         belongings: Observation = {}
         if items := self.task.items:
             belongings["inventory"] = {item: np.array(totals[ITEM_IDS[item]], np.int64) for item in items}
@@ -191,7 +193,7 @@ class WorldEnv(gymnasium.Env[Observation, Mapping[str, Any]]):
 
     def _observation(self) -> Observation:
         if self._belongings is None:
-            self._belongings = self._described(*self._shown)
+            self._belongings = self._inventory_observation(*self._shown)
         if self.navigation:
             return {
                 "pov": self._pov,
@@ -200,7 +202,7 @@ class WorldEnv(gymnasium.Env[Observation, Mapping[str, Any]]):
             }
         return {"pov": self._pov, **self._belongings}
 
-    def _observe(self) -> Observation:
+    def _render_observation(self) -> Observation:
         game = self.game
         self._pov, self._belongings = np.empty(FRAME_SHAPE, np.uint8), None
         time_of_day = (self.mission.start_time + game["ticks"] * self.mission.time_passes) % CLOCK.day

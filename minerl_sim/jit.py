@@ -1,7 +1,8 @@
 """The decorator for compiled functions, with a disk cache that cannot go stale.
 
 numba checks only a function's own file, yet it bakes in callees and constants from other files. So each
-module gets a cache folder named by a hash of every module that it imports from here, and of their data.
+module gets a cache folder named by a hash of its source, of every module of ours that it imports, directly
+or not, and of the YAML files beside them.
 """
 
 import ast
@@ -19,7 +20,7 @@ from mlagents_wrapper.support.files import cache_root
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 _ROOT = Path(__file__).parent.parent
-_OUR_PACKAGES = ("minerl_sim.", "mlagents_wrapper.")
+_OUR_PACKAGES = ("minerl_sim", "mlagents_wrapper")
 
 
 @cache
@@ -32,7 +33,8 @@ def _direct_dependencies(source: Path) -> set[Path]:
             package = source.parents[node.level - 1].relative_to(_ROOT).parts if node.level else ()
             module = ".".join(filter(None, (*package, node.module)))
             names += [module, *(f"{module}.{alias.name}" for alias in node.names)]
-    modules = (_ROOT / f"{name.replace('.', '/')}.py" for name in names if name.startswith(_OUR_PACKAGES))
+    paths = [name.replace(".", "/") for name in names if name.partition(".")[0] in _OUR_PACKAGES]
+    modules = (_ROOT / f"{path}{suffix}" for path in paths for suffix in (".py", "/__init__.py"))
     return {*filter(Path.is_file, modules), *source.parent.glob("*.yaml")}
 
 
@@ -47,6 +49,7 @@ def _fingerprint(source: Path) -> str:
 
 
 def _writable_folder(source: Path) -> Path | None:
+    """None turns caching off. Given an unwritable folder, numba would use `__pycache__` and go stale."""
     folder = cache_root() / "compiled" / f"{source.stem}-{_fingerprint(source)}"
     try:
         folder.mkdir(parents=True, exist_ok=True)

@@ -1,4 +1,4 @@
-"""How the tasks differ in their worlds, their starts and their ends."""
+"""Each task's world, starting conditions and goal."""
 
 from typing import NamedTuple
 
@@ -10,14 +10,14 @@ _SUNRISE = 0.0
 
 class Mission(NamedTuple):
     goal: tuple[str, int] | None = None
-    """The item and count that end it. None where the goal is a place."""
+    """The item and count that end the episode. None where the goal is a place."""
     biome: Biome = default_landscape
     caves: bool = True
     start_item: str | None = None
     start_time: float = CLOCK.start
     time_passes: bool = True
-    pays_every_unit: bool = False
-    """As the Dense forms do."""
+    rewards_every_unit: bool = False
+    """Reward each unit of an item, not only the first, as the Dense tasks do."""
 
 
 _NAVIGATE = Mission(start_item="compass", time_passes=False)
@@ -29,11 +29,11 @@ MISSIONS = {
         forest_landscape,
         caves=False,
         start_item="iron_axe",
-        start_time=_SUNRISE,  # its mission sets no time, so it keeps a new world's
+        start_time=_SUNRISE,  # MineRL sets no time for it, and new worlds start at sunrise
         time_passes=False,
-        pays_every_unit=True,
+        rewards_every_unit=True,
     ),
     "MineRLNavigate-v0": _NAVIGATE,
     "MineRLNavigateExtreme-v0": _NAVIGATE._replace(biome=hills_landscape),
 }
-"""By `Task.sparse_id`."""
+"""Keyed by `Task.sparse_id`."""

@@ -22,43 +22,43 @@ def _constants(section: str) -> Any:
 
 BODY = _constants("body")
 HEALTH = _constants("health")
-HANDS = _constants("hands")
+INTERACTION = _constants("interaction")
 DROPS = _constants("drops")
 FLOW = _constants("flow")
 CLOCK = _constants("clock")
 
-_LUCKY = [_RULES["lucky_drops"].get(block.name, {"item": "air", "chance": 0.0}) for block in BLOCKS]
+_RARE = [_RULES["rare_drops"].get(block.name, {"item": "air", "probability": 0.0}) for block in BLOCKS]
 _DROPPED = [block.drop or "air" for block in BLOCKS]
-ITEM_NAMES = tuple(dict.fromkeys(["air", *ITEMS, *_DROPPED, *(drop["item"] for drop in _LUCKY), "compass"]))
+ITEM_NAMES = tuple(dict.fromkeys(["air", *ITEMS, *_DROPPED, *(drop["item"] for drop in _RARE), "compass"]))
 ITEM_IDS = {name: index for index, name in enumerate(ITEM_NAMES)}
 ITEM_KINDS = len(ITEM_NAMES)
 EMPTY = ITEM_IDS["air"]
 NO_COMMAND = -1
 
-# By item.
+# Indexed by item.
 _BARE_HAND = {"kind": "hand", "tier": 0, "speed": 1, "durability": 0}
 _TOOLS = [_RULES["tools"].get(name, _BARE_HAND) for name in ITEM_NAMES]
 _RECIPES = [RECIPES.get(name, Recipe("craft", {})) for name in ITEM_NAMES]
 DURABILITY = np.array([tool["durability"] for tool in _TOOLS])
 BURN_TIME = np.array([BURN_TICKS.get(name, 0) for name in ITEM_NAMES])
 PLACES_AS = np.array([BLOCK_IDS.get(name, AIR) for name in ITEM_NAMES])
-LOOKS_LIKE = np.array([BLOCK_IDS.get(_RULES["drop_looks"].get(name, name), AIR) for name in ITEM_NAMES])
+DRAWN_AS = np.array([BLOCK_IDS.get(_RULES["drop_appearance"].get(name, name), AIR) for name in ITEM_NAMES])
 RECIPE_NEEDS = np.array([[recipe.needs.get(name, 0) for name in ITEM_NAMES] for recipe in _RECIPES])
 RECIPE_MAKES = np.array([recipe.makes for recipe in _RECIPES])
 RECIPE_STATION = np.array([BLOCK_IDS[STATIONS.get(recipe.verb, "air")] for recipe in _RECIPES])
 
-# By block.
+# Indexed by block.
 HARDNESS = np.array([block.hardness for block in BLOCKS], np.float64)
 USUAL_DROP = np.array([ITEM_IDS[name] for name in _DROPPED])
-LUCKY_DROP = np.array([ITEM_IDS[drop["item"]] for drop in _LUCKY])
-LUCKY_CHANCE = np.array([drop["chance"] for drop in _LUCKY])
+RARE_DROP = np.array([ITEM_IDS[drop["item"]] for drop in _RARE])
+RARE_DROP_PROB = np.array([drop["probability"] for drop in _RARE])
 
-# By block, then held item.
-_SUITS = np.array([[tool["kind"] == block.tool for tool in _TOOLS] for block in BLOCKS])
-_TIER = np.where(_SUITS, [tool["tier"] for tool in _TOOLS], 0)
+# Indexed by block, then held item.
+_RIGHT_TOOL = np.array([[tool["kind"] == block.tool for tool in _TOOLS] for block in BLOCKS])
+_TIER = np.where(_RIGHT_TOOL, [tool["tier"] for tool in _TOOLS], 0)
 HARVESTS = np.array([[block.tier] for block in BLOCKS]) <= _TIER
 BREAK_TICKS = (
     HARDNESS[:, None]
-    * np.where(HARVESTS, HANDS.ticks_per_hardness, HANDS.ticks_per_hardness_unharvested)
-    / np.where(_SUITS, [tool["speed"] for tool in _TOOLS], 1)
+    * np.where(HARVESTS, INTERACTION.ticks_per_hardness, INTERACTION.ticks_per_hardness_unharvested)
+    / np.where(_RIGHT_TOOL, [tool["speed"] for tool in _TOOLS], 1)
 )

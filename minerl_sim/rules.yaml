@@ -28,7 +28,7 @@ health:
   safe_fall: 3
   hurt_delay: 10
   air: 300
-  drowning_damage: 2   # a second
+  drowning_damage: 2   # per second
   lava_damage: 4
   burn_time: 300
   food: 25             # 20 shown and 5 of saturation; nothing can be eaten
@@ -37,19 +37,19 @@ health:
   heal_period: 80
   # In food points.
   heal_cost: 1.5
-  sprint_cost: 0.025   # a block
+  sprint_cost: 0.025   # per block
   jump_cost: 0.0125
   sprint_jump_cost: 0.05
   break_cost: 0.00125
 
-hands:
+interaction:
   reach: 4.5
   ticks_per_hardness: 30
   ticks_per_hardness_unharvested: 100
-  hindrance: 5         # off the ground, and again with the head under water
+  break_slowdown: 5    # applies off the ground, and again with the head under water
   break_delay: 5
   station_reach: 5
-  half_view: 65
+  half_fov: 65
   slots: 36
   stack: 64
 
@@ -80,13 +80,13 @@ tools:
   iron_pickaxe:   {kind: pickaxe, tier: 3, speed: 6, durability: 250}
 
 # What a block sometimes drops in place of its usual item.
-lucky_drops:
-  leaves:     {item: sapling, chance: 0.05}
-  tall_grass: {item: wheat_seeds, chance: 0.125}
-  gravel:     {item: flint, chance: 0.1}
+rare_drops:
+  leaves:     {item: sapling, probability: 0.05}
+  tall_grass: {item: wheat_seeds, probability: 0.125}
+  gravel:     {item: flint, probability: 0.1}
 
 # The block that a dropped item is drawn as, where it is not the block of the same name.
-drop_looks:
+drop_appearance:
   coal: coal_ore
   diamond: diamond_block
   dye: lapis_ore

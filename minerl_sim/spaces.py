@@ -8,7 +8,7 @@ from gymnasium import spaces
 
 from mlagents_wrapper.tasks import BUTTONS, FRAME_SHAPE, HELD_ITEMS, Task
 
-_MOST_ITEMS, _MOST_DAMAGE = 2304, 1562
+_MAX_ITEMS, _MAX_DAMAGE = 2304, 1562
 
 
 class Enum(spaces.Space[str]):
@@ -36,7 +36,7 @@ class Enum(spaces.Space[str]):
 
 
 class Scalar(spaces.Box):
-    """A number of any width, since minerl declares 32 bits and returns 64."""
+    """Accepts any bit width, because minerl declares 32 bits and returns 64."""
 
     def contains(self, x: Any) -> bool:
         x = np.asarray(x)
@@ -65,8 +65,8 @@ def observation_space(task: Task) -> spaces.Dict:
     if task.has_compass:
         parts["compass"] = spaces.Dict(angle=Scalar(-180, 180, (), np.float32))
     if task.items:
-        parts["inventory"] = spaces.Dict({item: Scalar(0, _MOST_ITEMS, (), np.int32) for item in task.items})
+        parts["inventory"] = spaces.Dict({item: Scalar(0, _MAX_ITEMS, (), np.int32) for item in task.items})
     if "equip" in task.item_actions:
-        wear = {key: Scalar(-1, _MOST_DAMAGE, (), np.int64) for key in ("damage", "maxDamage")}
+        wear = {key: Scalar(-1, _MAX_DAMAGE, (), np.int64) for key in ("damage", "maxDamage")}
         parts["equipped_items"] = spaces.Dict(mainhand=spaces.Dict({**wear, "type": Enum(HELD_ITEMS)}))
     return spaces.Dict(dict(sorted(parts.items())))

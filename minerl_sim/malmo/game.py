@@ -26,7 +26,7 @@ class Game:
         except UserError as error:
             raise ProtocolError(f"bad mission: {error}") from None
         self.quit()
-        seed = next(self._seeds, seed)  # as in the game, the launcher's seeds beat the client's
+        seed = next(self._seeds, seed)  # as in the game, the launcher's seeds override the client's
         self._observation = env.reset(seed=None if seed is None else seed % 2**63)[0]
         self._env, self._player = env, client
         self._log.begin_episode(env_id)

@@ -10,7 +10,7 @@ _TICKS_BETWEEN_WRITES = 1000
 
 
 class PerformanceLog:
-    """With no folder, it only counts."""
+    """Counts ticks and episodes, and writes them to `folder` if there is one."""
 
     def __init__(self, folder: Path | None) -> None:
         self._folder = folder

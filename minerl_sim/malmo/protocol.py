@@ -16,7 +16,7 @@ MAX_MESSAGE_BYTES = 1 << 20
 UINT32 = struct.Struct("!I")
 _VERBS_SINCE_0_4 = {"craftNearby": "nearbyCraft", "smeltNearby": "nearbySmelt"}
 _STEP = re.compile(r"<(Step0|StepClient0)>(.*)</\1 >", re.DOTALL)
-_MOST_DEGREES = float(np.finfo(np.float32).max)
+_MAX_DEGREES = float(np.finfo(np.float32).max)
 
 
 class ProtocolError(ValueError):
@@ -46,7 +46,7 @@ def _read(stream: BinaryIO, count: int) -> bytes:
 
 
 def read_mission(xml: str) -> str:
-    """The env id. The task's own rules apply, whatever else the mission says."""
+    """The env id in a mission's XML. The rest of the XML is ignored."""
     try:
         return ElementTree.fromstring(xml).findtext(".//{*}About/{*}Summary", "").strip()
     except ElementTree.ParseError as error:
@@ -86,7 +86,7 @@ def _read_turn(text: str) -> np.ndarray | None:
         pitch, yaw = map(float, text.split())
     except ValueError:
         return None
-    return np.array([pitch, yaw], np.float32) if abs(pitch) + abs(yaw) <= _MOST_DEGREES else None
+    return np.array([pitch, yaw], np.float32) if abs(pitch) + abs(yaw) <= _MAX_DEGREES else None
 
 
 def frame_of(observation: Mapping[str, Any]) -> bytes:
@@ -99,7 +99,7 @@ def info_of(observation: Mapping[str, Any], task: Task) -> bytes:
     info: dict[str, Any] = {
         "inventory": [{"type": item, "metadata": 0, "quantity": count} for item, count in counts if count],
         "equipped_items": {"mainhand": {}},
-        "simulated": True,  # minerl ignores it; the adapter tells us from Minecraft by it
+        "simulated": True,  # lets our adapter tell this server from Minecraft
     }
     hand = observation.get("equipped_items", {}).get("mainhand")
     if hand and hand["type"] != "air":

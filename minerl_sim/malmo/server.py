@@ -15,7 +15,7 @@ from minerl_sim.malmo.protocol import UINT32, ProtocolError, framed, read_messag
 from mlagents_wrapper.support.errors import UserError
 
 log = logging.getLogger("minerl_agent")
-_YES = UINT32.pack(1)
+_OK = UINT32.pack(1)
 
 
 class MalmoServer(socketserver.ThreadingTCPServer):
@@ -40,14 +40,14 @@ class _Connection(socketserver.StreamRequestHandler):
     def handle(self) -> None:
         try:
             with suppress(EOFError, ConnectionError):
-                self._converse(cast(BinaryIO, self.rfile))
+                self._handle_messages(cast(BinaryIO, self.rfile))
         except ProtocolError as error:
             log.warning("Dropped the connection from port %d: %s", self.client_address[1], error)
         finally:
             with self.server.lock:
                 self.server.game.leave(self)
 
-    def _converse(self, stream: BinaryIO) -> None:
+    def _handle_messages(self, stream: BinaryIO) -> None:
         if not (hello := read_message(stream)).startswith("<MalmoEnv"):
             raise ProtocolError(f"bad greeting: {hello[:80]!r}")
         while (message := read_message(stream)) != "<Disconnect/>":
@@ -64,7 +64,7 @@ class _Connection(socketserver.StreamRequestHandler):
         game = self.server.game
         if token is not None:
             game.start(self, read_mission(message), read_seed(token))
-            return [_YES]
+            return [_OK]
         if message.startswith("<StepServer>"):
             return []
         if message.startswith("<Step"):
@@ -73,7 +73,7 @@ class _Connection(socketserver.StreamRequestHandler):
             return game.peek(self)
         if message.startswith(("<Quit/>", "<Exit>")):
             game.quit()
-            return [_YES]
+            return [_OK]
         if message == "<Status/>":
             return [b'{"simulated": true}']
         raise ProtocolError(f"unknown message: {message[:80]!r}")
@@ -91,5 +91,5 @@ def serve(port: int, performance_dir: Path | None, seeds: Iterable[int], episode
                 f"***** Start MalmoEnvServer on port {server.port}\nCLIENT enter state: DORMANT", flush=True
             )
             server.serve_forever(poll_interval=0.1)
-        server.lock.acquire()  # for good: no tick may follow the last count
+        server.lock.acquire()  # never released, so that no step runs after the final log is written
         game.quit()

@@ -1,1 +1,1 @@
-"""What happens in a tick: the player's body, hands and inventory, dropped items and fluids."""
+"""What happens in a tick: movement, breaking and placing, the inventory, dropped items and fluids."""

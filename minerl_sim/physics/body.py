@@ -1,4 +1,4 @@
-"""Walking, jumping, swimming and falling, and the harm that they can do."""
+"""Walking, jumping, swimming and falling, and damage to the player."""
 
 import math
 
@@ -11,14 +11,14 @@ from minerl_sim.physics.geometry import (
     body_box,
     box_at,
     eye_of,
-    free_travel,
+    sweep_box,
 )
 from minerl_sim.physics.state import BACK, FORWARD, JUMP, LEFT, RIGHT, SNEAK, SPRINT, Game
 from minerl_sim.rules import BODY, HEALTH
 from minerl_sim.worldgen.terrain import Terrain
 from mlagents_wrapper.tasks import TICKS_PER_SECOND
 
-_STANDSTILL = 0.003
+_MIN_SPEED = 0.003
 _LEDGE = 0.6
 _WADING_MARGIN = 0.4
 _FLUID_BITS = 1 << WATER | 1 << LAVA
@@ -30,7 +30,7 @@ def _key(buttons: int, key: int) -> int:
 
 
 @jit
-def _push(game: Game, ahead: float, rightward: float) -> None:
+def _accelerate(game: Game, ahead: float, rightward: float) -> None:
     sin, cos = math.sin(math.radians(game.yaw)), math.cos(math.radians(game.yaw))
     game.velocity[0] -= ahead * sin + rightward * cos
     game.velocity[2] += ahead * cos - rightward * sin
@@ -43,21 +43,21 @@ def _touching_if_moved(game: Game, terrain: Terrain, dx: float, dy: float, dz: f
 
 
 @jit
-def _travel(game: Game, terrain: Terrain, keep_to_ledge: bool) -> None:
+def _move_and_collide(game: Game, terrain: Terrain, stop_at_ledge: bool) -> None:
     game.against_wall = False
     for axis in (1, 0, 2):
         wanted = game.velocity[axis]
-        if keep_to_ledge and axis != 1:
+        if stop_at_ledge and axis != 1:
             dx, dz = (wanted, 0.0) if axis == 0 else (0.0, wanted)
             if not _touching_if_moved(game, terrain, dx, -_LEDGE, dz) & SOLID_BITS:
                 continue
-        moved = free_travel(terrain, body_box(game), axis, wanted)
+        moved = sweep_box(terrain, body_box(game), axis, wanted)
         game.position[axis] += moved
         if moved != wanted:
             game.velocity[axis] = 0.0
         if axis == 1:
             game.on_ground = moved > wanted
-            game.fallen -= min(moved, 0.0)
+            game.fall_distance -= min(moved, 0.0)
         elif moved != wanted:
             game.against_wall = True
 
@@ -68,11 +68,11 @@ def _jump(game: Game) -> None:
     game.jump_delay = BODY.jump_delay
     game.food -= HEALTH.sprint_jump_cost if game.sprinting else HEALTH.jump_cost
     if game.sprinting:
-        _push(game, BODY.sprint_jump_boost, 0.0)
+        _accelerate(game, BODY.sprint_jump_boost, 0.0)
 
 
 @jit
-def _feel_fluids(game: Game, terrain: Terrain) -> None:
+def _detect_fluids(game: Game, terrain: Terrain) -> None:
     x, y, z = game.position[0], game.position[1] + _WADING_MARGIN, game.position[2]
     kinds = blocks_touching(terrain, box_at(x, y, z, BODY.half_width, BODY.height - 2 * _WADING_MARGIN))
     game.in_water, game.in_lava = kinds & 1 << WATER != 0, kinds & 1 << LAVA != 0
@@ -88,10 +88,10 @@ def move(game: Game, terrain: Terrain, buttons: int) -> None:
     can_sprint = ahead > 0 and not sneaking and not game.against_wall and game.food >= HEALTH.food_to_sprint
     game.sprinting = can_sprint and (game.sprinting or buttons & SPRINT != 0)
     for axis in range(3):
-        if abs(game.velocity[axis]) < _STANDSTILL:
+        if abs(game.velocity[axis]) < _MIN_SPEED:
             game.velocity[axis] = 0.0
 
-    _feel_fluids(game, terrain)
+    _detect_fluids(game, terrain)
     swimming = game.in_water or game.in_lava
     game.jump_delay = game.jump_delay - 1 if buttons & JUMP else 0.0
     if buttons & JUMP and swimming:
@@ -107,9 +107,9 @@ def move(game: Game, terrain: Terrain, buttons: int) -> None:
         acceleration *= BODY.sprint_factor if game.sprinting else 1.0
         friction = BODY.ground_friction if game.on_ground else BODY.air_friction
     acceleration /= max(1.0, math.hypot(ahead, rightward))
-    _push(game, ahead * acceleration, rightward * acceleration)
+    _accelerate(game, ahead * acceleration, rightward * acceleration)
     height_before = game.position[1]
-    _travel(game, terrain, sneaking and game.on_ground)
+    _move_and_collide(game, terrain, sneaking and game.on_ground)
     if game.sprinting and game.on_ground:
         game.food -= HEALTH.sprint_cost * math.hypot(game.velocity[0], game.velocity[2])
 
@@ -133,15 +133,15 @@ def _hurt(game: Game, damage: float) -> None:
 
 
 @jit
-def suffer(game: Game, terrain: Terrain) -> None:
-    """Take this tick's harm from falls, lava, fire, drowning, burial and hunger, or heal."""
+def update_health(game: Game, terrain: Terrain) -> None:
+    """Apply this tick's damage from falls, lava, fire, drowning, suffocation and hunger, or heal."""
     game.hurt_delay -= 1
-    _feel_fluids(game, terrain)
+    _detect_fluids(game, terrain)
     if game.in_water:
-        game.fallen = game.burning = 0.0
+        game.fall_distance = game.burning = 0.0
     if game.on_ground:
-        game.health -= max(0, math.ceil(game.fallen - HEALTH.safe_fall - 1e-6))
-        game.fallen = 0.0
+        game.health -= max(0, math.ceil(game.fall_distance - HEALTH.safe_fall - 1e-6))
+        game.fall_distance = 0.0
     if game.in_lava:
         game.burning = HEALTH.burn_time
         _hurt(game, HEALTH.lava_damage)

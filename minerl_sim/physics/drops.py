@@ -1,4 +1,4 @@
-"""Dropped items: they hop out of a broken block, fall, and wait to be walked over."""
+"""Dropped items: spawning, falling and pickup."""
 
 import math
 
@@ -6,13 +6,13 @@ import numpy as np
 
 from minerl_sim.blocks import LAVA, SOLID
 from minerl_sim.jit import jit
-from minerl_sim.physics.geometry import Cell, block_around, box_at, free_travel
+from minerl_sim.physics.geometry import Cell, block_around, box_at, sweep_box
 from minerl_sim.physics.inventory import give
-from minerl_sim.physics.state import MAX_DROPS, Game, roll
-from minerl_sim.rules import BODY, DROPS, LOOKS_LIKE
+from minerl_sim.physics.state import MAX_DROPS, Game, random_uniform
+from minerl_sim.rules import BODY, DRAWN_AS, DROPS
 from minerl_sim.worldgen.terrain import Terrain, block_at
 
-_HOP, _SCATTER, _SQUEEZE_OUT = 0.2, 0.1, 0.2
+_POP_SPEED, _SCATTER_SPEED, _PUSH_OUT_SPEED = 0.2, 0.1, 0.2
 _AT_REST = 1e-3
 _NEIGHBOURS = ((1, 0, 0), (-1, 0, 0), (0, 0, 1), (0, 0, -1), (0, 1, 0))
 _IDLE_CHECK_PERIOD = 8
@@ -36,18 +36,20 @@ def spawn_drop(game: Game, item: int, cell: Cell) -> None:
     game.drop_count += 1
     game.drop_item[index], game.drop_born[index] = item, game.ticks
     for axis in range(3):
-        game.drop_position[index, axis] = cell[axis] + 0.25 + 0.5 * roll(game)
-        game.drop_velocity[index, axis] = _HOP if axis == 1 else _SCATTER * (2 * roll(game) - 1)
+        game.drop_position[index, axis] = cell[axis] + 0.25 + 0.5 * random_uniform(game)
+        game.drop_velocity[index, axis] = (
+            _POP_SPEED if axis == 1 else _SCATTER_SPEED * (2 * random_uniform(game) - 1)
+        )
 
 
 @jit
-def _squeeze_out(terrain: Terrain, position: np.ndarray) -> None:
+def _push_out(terrain: Terrain, position: np.ndarray) -> None:
     """Move a buried item toward an open side, or else up."""
     x, y, z = math.floor(position[0]), math.floor(position[1] + DROPS.half_size), math.floor(position[2])
-    for way in _NEIGHBOURS:
-        if way[1] or not SOLID[block_at(terrain, x + way[0], y, z + way[2])]:
+    for direction in _NEIGHBOURS:
+        if direction[1] or not SOLID[block_at(terrain, x + direction[0], y, z + direction[2])]:
             for axis in range(3):
-                position[axis] += _SQUEEZE_OUT * way[axis]
+                position[axis] += _PUSH_OUT_SPEED * direction[axis]
             return
 
 
@@ -57,7 +59,7 @@ def _fall(terrain: Terrain, position: np.ndarray, velocity: np.ndarray) -> None:
     friction = DROPS.drag
     for axis in (1, 0, 2):
         box = box_at(position[0], position[1], position[2], DROPS.half_size, 2 * DROPS.half_size)
-        moved = free_travel(terrain, box, axis, velocity[axis])
+        moved = sweep_box(terrain, box, axis, velocity[axis])
         position[axis] += moved
         if axis == 1 and moved > velocity[1]:
             friction = DROPS.ground_friction
@@ -85,7 +87,7 @@ def update_drops(game: Game, terrain: Terrain) -> None:
         if age >= DROPS.pickup_delay and _within_pickup(game, x, y, z) and give(game, game.drop_item[index]):
             _remove(game, index)
             continue
-        # Most items lie still, and only now and then need to check that their floor is there.
+        # Most items are at rest, so save time by checking their floor only every few ticks.
         moving = game.drop_velocity[index, 0] or game.drop_velocity[index, 1] or game.drop_velocity[index, 2]
         if not moving and age % _IDLE_CHECK_PERIOD:
             continue
@@ -93,7 +95,7 @@ def update_drops(game: Game, terrain: Terrain) -> None:
         if around == LAVA or age >= DROPS.lifetime:
             _remove(game, index)
         elif SOLID[around]:
-            _squeeze_out(terrain, game.drop_position[index])
+            _push_out(terrain, game.drop_position[index])
         else:
             _fall(terrain, game.drop_position[index], game.drop_velocity[index])
 
@@ -105,5 +107,5 @@ def drops_to_draw(game: Game) -> np.ndarray:
     for index in range(game.drop_count):
         for axis in range(3):
             drawn[index, axis] = game.drop_position[index, axis] + (DROPS.half_size if axis == 1 else 0.0)
-        drawn[index, 3] = LOOKS_LIKE[game.drop_item[index]]
+        drawn[index, 3] = DRAWN_AS[game.drop_item[index]]
     return drawn

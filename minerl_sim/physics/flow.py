@@ -1,4 +1,4 @@
-"""What moves into a hole: sand and gravel from above, water and lava from above or beside."""
+"""Block updates: sand and gravel fall, and water and lava flow, into emptied cells."""
 
 from minerl_sim.blocks import AIR, FALLS, LAVA, SOLID, TALL_GRASS, TORCH, WATER
 from minerl_sim.jit import jit
@@ -27,7 +27,7 @@ def _inflow(terrain: Terrain, x: int, y: int, z: int) -> int:
 
 
 @jit
-def disturb(game: Game, terrain: Terrain, x: int, y: int, z: int, spread: int) -> None:
+def schedule_update(game: Game, terrain: Terrain, x: int, y: int, z: int, spread: int) -> None:
     """Schedule the filling of a cell. A fluid that fills it may go `spread` cells further sideways."""
     block = _inflow(terrain, x, y, z)
     if block != AIR and game.update_count < MAX_UPDATES:
@@ -45,12 +45,12 @@ def _fill(game: Game, terrain: Terrain, x: int, y: int, z: int, spread: int) -> 
     set_block(terrain, x, y, z, block)
     if FALLS[block]:
         set_block(terrain, x, y + 1, z, AIR)
-        disturb(game, terrain, x, y + 1, z, spread)
+        schedule_update(game, terrain, x, y + 1, z, spread)
     if not SOLID[block_at(terrain, x, y - 1, z)]:
-        disturb(game, terrain, x, y - 1, z, spread)
+        schedule_update(game, terrain, x, y - 1, z, spread)
     elif not FALLS[block] and spread > 0:
         for dx, dz in _SIDES:
-            disturb(game, terrain, x + dx, y, z + dz, spread - 1)
+            schedule_update(game, terrain, x + dx, y, z + dz, spread - 1)
 
 
 @jit

@@ -1,4 +1,4 @@
-"""Boxes and rays among the blocks."""
+"""Box collisions and ray casts against the voxel grid."""
 
 import math
 
@@ -7,7 +7,7 @@ import numpy as np
 from minerl_sim.blocks import AIR, LAVA, SOLID, TORCH, WATER
 from minerl_sim.jit import jit
 from minerl_sim.physics.state import Game
-from minerl_sim.rules import BODY, HANDS
+from minerl_sim.rules import BODY, INTERACTION
 from minerl_sim.worldgen.terrain import Terrain, block_at
 
 Vector = tuple[float, float, float]
@@ -15,7 +15,7 @@ Cell = tuple[int, int, int]
 Box = tuple[Vector, Vector]
 """The lowest corner and the highest."""
 
-_SLACK = 1e-7  # so that touching is not overlapping
+_EPSILON = 1e-7  # so that touching is not overlapping
 _TORCH_HALF_WIDTH, _TORCH_HEIGHT = 0.1, 0.6
 
 
@@ -32,12 +32,12 @@ def body_box(game: Game) -> Box:
 @jit
 def cells_along(box: Box, axis: int) -> tuple[int, int]:
     """The first cell that a box covers on an axis, and the one after its last."""
-    return math.floor(box[0][axis] + _SLACK), math.ceil(box[1][axis] - _SLACK)
+    return math.floor(box[0][axis] + _EPSILON), math.ceil(box[1][axis] - _EPSILON)
 
 
 @jit
 def blocks_in(terrain: Terrain, xs: tuple[int, int], ys: tuple[int, int], zs: tuple[int, int]) -> int:
-    """The kinds of block in a range of cells, one bit each."""
+    """A bit mask of the block ids in a range of cells."""
     kinds = 0
     for x in range(xs[0], xs[1]):
         for y in range(ys[0], ys[1]):
@@ -55,8 +55,8 @@ SOLID_BITS = sum(1 << int(block) for block in np.flatnonzero(SOLID))
 
 
 @jit
-def free_travel(terrain: Terrain, box: Box, axis: int, distance: float) -> float:
-    """How much of `distance` a box can move along an axis. Blocks that it is already in do not hold it."""
+def sweep_box(terrain: Terrain, box: Box, axis: int, distance: float) -> float:
+    """How much of `distance` a box can move along an axis. Blocks that it already overlaps are ignored."""
     if distance == 0:
         return 0.0
     xs, ys, zs = cells_along(box, 0), cells_along(box, 1), cells_along(box, 2)
@@ -106,7 +106,7 @@ def dot(a: Vector, b: Vector) -> float:
 def in_view(game: Game, offset: Vector) -> bool:
     """Whether an offset from the eye lies within the field of view, hidden or not."""
     ahead, right, up = view_axes(game)
-    edge = dot(offset, ahead) * math.tan(math.radians(HANDS.half_view))
+    edge = dot(offset, ahead) * math.tan(math.radians(INTERACTION.half_fov))
     return abs(dot(offset, right)) < edge and abs(dot(offset, up)) < edge
 
 
@@ -145,7 +145,7 @@ def crosshair(game: Game, terrain: Terrain) -> tuple[int, Cell, Cell]:
         if block not in (AIR, WATER, LAVA) and (block != TORCH or _hits_torch(eye, ray, x, y, z)):
             return block, (x, y, z), before
         before = (x, y, z)
-        if min(next_x, next_y, next_z) > HANDS.reach:
+        if min(next_x, next_y, next_z) > INTERACTION.reach:
             return AIR, before, before
         if next_x <= next_y and next_x <= next_z:
             x, next_x = x + step_x, next_x + stride_x

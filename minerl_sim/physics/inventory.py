@@ -10,7 +10,7 @@ from minerl_sim.rules import (
     BURN_TIME,
     DURABILITY,
     EMPTY,
-    HANDS,
+    INTERACTION,
     ITEM_KINDS,
     RECIPE_MAKES,
     RECIPE_NEEDS,
@@ -31,7 +31,7 @@ def _first_slot(game: Game, item: int, holding_under: float) -> int:
 @jit
 def give(game: Game, item: int) -> bool:
     """Add one item to the first stack with room, else the first empty slot. False if there is neither."""
-    slot = _first_slot(game, item, 1.0 if DURABILITY[item] else HANDS.stack)
+    slot = _first_slot(game, item, 1.0 if DURABILITY[item] else INTERACTION.stack)
     if slot < 0:
         slot = _first_slot(game, EMPTY, math.inf)
     if slot < 0:
@@ -82,7 +82,7 @@ def station_nearby(game: Game, terrain: Terrain, station: int) -> bool:
     """Near enough and in the field of view. As in Malmo, a wall between does not matter."""
     if game.pitch == 90:  # Malmo's test of the view divides by a horizontal length of zero
         return False
-    eye, reach = eye_of(game), HANDS.station_reach
+    eye, reach = eye_of(game), INTERACTION.station_reach
     for x in range(math.floor(eye[0] - reach), math.ceil(eye[0] + reach)):
         for y in range(math.floor(eye[1] - reach), math.ceil(eye[1] + reach)):
             for z in range(math.floor(eye[2] - reach), math.ceil(eye[2] + reach)):
@@ -112,7 +112,7 @@ def _burn_fuel(game: Game) -> None:
 
 @jit
 def craft(game: Game, terrain: Terrain, product: int) -> None:
-    """Craft or smelt one batch, wherever its recipe says."""
+    """Craft or smelt one batch, if the ingredients, fuel and station are there."""
     station = RECIPE_STATION[product]
     for item in range(ITEM_KINDS):
         if game.totals[item] < RECIPE_NEEDS[product, item]:

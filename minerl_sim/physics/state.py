@@ -5,14 +5,14 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from minerl_sim.jit import jit
-from minerl_sim.rules import BODY, HANDS, HEALTH, ITEM_KINDS
+from minerl_sim.rules import BODY, HEALTH, INTERACTION, ITEM_KINDS
 from mlagents_wrapper.tasks import BUTTONS
 
 Game: TypeAlias = Any
 """A record of `GAME`."""
 
 ATTACK, BACK, FORWARD, JUMP, LEFT, RIGHT, SNEAK, SPRINT = (1 << bit for bit in range(len(BUTTONS)))
-SLOTS = int(HANDS.slots)
+SLOTS = int(INTERACTION.slots)
 HAND = 0
 """The selected hotbar slot. No action selects another."""
 MAX_DROPS = 128
@@ -21,8 +21,8 @@ MAX_UPDATES = 256
 GAME = np.dtype(
     [
         ("ticks", "i8"),
-        ("dice", "u8"),
-        # The body. Its position is the middle of its soles.
+        ("rng_state", "u8"),
+        # The body. Its position is the bottom centre of its box.
         ("position", "f8", 3),
         ("velocity", "f8", 3),
         ("yaw", "f8"),
@@ -34,7 +34,7 @@ GAME = np.dtype(
         ("in_lava", "?"),
         ("sprinting", "?"),
         ("jump_delay", "f8"),
-        ("fallen", "f8"),
+        ("fall_distance", "f8"),
         ("health", "f8"),
         ("food", "f8"),
         ("air", "f8"),
@@ -66,21 +66,21 @@ GAME = np.dtype(
 )
 
 
-def new_game(position: tuple[float, float, float], yaw: float, dice: int) -> Game:
+def new_game(position: tuple[float, float, float], yaw: float, rng_state: int) -> Game:
     game = np.zeros(1, GAME)[0]
-    game["position"], game["yaw"], game["dice"] = position, yaw, dice
+    game["position"], game["yaw"], game["rng_state"] = position, yaw, rng_state
     game["health"], game["food"], game["air"] = HEALTH.full, HEALTH.food, HEALTH.air
     game["eye_height"], game["on_ground"] = BODY.eye_height, True
     return game
 
 
 def boxed(game: Game) -> np.ndarray:
-    """The array of one that holds a record. numba takes it as an argument far faster than the record."""
+    """The one-element array that holds a record, which numba takes as an argument far faster."""
     return game.base
 
 
 @jit
-def roll(game: Game) -> float:
-    """A number in [0, 1) from the episode's own generator (Knuth's 64-bit linear congruence)."""
-    game.dice = game.dice * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
-    return (game.dice >> np.uint64(11)) / 2.0**53
+def random_uniform(game: Game) -> float:
+    """A number in [0, 1) from the episode's own generator (Knuth's 64-bit LCG)."""
+    game.rng_state = game.rng_state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
+    return (game.rng_state >> np.uint64(11)) / 2.0**53

@@ -3,10 +3,10 @@
 import numpy as np
 
 from minerl_sim.jit import jit
-from minerl_sim.physics.body import move, suffer
+from minerl_sim.physics.body import move, update_health
 from minerl_sim.physics.drops import update_drops
 from minerl_sim.physics.flow import update_flow
-from minerl_sim.physics.hands import attack, place
+from minerl_sim.physics.interaction import attack, place
 from minerl_sim.physics.inventory import craft, equip
 from minerl_sim.physics.state import ATTACK
 from minerl_sim.rules import NO_COMMAND
@@ -43,5 +43,5 @@ def tick(
     move(game, terrain, buttons)
     update_flow(game, terrain)
     update_drops(game, terrain)
-    suffer(game, terrain)
+    update_health(game, terrain)
     return game.inventory_changed, game.health <= 0

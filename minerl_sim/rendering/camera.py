@@ -1,8 +1,7 @@
-"""The rays that leave the eye, and the blocks that they pass.
+"""The camera, its rays, and the vector maths that the renderer shares.
 
-The renderer's loops are written so that the compiler can run them on many pixels at once. Hence float32
-throughout, where one bare literal would widen a whole expression, and unsigned indices, which need no
-check for a negative.
+The renderer's loops are written for SIMD auto-vectorisation. Literals are cast to float32, because a bare
+one widens the whole expression, and indices are unsigned, to avoid numba's negative-index check.
 """
 
 import math
@@ -25,14 +24,14 @@ FAST = {"fastmath": True, "error_model": "numpy"}
 INLINE = {**FAST, "forceinline": True}
 
 ZERO, HALF, ONE = f32(0), f32(0.5), f32(1)
-NOTHING = f32(1e6)
-"""The depth of a ray that meets nothing."""
+NO_HIT = f32(1e6)
+"""The depth of a ray that hits nothing."""
 PIXEL_PITCH = math.tan(math.radians(FIELD_OF_VIEW / 2)) / (SIDE / 2)
-_NUDGE = f32(3e-5)
+_EPSILON = f32(3e-5)
 
 
 class Camera(NamedTuple):
-    home: Vector
+    origin: Vector
     """The block that holds the eye. Positions count from its corner, which keeps float32 precise."""
     eye: Vector
     forward: Vector
@@ -41,8 +40,8 @@ class Camera(NamedTuple):
 
 
 @jit
-def aim(x: float, y: float, z: float, yaw: float, pitch: float) -> Camera:
-    # Off the round numbers, where whole lines of rays would slip through the edges between blocks.
+def make_camera(x: float, y: float, z: float, yaw: float, pitch: float) -> Camera:
+    # Offset the eye: at round coordinates, whole rows of rays slip through the edges between blocks.
     x, y, z = x + 7e-4, y + 2e-4, z + 3e-4
     sin_yaw, cos_yaw = math.sin(math.radians(yaw)), math.cos(math.radians(yaw))
     sin_pitch, cos_pitch = math.sin(math.radians(pitch)), math.cos(math.radians(pitch))
@@ -98,18 +97,18 @@ def cell_at(camera: Camera, ray: Vector, depth: float) -> Vector:
     """The block that a ray is in, or is just entering."""
     x, y, z = along(camera.eye, ray, depth)
     return (
-        np.floor(x + (_NUDGE if ray[0] > ZERO else -_NUDGE)),
-        np.floor(y + (_NUDGE if ray[1] > ZERO else -_NUDGE)),
-        np.floor(z + (_NUDGE if ray[2] > ZERO else -_NUDGE)),
+        np.floor(x + (_EPSILON if ray[0] > ZERO else -_EPSILON)),
+        np.floor(y + (_EPSILON if ray[1] > ZERO else -_EPSILON)),
+        np.floor(z + (_EPSILON if ray[2] > ZERO else -_EPSILON)),
     )
 
 
 @jit(**INLINE)
 def flat_index(camera: Camera, cell: Vector) -> int:
-    """Past the world's edge, the edge repeats."""
-    x = clamp(camera.home[0] + cell[0], 0, WIDTH - 1)
-    y = clamp(camera.home[1] + cell[1], 0, HEIGHT - 1)
-    z = clamp(camera.home[2] + cell[2], 0, WIDTH - 1)
+    """A cell's index in the flattened world, clamped to the world's edge."""
+    x = clamp(camera.origin[0] + cell[0], 0, WIDTH - 1)
+    y = clamp(camera.origin[1] + cell[1], 0, HEIGHT - 1)
+    z = clamp(camera.origin[2] + cell[2], 0, WIDTH - 1)
     return u32(np.int32((x * f32(HEIGHT) + y) * f32(WIDTH) + z))
 
 

@@ -1,4 +1,4 @@
-"""What each pixel's ray meets, and how far away."""
+"""Ray marching through the distance field: what each pixel's ray hits, and at what depth."""
 
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from minerl_sim.rendering.camera import (
     FAST,
     HALF,
     INLINE,
-    NOTHING,
+    NO_HIT,
     ONE,
     PIXEL_PITCH,
     PIXELS,
@@ -31,35 +31,35 @@ from minerl_sim.rendering.camera import (
 )
 from minerl_sim.rendering.camera import SIDE as FRAME_SIDE
 from minerl_sim.rendering.textures import ATLAS, BLOCK_TEXELS, FACE_TEXELS, SIDE, SIZE
-from minerl_sim.worldgen.clearance import ONE_CELL, SEE_THROUGH
+from minerl_sim.worldgen.distance_field import ONE_CELL, TRANSPARENT
 from minerl_sim.worldgen.terrain import Terrain
 
 DROP_RADIUS = 0.125
-_NEAREST = f32(0.05)
-_BEYOND = u32(CELLS)
-_MAX_LEAPS = 2 * VIEW_DISTANCE  # More than the blocks that any ray crosses; rounding cannot hang a frame.
+_NEAR_PLANE = f32(0.05)
+_OUT_OF_RANGE = u32(CELLS)
+_MAX_STEPS = 2 * VIEW_DISTANCE  # More than any ray needs; stops rounding errors from looping for ever.
 
 
 class Hits(NamedTuple):
     depth: np.ndarray
     water_depth: np.ndarray
-    """Where the ray first met water."""
+    """Where the ray first hit water."""
     sprite: np.ndarray
-    """The colour of the plant, torch or dropped item that it met; 0 for a block's face or the sky."""
+    """The colour of the plant, torch or dropped item that it hit; 0 for a block's face or the sky."""
 
 
 class _Rays(NamedTuple):
     pixel: np.ndarray
     depth: np.ndarray
     cell: np.ndarray
-    leap: np.ndarray
+    step: np.ndarray
 
 
 @jit(**FAST)
 def cast_rays(terrain: Terrain, camera: Camera) -> Hits:
-    """Advance all unfinished rays a leap at a time, with arithmetic and look-ups in separate loops."""
-    blocks, clearance = terrain.blocks.reshape(CELLS), terrain.clearance.reshape(CELLS)
-    hits = Hits(np.empty(PIXELS, f32), np.full(PIXELS, NOTHING, f32), np.zeros(PIXELS, u32))
+    """March all active rays together. Arithmetic and look-ups are separate loops, so the first vectorises."""
+    blocks, distance_field = terrain.blocks.reshape(CELLS), terrain.distance_field.reshape(CELLS)
+    hits = Hits(np.empty(PIXELS, f32), np.full(PIXELS, NO_HIT, f32), np.zeros(PIXELS, u32))
     rays = _Rays(
         np.empty(PIXELS, u32), np.zeros(PIXELS, f32), np.empty(PIXELS, u32), np.empty(PIXELS, np.uint8)
     )
@@ -67,57 +67,57 @@ def cast_rays(terrain: Terrain, camera: Camera) -> Hits:
         rays.pixel[pixel] = pixel
     rays.cell.fill(flat_index(camera, (ZERO, ZERO, ZERO)))
     count, ceiling = PIXELS, f32(terrain.ceiling[0])
-    if 0 < clearance[rays.cell[0]] < SEE_THROUGH:
-        rays.leap.fill(clearance[rays.cell[0]])
-        _leap(camera, ceiling, rays, count)
-    for _ in range(_MAX_LEAPS):
-        count = _keep_unfinished(blocks, clearance, camera, rays, count, hits)
+    if 0 < distance_field[rays.cell[0]] < TRANSPARENT:
+        rays.step.fill(distance_field[rays.cell[0]])
+        _march(camera, ceiling, rays, count)
+    for _ in range(_MAX_STEPS):
+        count = _keep_active(blocks, distance_field, camera, rays, count, hits)
         if count == 0:
             break
-        _leap(camera, ceiling, rays, count)
+        _march(camera, ceiling, rays, count)
     return hits
 
 
 @jit(**FAST, _nrt=False)
-def _leap(camera: Camera, ceiling: float, rays: _Rays, count: int) -> None:
-    # Rounded up to whole vectors: moving a few finished rays costs less than a scalar remainder.
+def _march(camera: Camera, ceiling: float, rays: _Rays, count: int) -> None:
+    # Rounded up to whole SIMD vectors: moving a few finished rays costs less than a scalar remainder.
     for index in range((count + 31) // 32 * 32):
         ray = ray_through(camera, rays.pixel[index])
-        cell, leap = cell_at(camera, ray, rays.depth[index]), rays.leap[index]
-        cube = crossings(camera, ray, cell, f32(np.int32(leap >> 4)) - HALF)
-        layer = crossings(camera, ray, cell, f32(np.int32(leap & 15)) - HALF)
+        cell, step = cell_at(camera, ray, rays.depth[index]), rays.step[index]
+        cube = crossings(camera, ray, cell, f32(np.int32(step >> 4)) - HALF)
+        layer = crossings(camera, ray, cell, f32(np.int32(step & 15)) - HALF)
         next_layer = crossings(camera, ray, cell, HALF)[1]
         depth = max(min(cube[0], cube[1], cube[2]), min(layer[0], next_layer, layer[2]))
         cell = cell_at(camera, ray, depth)
         too_far = depth * depth * dot(ray, ray) > f32(VIEW_DISTANCE**2)
-        too_high = (camera.home[1] + cell[1] >= ceiling) & (ray[1] > ZERO)
-        rays.depth[index] = NOTHING if too_far | too_high else depth
-        rays.cell[index] = _BEYOND if too_far | too_high else flat_index(camera, cell)
+        too_high = (camera.origin[1] + cell[1] >= ceiling) & (ray[1] > ZERO)
+        rays.depth[index] = NO_HIT if too_far | too_high else depth
+        rays.cell[index] = _OUT_OF_RANGE if too_far | too_high else flat_index(camera, cell)
 
 
 @jit(**FAST, _nrt=False)
-def _keep_unfinished(
-    blocks: np.ndarray, clearance: np.ndarray, camera: Camera, rays: _Rays, count: int, hits: Hits
+def _keep_active(
+    blocks: np.ndarray, distance_field: np.ndarray, camera: Camera, rays: _Rays, count: int, hits: Hits
 ) -> int:
     kept = np.uint64(0)
     for index in range(count):
         pixel, depth, cell = rays.pixel[index], rays.depth[index], rays.cell[index]
-        leap = np.uint8(clearance[min(cell, u32(CELLS - 1))] * (cell != _BEYOND))
-        if leap == SEE_THROUGH:
+        step = np.uint8(distance_field[min(cell, u32(CELLS - 1))] * (cell != _OUT_OF_RANGE))
+        if step == TRANSPARENT:
             if blocks[cell] == WATER:
                 hits.water_depth[pixel] = min(hits.water_depth[pixel], depth)
             else:
-                depth, hits.sprite[pixel] = _meet_sprite(camera, pixel, depth, blocks[cell])
-            leap = np.uint8(0 if hits.sprite[pixel] else ONE_CELL)
+                depth, hits.sprite[pixel] = _hit_sprite(camera, pixel, depth, blocks[cell])
+            step = np.uint8(0 if hits.sprite[pixel] else ONE_CELL)
         hits.depth[pixel] = depth
-        rays.pixel[kept], rays.depth[kept], rays.leap[kept] = pixel, depth, leap
-        kept += np.uint64(leap != 0)
+        rays.pixel[kept], rays.depth[kept], rays.step[kept] = pixel, depth, step
+        kept += np.uint64(step != 0)
     return int(np.int64(kept))
 
 
 @jit(**INLINE)
 def texel_at(across: float, up: float) -> float:
-    """The place within a texture of a point on its face."""
+    """The index within a texture of a point on a face."""
     row = np.floor(clamp((ONE - up) * f32(SIZE), 0, SIZE - 1))
     return row * f32(SIZE) + np.floor(clamp(across * f32(SIZE), 0, SIZE - 1))
 
@@ -128,18 +128,18 @@ def _side_colour(block: int, across: float, up: float) -> int:
 
 
 @jit(**FAST)
-def _meet_sprite(camera: Camera, pixel: int, depth: float, block: int) -> tuple[float, int]:
-    """A plant or torch is its picture on both diagonals of its block."""
+def _hit_sprite(camera: Camera, pixel: int, depth: float, block: int) -> tuple[float, int]:
+    """A plant or torch is drawn as two crossed quads, on the diagonals of its block."""
     ray = ray_through(camera, pixel)
     eye = minus(camera.eye, cell_at(camera, ray, depth))
     first = (eye[2] - eye[0]) / (ray[0] - ray[2] + f32(1e-12))
     second = (ONE - eye[2] - eye[0]) / (ray[0] + ray[2] + f32(1e-12))
-    for meeting in (min(first, second), max(first, second)):
-        x, y, _ = along(eye, ray, meeting)
-        if (meeting > _NEAREST) & (abs(x - HALF) < HALF) & (abs(y - HALF) < HALF):
+    for hit_depth in (min(first, second), max(first, second)):
+        x, y, _ = along(eye, ray, hit_depth)
+        if (hit_depth > _NEAR_PLANE) & (abs(x - HALF) < HALF) & (abs(y - HALF) < HALF):
             colour = _side_colour(block, x, y)
             if colour:
-                return meeting, colour
+                return hit_depth, colour
     return depth, u32(0)
 
 
@@ -148,7 +148,7 @@ def add_drops(camera: Camera, drops: np.ndarray, hits: Hits) -> None:
     """Draw each dropped item as a small cube, testing only the pixels around it."""
     radius = f32(DROP_RADIUS)
     for drop in range(len(drops)):
-        centre = minus((f32(drops[drop, 0]), f32(drops[drop, 1]), f32(drops[drop, 2])), camera.home)
+        centre = minus((f32(drops[drop, 0]), f32(drops[drop, 1]), f32(drops[drop, 2])), camera.origin)
         offset, corner = minus(centre, camera.eye), minus(centre, (HALF, HALF, HALF))
         ahead = dot(offset, camera.forward)
         if ahead < 2 * DROP_RADIUS:

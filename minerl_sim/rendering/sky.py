@@ -38,7 +38,7 @@ def _dimmed(colour: Vector, day: float, floor: Vector) -> Vector:
 @jit
 def sky_at(time_of_day: float, underground: bool) -> Sky:
     turn = (time_of_day - NOON) / TICKS_PER_DAY % 1
-    angle = math.tau * (2 * turn + (1 - math.cos(math.pi * turn)) / 2) / 3  # Days outlast nights.
+    angle = math.tau * (2 * turn + (1 - math.cos(math.pi * turn)) / 2) / 3  # Days are longer than nights.
     day = 0.0 if underground else min(max(2 * math.cos(angle) + 0.5, 0.0), 1.0)
     above = math.copysign(1.0, math.cos(angle))
     return Sky(
@@ -60,15 +60,15 @@ def sky_colour(sky: Sky, camera: Camera, ray: Vector, length: float) -> Vector:
         (f32(255), f32(255), f32(235)),
         clamp((dot(ray, sky.sun) / length - f32(0.99)) * f32(200), 0, 1),
     )
-    depth = (f32(CLOUD_HEIGHT) - camera.home[1] - camera.eye[1]) / max(ray[1], f32(1e-3))
-    x = np.floor((camera.home[0] + camera.eye[0] + ray[0] * depth + sky.drift) / f32(CLOUD_WIDTH))
-    z = np.floor((camera.home[2] + camera.eye[2] + ray[2] * depth) / f32(CLOUD_WIDTH))
-    cover = _scramble(x, z) + f32(2) * _scramble(np.floor(x / f32(3)), np.floor(z / f32(3)))
+    depth = (f32(CLOUD_HEIGHT) - camera.origin[1] - camera.eye[1]) / max(ray[1], f32(1e-3))
+    x = np.floor((camera.origin[0] + camera.eye[0] + ray[0] * depth + sky.drift) / f32(CLOUD_WIDTH))
+    z = np.floor((camera.origin[2] + camera.eye[2] + ray[2] * depth) / f32(CLOUD_WIDTH))
+    cover = _hash(x, z) + f32(2) * _hash(np.floor(x / f32(3)), np.floor(z / f32(3)))
     return mix(colour, sky.cloud, clamp(rise * f32(3) - f32(0.7), 0, 0.8) if cover > f32(2.25) else ZERO)
 
 
 @jit(**INLINE)
-def _scramble(x: float, z: float) -> float:
+def _hash(x: float, z: float) -> float:
     value = x * (x * f32(0.137) + z * f32(0.419)) + z * z * f32(0.291)
     return value - np.floor(value)
 

@@ -6,11 +6,11 @@ from minerl_sim.blocks import BLOCKS
 
 SIZE = 16
 TOP, SIDE, BOTTOM = range(3)
-BLURS = 4
-"""Each texture comes averaged over squares of 1, 2, 4 and 8 texels, for ever more distant faces."""
+MIP_LEVELS = 4
+"""Each texture is averaged over squares of 1, 2, 4 and 8 texels, for increasingly distant faces."""
 
 FACE_TEXELS = SIZE * SIZE
-BLOCK_TEXELS = BLURS * 3 * FACE_TEXELS
+BLOCK_TEXELS = MIP_LEVELS * 3 * FACE_TEXELS
 
 Colour = tuple[int, int, int]
 _random = np.random.RandomState(11)  # Unlike Generator, its stream is the same in every numpy.
@@ -104,7 +104,7 @@ def _blurred(faces: np.ndarray, span: int) -> np.ndarray:
 def _atlas() -> np.ndarray:
     pictures = _paint_blocks()
     faces = [np.broadcast_to(pictures[block.name], (3, SIZE, SIZE, 4)) for block in BLOCKS]
-    texels = np.array([[_blurred(three, 2**blur) for blur in range(BLURS)] for three in faces])
+    texels = np.array([[_blurred(three, 2**mip_level) for mip_level in range(MIP_LEVELS)] for three in faces])
     return texels.clip(0, 255).astype(np.uint8).view("<u4").ravel()
 
 
@@ -122,5 +122,5 @@ def _cracks() -> np.ndarray:
 
 
 ATLAS = _atlas()
-"""Flat, in the order block, blur, face, row, column."""
+"""Flat, in the order block, mip level, face, row, column."""
 CRACKS = _cracks()

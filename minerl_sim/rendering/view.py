@@ -1,4 +1,4 @@
-"""The player's view: textures, light, water and fog over what the rays met."""
+"""The player's view: shading of the ray hits with textures, light, water and fog."""
 
 from typing import NamedTuple
 
@@ -11,14 +11,13 @@ from minerl_sim.rendering.camera import (
     FAST,
     HALF,
     INLINE,
-    NOTHING,
+    NO_HIT,
     ONE,
     PIXELS,
     VIEW_DISTANCE,
     ZERO,
     Camera,
     Vector,
-    aim,
     along,
     cell_at,
     clamp,
@@ -26,6 +25,7 @@ from minerl_sim.rendering.camera import (
     dot,
     f32,
     flat_index,
+    make_camera,
     minus,
     mix,
     ray_through,
@@ -43,18 +43,18 @@ _DEEP_WATER_COLOUR = (f32(10), f32(16), f32(72))
 _LAVA_COLOUR = (f32(153), f32(26), ZERO)
 _BRIGHTEST_GLOW = 0x0E0E0E0E
 
-# Rows of the table of places to look up for each pixel. The four lit cells are those in front of the
-# face that lie nearest to the point seen; blending them gives smooth light and dark corners.
+# Row offsets into `_Surfaces.indices` and `.weights`. Light is sampled from the four cells in front of the
+# face that are nearest the hit; blending them gives smooth lighting and ambient occlusion.
 _BLOCK, _TEXEL, _FRONT, _BESIDE, _ABOVE, _DIAGONAL = (row * PIXELS for row in range(6))
 _TO_BESIDE, _TO_ABOVE, _SHADE = (row * PIXELS for row in range(3))
 
 
 class _Surfaces(NamedTuple):
-    places: np.ndarray
+    indices: np.ndarray
     weights: np.ndarray
     colour: np.ndarray
     lights: np.ndarray
-    """The light of the four lit cells, a byte each."""
+    """The light of the four sampled cells, a byte each."""
 
 
 @jit(**FAST)
@@ -75,18 +75,18 @@ def render(
     Angles are in degrees: yaw 0 looks to +z, yaw 90 to -x, and positive pitch down. `crack` is a block's
     x, y, z and how far it is broken, from 0 to 1. Each row of `drops` is a centre x, y, z and a block id.
     """
-    camera = aim(eye_x, eye_y, eye_z, yaw, pitch)
+    camera = make_camera(eye_x, eye_y, eye_z, yaw, pitch)
     blocks, light = terrain.blocks.reshape(CELLS), terrain.light.reshape(CELLS)
     hits = cast_rays(terrain, camera)
     add_drops(camera, drops, hits)
-    # Colour and light start as zeros: a ray that ends in far water meets no surface, yet is shaded.
+    # Colour and light start as zeros: a ray that ends in far water hits no surface, yet is shaded.
     surfaces = _Surfaces(
         np.empty(6 * PIXELS, u32), np.empty(3 * PIXELS, f32), np.zeros(PIXELS, u32), np.zeros(PIXELS, u32)
     )
-    _locate(camera, hits.depth, surfaces.places, surfaces.weights)
+    _locate(camera, hits.depth, surfaces.indices, surfaces.weights)
     _look_up(blocks, light, hits, surfaces)
     if crack[3] > 0:
-        cracked = flat_index(camera, minus((f32(crack[0]), f32(crack[1]), f32(crack[2])), camera.home))
+        cracked = flat_index(camera, minus((f32(crack[0]), f32(crack[1]), f32(crack[2])), camera.origin))
         _add_cracks(cracked, crack[3], hits, surfaces)
     eye_cell, packed = flat_index(camera, (ZERO, ZERO, ZERO)), np.empty(PIXELS, u32)
     sky = sky_at(time_of_day, light[eye_cell] >> 4 == 0)
@@ -98,7 +98,7 @@ def render(
 
 
 @jit(**FAST, _nrt=False)
-def _locate(camera: Camera, depths: np.ndarray, places: np.ndarray, weights: np.ndarray) -> None:
+def _locate(camera: Camera, depths: np.ndarray, indices: np.ndarray, weights: np.ndarray) -> None:
     for pixel in range(PIXELS):
         ray, depth = ray_through(camera, pixel), depths[pixel]
         cell = cell_at(camera, ray, depth)
@@ -112,37 +112,37 @@ def _locate(camera: Camera, depths: np.ndarray, places: np.ndarray, weights: np.
         u, v, rising = dot(point, across), dot(point, up), dot(ray, inward) > ZERO
 
         face = (f32(BOTTOM) if rising else f32(TOP)) if level else f32(SIDE)
-        blur = f32(depth > f32(3)) + f32(depth > f32(6)) + f32(depth > f32(12))
-        places[_BLOCK + pixel] = flat_index(camera, cell)
-        places[_TEXEL + pixel] = np.int32((blur * f32(3) + face) * f32(FACE_TEXELS) + texel_at(u, v))
+        mip_level = f32(depth > f32(3)) + f32(depth > f32(6)) + f32(depth > f32(12))
+        indices[_BLOCK + pixel] = flat_index(camera, cell)
+        indices[_TEXEL + pixel] = np.int32((mip_level * f32(3) + face) * f32(FACE_TEXELS) + texel_at(u, v))
 
         front = along(cell, inward, -ONE if rising else ONE)
         beside, step_up = along(front, across, ONE if u > HALF else -ONE), ONE if v > HALF else -ONE
-        places[_FRONT + pixel] = flat_index(camera, front)
-        places[_BESIDE + pixel] = flat_index(camera, beside)
-        places[_ABOVE + pixel] = flat_index(camera, along(front, up, step_up))
-        places[_DIAGONAL + pixel] = flat_index(camera, along(beside, up, step_up))
+        indices[_FRONT + pixel] = flat_index(camera, front)
+        indices[_BESIDE + pixel] = flat_index(camera, beside)
+        indices[_ABOVE + pixel] = flat_index(camera, along(front, up, step_up))
+        indices[_DIAGONAL + pixel] = flat_index(camera, along(beside, up, step_up))
         weights[_TO_BESIDE + pixel], weights[_TO_ABOVE + pixel] = abs(u - HALF), abs(v - HALF)
         weights[_SHADE + pixel] = (HALF if rising else ONE) if level else f32(0.6) if faces_x else f32(0.8)
 
 
 @jit(**FAST, _nrt=False)
 def _look_up(blocks: np.ndarray, light: np.ndarray, hits: Hits, surfaces: _Surfaces) -> None:
-    places = surfaces.places
+    indices = surfaces.indices
     for pixel in range(PIXELS):
-        cell = places[_BLOCK + pixel]
+        cell = indices[_BLOCK + pixel]
         if hits.sprite[pixel]:
             surfaces.colour[pixel], surfaces.lights[pixel] = hits.sprite[pixel], light[cell] * 0x01010101
             surfaces.weights[_SHADE + pixel] = 0.9
-        elif hits.depth[pixel] < NOTHING:
-            surfaces.colour[pixel] = ATLAS[u32(blocks[cell] * BLOCK_TEXELS + places[_TEXEL + pixel])]
+        elif hits.depth[pixel] < NO_HIT:
+            surfaces.colour[pixel] = ATLAS[u32(blocks[cell] * BLOCK_TEXELS + indices[_TEXEL + pixel])]
             surfaces.lights[pixel] = (
                 _BRIGHTEST_GLOW
                 if blocks[cell] == LAVA
-                else light[places[_FRONT + pixel]]
-                | light[places[_BESIDE + pixel]] << 8
-                | light[places[_ABOVE + pixel]] << 16
-                | light[places[_DIAGONAL + pixel]] << 24
+                else light[indices[_FRONT + pixel]]
+                | light[indices[_BESIDE + pixel]] << 8
+                | light[indices[_ABOVE + pixel]] << 16
+                | light[indices[_DIAGONAL + pixel]] << 24
             )
 
 
@@ -150,9 +150,9 @@ def _look_up(blocks: np.ndarray, light: np.ndarray, hits: Hits, surfaces: _Surfa
 def _add_cracks(cracked: int, progress: float, hits: Hits, surfaces: _Surfaces) -> None:
     stage = np.ceil(progress * 10) / 10
     for pixel in range(PIXELS):
-        if surfaces.places[_BLOCK + pixel] == cracked and not hits.sprite[pixel]:
+        if surfaces.indices[_BLOCK + pixel] == cracked and not hits.sprite[pixel]:
             surfaces.weights[_SHADE + pixel] *= (
-                0.45 if CRACKS[surfaces.places[_TEXEL + pixel] % FACE_TEXELS] < stage else 1
+                0.45 if CRACKS[surfaces.indices[_TEXEL + pixel] % FACE_TEXELS] < stage else 1
             )
 
 
@@ -163,7 +163,7 @@ def _byte(packed: int, place: int) -> float:
 
 @jit(**INLINE)
 def _levels(light: float) -> Vector:
-    """Sky light, glow and openness; all 0 in a wall."""
+    """Sky light, block light, and 1 for an open cell; all 0 in an opaque one."""
     sky = np.floor(light / f32(16))
     return (ZERO, ZERO, ZERO) if light == f32(WALL) else (sky, light - sky * f32(16), ONE)
 
@@ -191,7 +191,9 @@ def _shade(
 ) -> None:
     water = _tinted(_WATER_COLOUR, light_colour(sky, f32(FULL), ZERO), f32(0.85))
     submerged = eye_block in (WATER, LAVA)
-    murk, murk_density = (_DEEP_WATER_COLOUR, f32(0.25)) if eye_block == WATER else (_LAVA_COLOUR, f32(1e6))
+    fluid_fog, fluid_density = (
+        (_DEEP_WATER_COLOUR, f32(0.25)) if eye_block == WATER else (_LAVA_COLOUR, f32(1e6))
+    )
     for pixel in range(PIXELS):
         ray, depth, texel = ray_through(camera, pixel), hits.depth[pixel], surfaces.colour[pixel]
         length, water_depth = np.sqrt(dot(ray, ray)), hits.water_depth[pixel]
@@ -203,6 +205,6 @@ def _shade(
         distance = (depth if submerged else min(depth, water_depth)) * length
         fog = clamp((distance - f32(FOG_START)) / f32(VIEW_DISTANCE - FOG_START), 0, 1)
         colour = mix(colour, sky_colour(sky, camera, ray, length), fog)
-        murkiness = ONE - ONE / (ONE + murk_density * min(distance, f32(16)))
-        red, green, blue = mix(colour, murk, murkiness if submerged else ZERO)
+        fluid_share = ONE - ONE / (ONE + fluid_density * min(distance, f32(16)))
+        red, green, blue = mix(colour, fluid_fog, fluid_share if submerged else ZERO)
         out[pixel] = np.int32(red) | np.int32(green) << 8 | np.int32(blue) << 16

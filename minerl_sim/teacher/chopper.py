@@ -2,29 +2,29 @@
 
 import math
 
-from minerl_sim.teacher.skills.errands import Errands
+from minerl_sim.teacher.skills.gathering import Gathering
 from minerl_sim.teacher.skills.memory import centre_of
 from minerl_sim.teacher.skills.moves import Moves, Script
-from minerl_sim.teacher.skills.senses import Senses
+from minerl_sim.teacher.skills.perception import Perception
 
-_ARMS_LENGTH = 3
+_CHOP_DISTANCE = 3
 
 
 class Chopper:
-    def __init__(self, me: Senses, moves: Moves) -> None:
-        self.me, self.moves, self.errands = me, moves, Errands(me, moves)
+    def __init__(self, bot: Perception, moves: Moves) -> None:
+        self.bot, self.moves, self.gathering = bot, moves, Gathering(bot, moves)
 
     def play(self) -> Script:
-        return self.moves.one_by_one(self._next_task)
+        return self.moves.run_tasks(self._next_task)
 
     def _next_task(self) -> Script:
-        me, errands = self.me, self.errands
-        log = errands.trunk()
+        bot, gathering = self.bot, self.gathering
+        log = gathering.nearest_log()
         drops = {
-            key: math.dist(drop.position, me.feet)
-            for key, drop in me.drops.items()
-            if drop.item == "log" and key not in errands.abandoned_drops
+            key: math.dist(drop.position, bot.feet)
+            for key, drop in bot.drops.items()
+            if drop.item == "log" and key not in gathering.abandoned_drops
         }
-        if drops and not (log and math.dist(centre_of(log), me.eye) < _ARMS_LENGTH):
-            return errands.collect(min(drops, key=drops.__getitem__))
-        return errands.fetch(log, within=1.7) if log else errands.search_for_trees()
+        if drops and not (log and math.dist(centre_of(log), bot.eye) < _CHOP_DISTANCE):
+            return gathering.collect(min(drops, key=drops.__getitem__))
+        return gathering.fetch(log, within=1.7) if log else gathering.search_for_trees()

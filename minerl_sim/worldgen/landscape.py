@@ -22,7 +22,7 @@ from minerl_sim.blocks import (
 )
 from minerl_sim.grid import CHUNK, HEIGHT, SEA_LEVEL, WIDTH
 from minerl_sim.jit import jit
-from minerl_sim.worldgen.noise import below, smooth_noise, uniform
+from minerl_sim.worldgen.noise import random_below, smooth_noise, uniform
 
 FOREST_TREES_PER_CHUNK = 9.0
 PLAINS_TREES_PER_CHUNK = 0.15
@@ -32,13 +32,13 @@ _HIGHEST_GROUND = HEIGHT - 10  # leaves room for a tree
 
 
 class Landscape(NamedTuple):
-    """Maps indexed [x, z]. Another kind of world is another set of these."""
+    """The maps that define a biome's surface, indexed [x, z]."""
 
     ground: np.ndarray
     """The height of the top block."""
     soil: np.ndarray
-    tree_chance: np.ndarray
-    grass_chance: np.ndarray
+    tree_prob: np.ndarray
+    grass_prob: np.ndarray
 
 
 Biome = Callable[[np.ndarray], Landscape]
@@ -56,8 +56,8 @@ def default_landscape(state: np.ndarray) -> Landscape:
     return Landscape(
         ground=height.astype(np.int64),
         soil=np.where(height < SEA_LEVEL - 0.3 + 1.8 * noise(19), SAND, DIRT),
-        tree_chance=np.where(forest, FOREST_TREES_PER_CHUNK, PLAINS_TREES_PER_CHUNK) / CHUNK**2,
-        grass_chance=np.where(forest, 0.04, 0.14) * (1 + 1.5 * noise(7)),
+        tree_prob=np.where(forest, FOREST_TREES_PER_CHUNK, PLAINS_TREES_PER_CHUNK) / CHUNK**2,
+        grass_prob=np.where(forest, 0.04, 0.14) * (1 + 1.5 * noise(7)),
     )
 
 
@@ -68,8 +68,8 @@ def forest_landscape(state: np.ndarray) -> Landscape:
     return Landscape(
         ground=height.astype(np.int64),
         soil=np.full(height.shape, DIRT),
-        tree_chance=np.full(height.shape, FOREST_TREES_PER_CHUNK / CHUNK**2),
-        grass_chance=0.04 * (1 + 1.5 * noise(7)),
+        tree_prob=np.full(height.shape, FOREST_TREES_PER_CHUNK / CHUNK**2),
+        grass_prob=0.04 * (1 + 1.5 * noise(7)),
     )
 
 
@@ -82,8 +82,8 @@ def hills_landscape(state: np.ndarray) -> Landscape:
     return Landscape(
         ground=np.minimum(height, _HIGHEST_GROUND).astype(np.int64),
         soil=np.where(bare, STONE, DIRT),
-        tree_chance=np.full(height.shape, HILLS_TREES_PER_CHUNK / CHUNK**2),
-        grass_chance=0.03 * (1 + 1.5 * noise(7)),
+        tree_prob=np.full(height.shape, HILLS_TREES_PER_CHUNK / CHUNK**2),
+        grass_prob=0.03 * (1 + 1.5 * noise(7)),
     )
 
 
@@ -97,12 +97,12 @@ def lay_ground(blocks: np.ndarray, land: Landscape, state: np.ndarray) -> None:
         for z in range(WIDTH):
             top = land.ground[x, z]
             soil = GRAVEL if top < SEA_LEVEL - 6 else land.soil[x, z]
-            for y in range(top - 2 - below(state, 2), top + 1):
+            for y in range(top - 2 - random_below(state, 2), top + 1):
                 blocks[x, y, z] = soil
             if soil == DIRT and top >= SEA_LEVEL - 1:
                 blocks[x, top, z] = GRASS
             for y in range(5):
-                if y <= below(state, 5):
+                if y <= random_below(state, 5):
                     blocks[x, y, z] = BEDROCK
 
 
@@ -113,16 +113,16 @@ def grow_plants(blocks: np.ndarray, land: Landscape, state: np.ndarray) -> None:
             y = land.ground[x, z] + 1
             if blocks[x, y - 1, z] != GRASS or blocks[x, y, z] != AIR:
                 continue
-            if uniform(state) < land.tree_chance[x, z]:
+            if uniform(state) < land.tree_prob[x, z]:
                 _grow_tree(blocks, x, y, z, state)
-            elif uniform(state) < land.grass_chance[x, z]:
+            elif uniform(state) < land.grass_prob[x, z]:
                 blocks[x, y, z] = TALL_GRASS
 
 
 @jit
 def _grow_tree(blocks: np.ndarray, x: int, foot: int, z: int, state: np.ndarray) -> None:
     birch = uniform(state) < BIRCH_SHARE
-    crown = foot + 4 + birch + below(state, 3)
+    crown = foot + 4 + birch + random_below(state, 3)
     for dx in range(-1, 2):
         for dz in range(-1, 2):
             if blocks[x + dx, foot + 1, z + dz] not in (AIR, LEAVES, TALL_GRASS):

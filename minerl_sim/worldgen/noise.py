@@ -21,13 +21,13 @@ def uniform(state: np.ndarray) -> float:
 
 
 @jit
-def below(state: np.ndarray, limit: int) -> int:
+def random_below(state: np.ndarray, limit: int) -> int:
     return int(uniform(state) * limit)
 
 
 @jit
 def smooth_noise(state: np.ndarray, wavelength: float) -> np.ndarray:
-    """A rolling value in [-1, 1] for each column of the world."""
+    """Value noise in [-1, 1] for each column of the world."""
     side = int(WIDTH / wavelength) + 3
     knots = np.empty((side, side))
     for i in range(side):

@@ -7,7 +7,7 @@ import numpy as np
 from minerl_sim.blocks import AIR, BEDROCK, GRASS, ORES, SAND, TALL_GRASS
 from minerl_sim.grid import HEIGHT, SEA_LEVEL, WIDTH, inside
 from minerl_sim.jit import jit
-from minerl_sim.worldgen.clearance import measure_clearance, update_clearance
+from minerl_sim.worldgen.distance_field import build_distance_field, update_distance_field
 from minerl_sim.worldgen.landscape import Biome, default_landscape, grow_plants, lay_ground
 from minerl_sim.worldgen.light import light_world, relight_around
 from minerl_sim.worldgen.noise import random_state
@@ -15,20 +15,20 @@ from minerl_sim.worldgen.underground import carve_caves, cave_roof, scatter_vein
 
 
 class Terrain(NamedTuple):
-    """Arrays indexed [x, y, z]. Change blocks with `set_block`, which keeps the others in step."""
+    """Arrays indexed [x, y, z]. Change blocks with `set_block`, which updates the other arrays."""
 
     blocks: np.ndarray
     light: np.ndarray
-    clearance: np.ndarray
+    distance_field: np.ndarray
     ceiling: np.ndarray
-    """One number: a height from which all is air."""
+    """One element: a height at and above which every block is air."""
 
 
 def from_blocks(blocks: np.ndarray) -> Terrain:
     if blocks.shape != (WIDTH, HEIGHT, WIDTH):
         raise ValueError(f"A world is {WIDTH} x {HEIGHT} x {WIDTH} blocks, not {blocks.shape}.")
     ceiling = np.flatnonzero(blocks.max(axis=0).any(axis=1)).max(initial=0, keepdims=True) + 1
-    return Terrain(blocks, light_world(blocks), measure_clearance(blocks), ceiling)
+    return Terrain(blocks, light_world(blocks), build_distance_field(blocks), ceiling)
 
 
 def generate(seed: int, biome: Biome = default_landscape, caves: bool = True) -> Terrain:
@@ -70,4 +70,4 @@ def set_block(terrain: Terrain, x: int, y: int, z: int, block: int) -> None:
         terrain.blocks[x, y, z] = block
         terrain.ceiling[0] = max(terrain.ceiling[0], y + 1)
         relight_around(terrain.blocks, terrain.light, x, y, z)
-        update_clearance(terrain.clearance, x, y, z, block)
+        update_distance_field(terrain.distance_field, x, y, z, block)

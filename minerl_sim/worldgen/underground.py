@@ -7,7 +7,7 @@ import numpy as np
 from minerl_sim.blocks import AIR, BEDROCK, LAVA, STONE, Ore
 from minerl_sim.grid import CHUNK, HEIGHT, LAVA_LEVEL, SEA_LEVEL, WIDTH
 from minerl_sim.jit import jit
-from minerl_sim.worldgen.noise import below, uniform
+from minerl_sim.worldgen.noise import random_below, uniform
 
 CAVE_SYSTEMS_PER_CHUNK = 1 / 7
 _CAVE_MARGIN = 3 * CHUNK  # Tunnels also wander in from beyond the edge.
@@ -28,13 +28,13 @@ def carve_caves(blocks: np.ndarray, roof: np.ndarray, state: np.ndarray) -> None
         for chunk_z in range(-_CAVE_MARGIN, WIDTH + _CAVE_MARGIN, CHUNK):
             if uniform(state) >= CAVE_SYSTEMS_PER_CHUNK:
                 continue
-            for _ in range(below(state, below(state, below(state, 15) + 1) + 1)):
-                y = uniform(state) * (8 + below(state, 120))
+            for _ in range(random_below(state, random_below(state, random_below(state, 15) + 1) + 1)):
+                y = uniform(state) * (8 + random_below(state, 120))
                 start = (chunk_x + CHUNK * uniform(state), y, chunk_z + CHUNK * uniform(state))
                 tunnels = 1
                 if uniform(state) < 0.25:
-                    _hollow(blocks, roof, start, 2.5 + 6 * uniform(state), 0.5)
-                    tunnels += below(state, 4)
+                    _carve_ellipsoid(blocks, roof, start, 2.5 + 6 * uniform(state), 0.5)
+                    tunnels += random_below(state, 4)
                 for _ in range(tunnels):
                     _carve_tunnel(blocks, roof, start, state)
 
@@ -42,23 +42,23 @@ def carve_caves(blocks: np.ndarray, roof: np.ndarray, state: np.ndarray) -> None
 @jit
 def _carve_tunnel(blocks: np.ndarray, roof: np.ndarray, start: Point, state: np.ndarray) -> None:
     """A winding tunnel that is widest halfway. A wide one ends in a fork of two narrow ones."""
-    length = 85 + below(state, 28)
-    girth = 2 * uniform(state) + uniform(state)
-    fork = length // 4 + below(state, length // 2) if girth > 1 else length
+    length = 85 + random_below(state, 28)
+    width = 2 * uniform(state) + uniform(state)
+    fork = length // 4 + random_below(state, length // 2) if width > 1 else length
     heading = math.tau * uniform(state)
-    fork_at, fork_heading = _wind(blocks, roof, start, heading, girth, (0, fork, length), state)
+    fork_at, fork_heading = _carve_segment(blocks, roof, start, heading, width, (0, fork, length), state)
     for turn in (-math.pi / 2, math.pi / 2):
-        girth = 0.5 + 0.5 * uniform(state)
-        _wind(blocks, roof, fork_at, fork_heading + turn, girth, (fork, length, length), state)
+        width = 0.5 + 0.5 * uniform(state)
+        _carve_segment(blocks, roof, fork_at, fork_heading + turn, width, (fork, length, length), state)
 
 
 @jit
-def _wind(
+def _carve_segment(
     blocks: np.ndarray,
     roof: np.ndarray,
     start: Point,
     heading: float,
-    girth: float,
+    width: float,
     stretch: tuple[int, int, int],
     state: np.ndarray,
 ) -> tuple[Point, float]:
@@ -75,7 +75,7 @@ def _wind(
         turning = 0.75 * turning + 0.4 * (uniform(state) - uniform(state)) * uniform(state)
         tilting = 0.9 * tilting + 0.2 * (uniform(state) - uniform(state)) * uniform(state)
         if uniform(state) < 0.75:
-            _hollow(blocks, roof, (x, y, z), 1.5 + girth * math.sin(math.pi * step / length), 1.0)
+            _carve_ellipsoid(blocks, roof, (x, y, z), 1.5 + width * math.sin(math.pi * step / length), 1.0)
     return (x, y, z), heading
 
 
@@ -86,7 +86,9 @@ def _span(centre: float, radius: float, limit: int) -> range:
 
 
 @jit
-def _hollow(blocks: np.ndarray, roof: np.ndarray, centre: Point, radius: float, squash: float) -> None:
+def _carve_ellipsoid(
+    blocks: np.ndarray, roof: np.ndarray, centre: Point, radius: float, squash: float
+) -> None:
     for x in _span(centre[0], radius, WIDTH):
         for y in _span(centre[1], radius * squash, HEIGHT):
             rise = (y + 0.5 - centre[1]) / squash
@@ -103,9 +105,11 @@ def scatter_veins(blocks: np.ndarray, ground: np.ndarray, ore: Ore, state: np.nd
     for chunk_x in range(0, WIDTH, CHUNK):
         for chunk_z in range(0, WIDTH, CHUNK):
             for _ in range(ore.tries):
-                x, z = chunk_x + below(state, CHUNK), chunk_z + below(state, CHUNK)
+                x, z = chunk_x + random_below(state, CHUNK), chunk_z + random_below(state, CHUNK)
                 rise = (
-                    below(state, depth // 2) + below(state, depth // 2) if ore.peaked else below(state, depth)
+                    random_below(state, depth // 2) + random_below(state, depth // 2)
+                    if ore.peaked
+                    else random_below(state, depth)
                 )
                 if ore.low + rise < ground[x, z] + 4:
                     _lay_vein(blocks, x, ore.low + rise, z, ore, state)
@@ -113,15 +117,15 @@ def scatter_veins(blocks: np.ndarray, ground: np.ndarray, ore: Ore, state: np.nd
 
 @jit(_nrt=False)
 def _lay_vein(blocks: np.ndarray, x: int, y: int, z: int, ore: Ore, state: np.ndarray) -> None:
-    """A string of overlapping balls along a short, nearly level line, fattest in the middle."""
+    """Overlapping spheres along a short, nearly level line, widest in the middle."""
     angle = math.pi * uniform(state)
     run_x, run_z = math.sin(angle) * ore.size / 4, math.cos(angle) * ore.size / 4
-    first_y, last_y = y - below(state, 3), y - below(state, 3)
-    # The game lays `size` balls. In a big vein most hide in their neighbours, so lay the largest of each few.
-    few = 1 + ore.size**2 // 250
-    for ball in range(0, ore.size, few):
-        along = ball / ore.size
-        swell = uniform(state) ** (1 / few) * ore.girth * ore.size / 32
+    first_y, last_y = y - random_below(state, 3), y - random_below(state, 3)
+    # The game places `size` spheres. In a big vein most overlap, so place only the largest of each group.
+    group = 1 + ore.size**2 // 250
+    for sphere in range(0, ore.size, group):
+        along = sphere / ore.size
+        swell = uniform(state) ** (1 / group) * ore.radius_scale * ore.size / 32
         radius = 0.5 + swell * (1 + math.sin(math.pi * along))
         centre_x, centre_z = x + run_x * (along - 0.5), z + run_z * (along - 0.5)
         centre_y = first_y + (last_y - first_y) * along

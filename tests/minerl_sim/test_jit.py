@@ -8,8 +8,8 @@ import minerl_sim.jit
 
 CALLER = """
 import numba
-from minerl_sim.callee import answer
 from minerl_sim.jit import jit
+from minerl_sim.worldgen import answer
 
 @jit
 def ask():
@@ -17,25 +17,45 @@ def ask():
 
 print(ask(), sum(ask.stats.cache_hits.values()), repr(numba.config.CACHE_DIR))
 """
-CALLEE = "from minerl_sim.jit import jit\n@jit\ndef answer():\n    return {}\n"
+CALLEE = """
+from minerl_sim.jit import jit
+from minerl_sim.table import VALUE
+
+@jit
+def answer():
+    return VALUE + {}
+"""
+TABLE = "from pathlib import Path\nVALUE = int(Path(__file__).with_suffix('.yaml').read_text())\n"
 
 
-def test_the_cache_is_reused_until_an_imported_file_changes(tmp_path):
+def test_the_cache_is_reused_until_an_imported_module_or_a_yaml_table_changes(tmp_path):
     package = tmp_path / "minerl_sim"
-    package.mkdir()
+    for subpackage in ("physics", "worldgen"):
+        (package / subpackage).mkdir(parents=True)
     shutil.copy(minerl_sim.jit.__file__, package)
-    (package / "__init__.py").touch()
-    (package / "caller.py").write_text(CALLER)
+    files = {
+        "__init__.py": "",
+        "table.py": TABLE,
+        "table.yaml": "10",
+        "physics/__init__.py": "",
+        "physics/caller.py": CALLER,
+        "worldgen/__init__.py": "from minerl_sim.worldgen.callee import answer\n",
+        "worldgen/callee.py": CALLEE.format(1),
+    }
     environment = os.environ | {
         "MINERL_AGENT_CACHE": str(tmp_path / "cache"),
         "NUMBA_CACHE_DIR": "",
         "PYTHONPATH": str(Path(minerl_sim.jit.__file__).parents[1]),
     }
 
-    def run(answer):
-        (package / "callee.py").write_text(CALLEE.format(answer))
-        command = [sys.executable, "-B", "-m", "minerl_sim.caller"]
+    def run_after_writing(changes):
+        for name, text in changes.items():
+            (package / name).write_text(text)
+        command = [sys.executable, "-B", "-m", "minerl_sim.physics.caller"]
         return subprocess.check_output(command, cwd=tmp_path, env=environment, text=True).strip()
 
-    assert [run(1), run(1), run(2)] == ["1 0 ''", "1 1 ''", "2 0 ''"]
+    assert run_after_writing(files) == "11 0 ''"
+    assert run_after_writing({"worldgen/not_imported.py": "X = 1"}) == "11 1 ''"
+    assert run_after_writing({"worldgen/callee.py": CALLEE.format(2)}) == "12 0 ''"
+    assert run_after_writing({"table.yaml": "20"}) == "22 0 ''"
     assert not list(package.rglob("*.nbi"))

@@ -138,7 +138,7 @@ def test_navigates_teacher_knows_nothing_of_a_block_that_it_has_not_seen():
     teacher = Teacher(env, 0)
     original = play(env, teacher, 200)
     env.reset(seed=0)
-    unseen = teacher.senses.memory.blocks == UNKNOWN
+    unseen = teacher.perception.memory.blocks == UNKNOWN
     env.terrain.blocks[unseen & (env.terrain.blocks == STONE)] = DIAMOND_BLOCK
     env.navigation.goal = (0, 0, 0)
     assert data_equivalence(

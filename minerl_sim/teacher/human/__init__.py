@@ -1,1 +1,1 @@
-"""The teacher's `human` style: a script too, whose habits follow what is known of people's recorded play."""
+"""The teacher's `human` style: a script tuned to match statistics of people's recorded play."""

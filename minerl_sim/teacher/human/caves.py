@@ -1,4 +1,4 @@
-"""The way on through a cave, over floor that has been seen."""
+"""Pathfinding in caves, over floor that the teacher has seen."""
 
 import math
 from collections import deque
@@ -9,9 +9,9 @@ from minerl_sim.physics.geometry import Cell
 from minerl_sim.teacher.skills.memory import Memory
 
 SIDES = ((0, 1), (-1, 0), (0, -1), (1, 0))
-"""By yaw, in quarter turns."""
-_MOST_CELLS, _LEAST_STEPS, _MOST_STEPS = 500, 5, 45
-_STEPS_A_LEVEL, _STEPS_A_BLOCK = 3, 10  # how far it will walk to get a level lower, or to dig a block less
+"""(dx, dz), indexed by yaw in quarter turns."""
+_MAX_CELLS, _MIN_STEPS, _MAX_STEPS = 500, 5, 45
+_STEPS_PER_LEVEL, _STEPS_PER_BLOCK = 3, 10  # steps worth walking to get a level lower, or dig a block less
 
 
 def area_of(cell: Cell) -> Cell:
@@ -19,7 +19,7 @@ def area_of(cell: Cell) -> Cell:
 
 
 def _steps_from(memory: Memory, cell: Cell) -> Iterator[Cell]:
-    """Far floor is seen only in patches, so it hopes for the best of what lies around known air."""
+    """Distant floor is seen only in patches, so unseen blocks around known air are assumed walkable."""
     at_x, at_y, at_z = cell
     for dx, dz in SIDES:
         x, z = at_x + dx, at_z + dz
@@ -30,10 +30,10 @@ def _steps_from(memory: Memory, cell: Cell) -> Iterator[Cell]:
                 break
 
 
-def _routes(memory: Memory, start: Cell, most_steps: int) -> dict[Cell, list[Cell]]:
-    """The steps, last first, to each floor that can be walked to."""
+def _routes(memory: Memory, start: Cell, max_steps: int) -> dict[Cell, list[Cell]]:
+    """The route, in reverse order, to each reachable floor cell."""
     routes, queue = {start: list[Cell]()}, deque([start])
-    while queue and len(routes) < _MOST_CELLS and len(routes[cell := queue.popleft()]) < most_steps:
+    while queue and len(routes) < _MAX_CELLS and len(routes[cell := queue.popleft()]) < max_steps:
         for step in _steps_from(memory, cell):
             if step not in routes:
                 routes[step] = [step, *routes[cell]]
@@ -41,18 +41,18 @@ def _routes(memory: Memory, start: Cell, most_steps: int) -> dict[Cell, list[Cel
     return routes
 
 
-def route_onward(memory: Memory, start: Cell, been: set[Cell], heights: range) -> list[Cell]:
-    """To the furthest and lowest floor in an area where it has not `been`."""
+def route_onward(memory: Memory, start: Cell, visited: set[Cell], heights: range) -> list[Cell]:
+    """The route to the furthest and lowest floor cell outside the `visited` areas."""
     new = [
         route
-        for end, route in _routes(memory, start, _MOST_STEPS).items()
-        if len(route) >= _LEAST_STEPS and end[1] in heights and area_of(end) not in been
+        for end, route in _routes(memory, start, _MAX_STEPS).items()
+        if len(route) >= _MIN_STEPS and end[1] in heights and area_of(end) not in visited
     ]
-    return max(new, key=lambda route: len(route) - _STEPS_A_LEVEL * route[0][1], default=[])
+    return max(new, key=lambda route: len(route) - _STEPS_PER_LEVEL * route[0][1], default=[])
 
 
 def route_toward(memory: Memory, start: Cell, goal: Cell) -> list[Cell]:
-    routes = _routes(memory, start, _MOST_CELLS)
+    routes = _routes(memory, start, _MAX_CELLS)
     return routes[
-        min(routes, key=lambda end: _STEPS_A_BLOCK * max(math.dist(end, goal), 2) + len(routes[end]))
+        min(routes, key=lambda end: _STEPS_PER_BLOCK * max(math.dist(end, goal), 2) + len(routes[end]))
     ]

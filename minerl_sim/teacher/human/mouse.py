@@ -1,14 +1,14 @@
-"""A hand that flicks the mouse: a turn of any size takes a few ticks, misses a little, and is put right."""
+"""Mouse movement in flicks: a turn of any size takes a few ticks, misses a little, and is corrected."""
 
 import math
 from random import Random
 
-from minerl_sim.teacher.skills.mouse import COUNT, Mouse
+from minerl_sim.teacher.skills.mouse import DEGREES_PER_COUNT, Mouse
 
 _TOP_SPEED = 70
-_MISS = 0.09  # of the turn
+_MISS = 0.09  # standard deviation, as a fraction of the turn
 _SWAY = {False: (0.03, 0.25, 0.4), True: (0.5, 0.1, 1.2)}
-"""Standing and walking: the chances that it starts and stops, and its size in degrees."""
+"""Keyed by `walking`: the probabilities that sway starts and stops, and its size in degrees."""
 
 
 class FlickingMouse(Mouse):
@@ -32,7 +32,9 @@ class FlickingMouse(Mouse):
         else:
             pitch, yaw = self._sway()
         self.moving = bool(self._shares)
-        return round(pitch / COUNT) * COUNT, round(yaw / COUNT) * COUNT
+        return round(pitch / DEGREES_PER_COUNT) * DEGREES_PER_COUNT, round(
+            yaw / DEGREES_PER_COUNT
+        ) * DEGREES_PER_COUNT
 
     def _sway(self) -> tuple[float, float]:
         random, (start, stop, size) = self._random, _SWAY[self.walking]

@@ -1,1 +1,1 @@
-"""What the teacher's scripts are made of: seeing, remembering, aiming, walking and digging."""
+"""The parts of the teacher's scripts: perception, memory, aiming, walking and digging."""

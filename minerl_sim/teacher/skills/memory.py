@@ -1,4 +1,4 @@
-"""The blocks that the teacher has seen, and the questions that it asks about them."""
+"""The teacher's map of the blocks that it has seen."""
 
 import math
 
@@ -14,7 +14,7 @@ _SOLID = (*SOLID.tolist(), False)
 _SAFE_DROP = 3
 
 
-def kinds(*blocks: int) -> int:
+def block_mask(*blocks: int) -> int:
     return sum(1 << block for block in blocks)
 
 
@@ -30,7 +30,7 @@ def centre_of(cell: Cell) -> Vector:
 def _nearest(
     blocks: np.ndarray,
     seen_at: np.ndarray,
-    shunned: np.ndarray,
+    ignored: np.ndarray,
     wanted: int,
     eye: Vector,
     radius: int,
@@ -38,15 +38,15 @@ def _nearest(
     above: int,
     since: int,
 ) -> Cell:
-    best, least = (-1, -1, -1), math.inf
+    best, best_distance = (-1, -1, -1), math.inf
     at_x, at_y, at_z = int(eye[0]), int(eye[1]), int(eye[2])
     for x in range(max(at_x - radius, 0), min(at_x + radius + 1, WIDTH)):
         for y in range(max(at_y - below, 0), min(at_y + above + 1, HEIGHT)):
             for z in range(max(at_z - radius, 0), min(at_z + radius + 1, WIDTH)):
-                if wanted >> blocks[x, y, z] & 1 and seen_at[x, y, z] >= since and not shunned[x, y, z]:
+                if wanted >> blocks[x, y, z] & 1 and seen_at[x, y, z] >= since and not ignored[x, y, z]:
                     distance = (x + 0.5 - eye[0]) ** 2 + (y + 0.5 - eye[1]) ** 2 + (z + 0.5 - eye[2]) ** 2
-                    if distance < least:
-                        best, least = (x, y, z), distance
+                    if distance < best_distance:
+                        best, best_distance = (x, y, z), distance
     return best
 
 
@@ -55,8 +55,8 @@ class Memory:
         shape = (WIDTH, HEIGHT, WIDTH)
         self.blocks = np.full(shape, UNKNOWN, np.uint8)
         self.seen_at = np.zeros(shape, np.int16)
-        self.shunned = np.zeros(shape, bool)
-        """Blocks that were not worth the trouble."""
+        self.ignored = np.zeros(shape, bool)
+        """Blocks that it gave up trying to reach, which `nearest` skips."""
 
     def __getitem__(self, cell: Cell) -> int:
         x, y, z = cell
@@ -71,12 +71,12 @@ class Memory:
     def nearest(
         self, wanted: int, eye: Vector, radius: int, below: int, above: int, since: int = 0
     ) -> Cell | None:
-        """The nearest block of the wanted `kinds` in a box around the eye, seen no earlier than `since`."""
-        cell = _nearest(self.blocks, self.seen_at, self.shunned, wanted, eye, radius, below, above, since)
+        """The nearest block in the `wanted` mask, in a box around the eye, seen no earlier than `since`."""
+        cell = _nearest(self.blocks, self.seen_at, self.ignored, wanted, eye, radius, below, above, since)
         return cell if cell[0] >= 0 else None
 
     def dangerous(self, cell: Cell) -> bool:
-        """Whether stepping into a cell looks like ending in lava or a long fall."""
+        """Whether stepping into a cell seems to lead to lava or a long fall."""
         x, y, z = cell
         for depth in range(_SAFE_DROP + 2):
             block = self[x, y - depth, z]

@@ -4,7 +4,7 @@ import pytest
 from minerl_sim import blocks as b
 from minerl_sim.grid import HEIGHT, WIDTH
 from minerl_sim.rendering.view import render
-from minerl_sim.worldgen.clearance import ONE_CELL
+from minerl_sim.worldgen.distance_field import ONE_CELL
 from minerl_sim.worldgen.terrain import find_spawn, from_blocks, generate, set_block
 
 EYE = (96.5, 65.5, 96.5)
@@ -65,13 +65,13 @@ def test_the_view_ends_at_64_blocks(plain):
     assert not len(lava_pixels(view(plain, (96, 90, 35))))
 
 
-def test_leaping_over_air_skips_nothing():
+def test_marching_by_the_distance_field_skips_nothing():
     world, random = generate(5), np.random.default_rng(0)
     eye = np.add(find_spawn(world), (0, 1.62, 0))
     for _ in range(30):
         set_block(world, *map(int, eye + random.integers(2, 14, 3)), b.LOG)
     stepping = world._replace(
-        clearance=np.where(world.blocks == b.AIR, np.uint8(ONE_CELL), world.clearance),
+        distance_field=np.where(world.blocks == b.AIR, np.uint8(ONE_CELL), world.distance_field),
         ceiling=np.array([HEIGHT]),
     )
     for yaw in range(0, 360, 45):

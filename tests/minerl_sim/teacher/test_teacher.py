@@ -62,7 +62,7 @@ def test_blocks_that_it_never_saw_do_not_change_its_actions(lure):
     teacher = Teacher(env, 3)
     original = play(env, teacher, 5000)
     env.reset(seed=3)
-    unseen = (teacher.senses.memory.blocks == UNKNOWN) & (env.terrain.blocks == STONE)
+    unseen = (teacher.perception.memory.blocks == UNKNOWN) & (env.terrain.blocks == STONE)
     env.terrain.blocks[unseen] = lure
     assert data_equivalence(
         tuple(play(env, Teacher(env, 3), 5000).actions), tuple(original.actions), exact=True
@@ -74,11 +74,11 @@ def test_it_sees_neither_behind_itself_nor_through_a_wall():
     in_view, behind, beside, hidden = (2, 1, 3), (0, 1, -3), (4, 1, 0), (0, 1, 6)
     box.put(LOG, in_view, behind, beside, hidden)
     box.put(STONE, (0, 1, 3))
-    senses = Teacher(box.env, 0).senses
+    perception = Teacher(box.env, 0).perception
     for _ in range(40):
         box.do()
-        senses.update()
-    assert (np.argwhere(senses.memory.blocks == LOG) - ORIGIN).tolist() == [list(in_view)]
+        perception.update()
+    assert (np.argwhere(perception.memory.blocks == LOG) - ORIGIN).tolist() == [list(in_view)]
 
 
 def test_it_gives_up_where_there_are_no_trees():

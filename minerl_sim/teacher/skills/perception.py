@@ -1,4 +1,4 @@
-"""The teacher's only window on the world: its body, inventory and compass, and rays cast within its view."""
+"""All that the teacher reads from the world: its body, inventory, compass, and rays cast within its view."""
 
 import math
 from typing import NamedTuple
@@ -19,16 +19,16 @@ from minerl_sim.physics.geometry import (
     in_view,
     view_axes,
 )
-from minerl_sim.physics.hands import overlaps_body
+from minerl_sim.physics.interaction import overlaps_body
 from minerl_sim.physics.state import HAND, Game
-from minerl_sim.rules import DROPS, HANDS, ITEM_NAMES
+from minerl_sim.rules import DROPS, INTERACTION, ITEM_NAMES
 from minerl_sim.teacher.skills.memory import Memory, cell_of
 from minerl_sim.worldgen.terrain import Terrain
 
-GLANCE_PERIOD = 4
+SCAN_PERIOD = 4
 SIGHT = 36
 _RAYS_ACROSS = 22
-_MURK = 4
+_WATER_SIGHT = 4
 _DROP_SIGHT = 6.0
 _DROP_MEMORY = 60
 
@@ -60,7 +60,7 @@ def _cast(
         if block != AIR:
             seen_at[x, y, z] = now
             water += block == WATER
-            if OPAQUE[block] or water > _MURK:
+            if OPAQUE[block] or water > _WATER_SIGHT:
                 return False
         if min(next_x, next_y, next_z) > reach:
             return True
@@ -82,17 +82,17 @@ def _unit(x: float, y: float, z: float) -> Vector:
 @jit
 def _slopes(shift: float) -> np.ndarray:
     return np.tan(
-        np.radians(HANDS.half_view * (2 * (np.arange(_RAYS_ACROSS) + shift % 1) / _RAYS_ACROSS - 1))
+        np.radians(INTERACTION.half_fov * (2 * (np.arange(_RAYS_ACROSS) + shift % 1) / _RAYS_ACROSS - 1))
     )
 
 
 @jit
-def _glance(game: Game, world: np.ndarray, known: np.ndarray, seen_at: np.ndarray) -> list[int]:
-    """Cast a grid of rays, shifted each time so that its gaps move. Returns the drops in sight."""
+def _scan(game: Game, world: np.ndarray, known: np.ndarray, seen_at: np.ndarray) -> list[int]:
+    """Cast a grid of rays, offset differently each time to cover its gaps. Returns the drops in sight."""
     eye, (ahead, right, up) = eye_of(game), view_axes(game)
-    glance = game.ticks / GLANCE_PERIOD
-    columns = _slopes(glance * 0.7549)
-    for v in _slopes(glance * 0.5698):
+    scan = game.ticks / SCAN_PERIOD
+    columns = _slopes(scan * 0.7549)
+    for v in _slopes(scan * 0.5698):
         for u in columns:
             ray = _unit(
                 ahead[0] + u * right[0] + v * up[0], ahead[1] + v * up[1], ahead[2] + u * right[2] + v * up[2]
@@ -110,9 +110,9 @@ def _glance(game: Game, world: np.ndarray, known: np.ndarray, seen_at: np.ndarra
 
 
 @jit
-def _feel(game: Game, terrain: Terrain, known: np.ndarray, seen_at: np.ndarray) -> tuple:
+def _read_state(game: Game, terrain: Terrain, known: np.ndarray, seen_at: np.ndarray) -> tuple:
     eye = eye_of(game)
-    _cast(terrain.blocks, known, seen_at, game.ticks, eye, view_axes(game)[0], HANDS.reach)
+    _cast(terrain.blocks, known, seen_at, game.ticks, eye, view_axes(game)[0], INTERACTION.reach)
     target, cell, before = crosshair(game, terrain)
     return (
         (game.ticks, game.inventory_changed),
@@ -122,7 +122,7 @@ def _feel(game: Game, terrain: Terrain, known: np.ndarray, seen_at: np.ndarray) 
     )
 
 
-class Senses:
+class Perception:
     def __init__(self, env: WorldEnv) -> None:
         self._game, self._terrain, self._navigation = env.game, env.terrain, env.navigation
         self.memory = Memory()
@@ -135,7 +135,9 @@ class Senses:
         self.update()
 
     def update(self) -> None:
-        clock, pose, footing, aim = _feel(self._game, self._terrain, self.memory.blocks, self.memory.seen_at)
+        clock, pose, footing, aim = _read_state(
+            self._game, self._terrain, self.memory.blocks, self.memory.seen_at
+        )
         self.now, inventory_changed = clock
         self.feet, self.eye, self.pitch, self.yaw = pose
         self.on_ground, self.against_wall, self.in_water, *self.velocity = footing
@@ -146,8 +148,8 @@ class Senses:
         if inventory_changed:
             self.last_gain = self.now
             self._check_inventory()
-        if broke_through or self.now % GLANCE_PERIOD == 0:
-            self._look_around()
+        if broke_through or self.now % SCAN_PERIOD == 0:
+            self._update_view()
 
     def _check_inventory(self) -> None:
         before, self.items = self.items, dict(zip(ITEM_NAMES, self._game["totals"].tolist(), strict=True))
@@ -156,10 +158,10 @@ class Senses:
             key: drop for key, drop in self.drops.items() if self.items[drop.item] <= before[drop.item]
         }
 
-    def _look_around(self) -> None:
+    def _update_view(self) -> None:
         game = self._game
         self.drops = {key: drop for key, drop in self.drops.items() if self.now - drop.seen_at < _DROP_MEMORY}
-        for index in _glance(game, self._terrain.blocks, self.memory.blocks, self.memory.seen_at):
+        for index in _scan(game, self._terrain.blocks, self.memory.blocks, self.memory.seen_at):
             item, position = (
                 ITEM_NAMES[game["drop_item"][index]],
                 tuple(game["drop_position"][index].tolist()),

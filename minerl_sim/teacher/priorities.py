@@ -1,16 +1,16 @@
-"""What to make and what to want, decided by the inventory alone."""
+"""What to craft, mine and pick up next, decided by the inventory alone."""
 
 from collections.abc import Mapping
 
 from minerl_sim.blocks import COAL_ORE, DIAMOND_ORE, IRON_ORE
-from minerl_sim.teacher.skills.memory import kinds
+from minerl_sim.teacher.skills.memory import block_mask
 
 Items = Mapping[str, int]
 Command = dict[str, str]
 
 _PICKAXES = ("iron_pickaxe", "stone_pickaxe", "wooden_pickaxe")
 _PICKAXES_CARRIED = 2  # wear cannot be seen, so one is a spare
-_STONE_KIT = 14  # two pickaxes and a furnace
+_COBBLESTONE_NEEDED = 14  # two pickaxes and a furnace
 _IRON_STOCK = 6
 _PLANKS_TO_SPARE = 12
 
@@ -23,22 +23,22 @@ def _iron(items: Items) -> int:
     return items["iron_ore"] + items["iron_ingot"]
 
 
-def pocket_job(items: Items, held: str, table_is_out: bool) -> Command | None:
-    """What needs no table, and is done at once."""
+def inventory_command(items: Items, held: str, table_placed: bool) -> Command | None:
+    """The next equip or craft command that needs no crafting table."""
     if (pickaxe := best_pickaxe(items)) and held != pickaxe:
         return {"equip": pickaxe}
     if items["log"]:
         return {"craft": "planks"}
     if items["stick"] < 2 <= items["planks"]:
         return {"craft": "stick"}
-    if not items["crafting_table"] and not table_is_out and items["planks"] >= 4:
+    if not items["crafting_table"] and not table_placed and items["planks"] >= 4:
         return {"craft": "crafting_table"}
     if items["coal"] and not items["torch"] and items["planks"] >= _PLANKS_TO_SPARE:
         return {"craft": "torch"}
     return None
 
 
-def table_job(items: Items) -> Command | None:
+def table_command(items: Items) -> Command | None:
     if items["stick"] >= 2:
         if items["iron_ingot"] >= 3 and not items["iron_pickaxe"]:
             return {"nearbyCraft": "iron_pickaxe"}
@@ -52,11 +52,11 @@ def table_job(items: Items) -> Command | None:
 
 
 def wants_table(items: Items) -> bool:
-    saving_up = best_pickaxe(items) == "wooden_pickaxe" and items["cobblestone"] < _STONE_KIT
-    return bool(items["crafting_table"] and table_job(items)) and not saving_up
+    saving_up = best_pickaxe(items) == "wooden_pickaxe" and items["cobblestone"] < _COBBLESTONE_NEEDED
+    return bool(items["crafting_table"] and table_command(items)) and not saving_up
 
 
-def furnace_job(items: Items) -> Command | None:
+def furnace_command(items: Items) -> Command | None:
     due = not items["iron_pickaxe"] and items["iron_ingot"] < 3 <= _iron(items)
     return {"nearbySmelt": "iron_ingot"} if due and (items["planks"] or items["coal"]) else None
 
@@ -66,7 +66,7 @@ def wanted_ores(items: Items) -> int:
     if items["iron_pickaxe"] or items["stone_pickaxe"]:
         ores += [IRON_ORE] if _iron(items) < _IRON_STOCK else []
         ores += [] if items["coal"] else [COAL_ORE]
-    return kinds(*ores)
+    return block_mask(*ores)
 
 
 def wants_drop(items: Items, item: str) -> bool:

@@ -1,4 +1,4 @@
-"""The way across country, over ground that the teacher has seen. It hopes for the best of the rest."""
+"""Surface pathfinding over the teacher's map. Unseen ground is assumed to be walkable."""
 
 import heapq
 import math
@@ -12,57 +12,57 @@ from minerl_sim.physics.geometry import Cell, Vector
 from minerl_sim.rules import BODY, HEALTH
 from minerl_sim.teacher.skills.memory import UNKNOWN
 
-_FIRM = np.append(SOLID, False)
-_FIRM[WATER], _FIRM[LEAVES] = True, False  # it swims on the one and cuts through the other
-# In blocks of walking.
+_SUPPORTS = np.append(SOLID, False)
+_SUPPORTS[WATER], _SUPPORTS[LEAVES] = True, False  # it swims on water and breaks through leaves
+# Costs, in blocks walked.
 _SWIM_COST, _JUMP_COST, _DIG_COST, _FALL_COST = 1.5, 0.5, 40.0, 4.0
-_HASTE = 1.3  # overrating the distance left finds a fair route far sooner than the best
-_MOST_COLUMNS = 4000
+_HEURISTIC_WEIGHT = 1.3  # weighted A*: a near-optimal route, found far sooner
+_MAX_COLUMNS = 4000
 _LOOK_AHEAD = 8
 
 
 @jit
-def _footing(known: np.ndarray, x: int, y: int, z: int) -> int:
+def _floor_height(known: np.ndarray, x: int, y: int, z: int) -> int:
     """Where the feet end up on entering a column at height `y`."""
     top = -1
     for level in range(y, HEIGHT):
-        if _FIRM[known[x, level, z]]:
+        if _SUPPORTS[known[x, level, z]]:
             top = level
         elif known[x, level, z] != UNKNOWN and level > y:
             break
     if top >= 0:
         return top + 1
-    while y > 0 and not (_FIRM[known[x, y - 1, z]] or known[x, y - 1, z] in (UNKNOWN, LEAVES)):
+    while y > 0 and not (_SUPPORTS[known[x, y - 1, z]] or known[x, y - 1, z] in (UNKNOWN, LEAVES)):
         y -= 1
     return y
 
 
 @jit
-def _toll(rise: int) -> float:
+def _height_cost(rise: int) -> float:
     """The cost of a change in height, beyond that of a jump."""
     return _DIG_COST * max(rise - 1, 0) + _FALL_COST * max(-rise - HEALTH.safe_fall, 0) ** 2
 
 
 @jit
 def _route(known: np.ndarray, start: Cell, goal_x: int, goal_z: int) -> list[tuple[int, int]]:
-    """The columns on the way, last first, by A*. A long search ends at the nearest column found."""
+    """The route's columns in reverse order, by A*. At the search limit, to the nearest column found."""
     came_from = np.full((WIDTH, WIDTH), -1, np.int32)
     queue = [(0.0, 0.0, start[0], start[1], start[2], 0)]
-    end, least, columns = (start[0], start[2]), math.inf, 0
-    while queue and least > 0 and columns < _MOST_COLUMNS:
+    end, best_distance, columns = (start[0], start[2]), math.inf, 0
+    while queue and best_distance > 0 and columns < _MAX_COLUMNS:
         _, cost, x, y, z, source = heapq.heappop(queue)
         if came_from[x, z] >= 0:
             continue
         came_from[x, z], columns = source, columns + 1
-        if math.hypot(goal_x - x, goal_z - z) < least:
-            end, least = (x, z), math.hypot(goal_x - x, goal_z - z)
+        if math.hypot(goal_x - x, goal_z - z) < best_distance:
+            end, best_distance = (x, z), math.hypot(goal_x - x, goal_z - z)
         for to_x, to_z in ((x + 1, z), (x - 1, z), (x, z + 1), (x, z - 1)):
             if 0 < to_x < WIDTH - 1 and 0 < to_z < WIDTH - 1 and came_from[to_x, to_z] < 0:
-                to_y = _footing(known, to_x, y, to_z)
-                total = cost + 1 + _toll(to_y - y) + _JUMP_COST * (to_y > y)
+                to_y = _floor_height(known, to_x, y, to_z)
+                total = cost + 1 + _height_cost(to_y - y) + _JUMP_COST * (to_y > y)
                 total += _SWIM_COST * (known[to_x, to_y - 1, to_z] == WATER)
-                guess = total + _HASTE * math.hypot(goal_x - to_x, goal_z - to_z)
-                heapq.heappush(queue, (guess, total, to_x, to_y, to_z, x * WIDTH + z))
+                estimate = total + _HEURISTIC_WEIGHT * math.hypot(goal_x - to_x, goal_z - to_z)
+                heapq.heappush(queue, (estimate, total, to_x, to_y, to_z, x * WIDTH + z))
     route = [end]
     while route[-1] != (start[0], start[2]):
         route.append(divmod(int(came_from[route[-1]]), WIDTH))
@@ -70,16 +70,19 @@ def _route(known: np.ndarray, start: Cell, goal_x: int, goal_z: int) -> list[tup
 
 
 @jit
-def _easy_walk(known: np.ndarray, feet: Vector, y: int, x: float, z: float) -> bool:
-    """Whether both shoulders can go straight there with no digging and no harm."""
+def _straight_walkable(known: np.ndarray, feet: Vector, y: int, x: float, z: float) -> bool:
+    """Whether the body's full width can go straight to (x, z) with no digging or fall damage."""
     distance = math.hypot(x - feet[0], z - feet[2])
     along_x, along_z = (x - feet[0]) / distance, (z - feet[2]) / distance
     for side in (-BODY.half_width, BODY.half_width):
         level = y
-        for gone in np.arange(0.3, distance, 0.3):
-            at_x, at_z = feet[0] + gone * along_x + side * along_z, feet[2] + gone * along_z - side * along_x
-            before, level = level, _footing(known, int(at_x), level, int(at_z))
-            if _toll(level - before):
+        for travelled in np.arange(0.3, distance, 0.3):
+            at_x, at_z = (
+                feet[0] + travelled * along_x + side * along_z,
+                feet[2] + travelled * along_z - side * along_x,
+            )
+            before, level = level, _floor_height(known, int(at_x), level, int(at_z))
+            if _height_cost(level - before):
                 return False
     return True
 
@@ -89,7 +92,7 @@ def next_waypoint(known: np.ndarray, feet: Vector, cell: Cell, x: float, z: floa
     """The furthest of the next few steps toward (x, z) that can be walked to in a straight line."""
     route = _route(known, cell, int(x), int(z))
     for step_x, step_z in route[-1 - _LOOK_AHEAD : -2]:
-        if _easy_walk(known, feet, cell[1], step_x + 0.5, step_z + 0.5):
+        if _straight_walkable(known, feet, cell[1], step_x + 0.5, step_z + 0.5):
             return step_x + 0.5, feet[1], step_z + 0.5
     step_x, step_z = route[max(len(route) - 2, 0)]
     return step_x + 0.5, feet[1], step_z + 0.5

@@ -3,21 +3,21 @@
 from minerl_sim.blocks import AIR, LAVA, SOLID, TALL_GRASS, TORCH, WATER
 from minerl_sim.jit import jit
 from minerl_sim.physics.drops import spawn_drop
-from minerl_sim.physics.flow import disturb
+from minerl_sim.physics.flow import schedule_update
 from minerl_sim.physics.geometry import Cell, block_around, body_box, cells_along, crosshair, eye_of
 from minerl_sim.physics.inventory import take, wear_held_tool
-from minerl_sim.physics.state import HAND, Game, roll
+from minerl_sim.physics.state import HAND, Game, random_uniform
 from minerl_sim.rules import (
     BREAK_TICKS,
     EMPTY,
     FLOW,
-    HANDS,
     HARDNESS,
     HARVESTS,
     HEALTH,
-    LUCKY_CHANCE,
-    LUCKY_DROP,
+    INTERACTION,
     PLACES_AS,
+    RARE_DROP,
+    RARE_DROP_PROB,
     USUAL_DROP,
 )
 from minerl_sim.worldgen.terrain import Terrain, block_at, set_block
@@ -28,10 +28,10 @@ def _remove_block(game: Game, terrain: Terrain, cell: Cell, tool: int) -> None:
     x, y, z = cell
     block = block_at(terrain, x, y, z)
     set_block(terrain, x, y, z, AIR)
-    item = LUCKY_DROP[block] if roll(game) < LUCKY_CHANCE[block] else USUAL_DROP[block]
+    item = RARE_DROP[block] if random_uniform(game) < RARE_DROP_PROB[block] else USUAL_DROP[block]
     if item != EMPTY and HARVESTS[block, tool]:
         spawn_drop(game, item, cell)
-    disturb(game, terrain, x, y, z, int(FLOW.spread))
+    schedule_update(game, terrain, x, y, z, int(FLOW.spread))
 
 
 @jit
@@ -44,7 +44,7 @@ def _break(game: Game, terrain: Terrain, block: int, cell: Cell) -> None:
     game.crack[3] = 0.0
     game.food -= HEALTH.break_cost
     if HARDNESS[block] > 0:
-        game.break_delay = HANDS.break_delay
+        game.break_delay = INTERACTION.break_delay
         wear_held_tool(game)
 
 
@@ -66,9 +66,9 @@ def attack(game: Game, terrain: Terrain, pressed: bool) -> None:
         return
     ticks = BREAK_TICKS[block, tool]
     if not game.on_ground:
-        ticks *= HANDS.hindrance
+        ticks *= INTERACTION.break_slowdown
     if block_around(terrain, eye_of(game)) == WATER:
-        ticks *= HANDS.hindrance
+        ticks *= INTERACTION.break_slowdown
     game.crack[3] += 1 / max(ticks, 1.0)
     if game.crack[3] > 1 - 1e-9:
         _break(game, terrain, block, cell)
@@ -97,5 +97,5 @@ def place(game: Game, terrain: Terrain, item: int) -> None:
     if block == TORCH and (y < cell[1] or replaced in (WATER, LAVA)):
         return
     set_block(terrain, x, y, z, block)
-    if block_at(terrain, x, y, z) == block:  # not so beyond the world's edge
+    if block_at(terrain, x, y, z) == block:  # set_block does nothing outside the world
         take(game, item)
