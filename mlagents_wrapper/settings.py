@@ -1,9 +1,12 @@
 """Settings of the encoder and codec, and of the choice of demonstrations."""
 
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
 from importlib import resources
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer, PlainValidator, model_serializer
 
 from mlagents_wrapper.support.base_settings import (
     NonNegativeInt,
@@ -11,11 +14,15 @@ from mlagents_wrapper.support.base_settings import (
     PositiveFloat,
     PositiveInt,
     Settings,
+    brief,
 )
 from mlagents_wrapper.support.errors import nearest
-from mlagents_wrapper.tasks import ITEMS, TOOLS, get_task
+from mlagents_wrapper.tasks import BUTTON_BRANCHES, BUTTONS, CAMERA_AXES, ITEM_ACTIONS, ITEMS, TOOLS, get_task
 
 _Degrees = Annotated[PositiveFloat, Field(le=180)]
+DEFAULT_BRANCH = "default"
+_ACTION_KEYS = (*BUTTONS, "camera", *ITEM_ACTIONS)
+_KEYS_OF_DEFAULT_BRANCH = BUTTON_BRANCHES | {name: (name,) for name in (*CAMERA_AXES, *ITEM_ACTIONS)}
 
 
 def _ascending(values: tuple[float, ...]) -> tuple[float, ...]:
@@ -41,6 +48,93 @@ def _named_list(value: Any) -> Any:
     return value
 
 
+@dataclass(frozen=True)
+class ActionSet:
+    """A checked `wrapper.action_set`. It is kept as JSON, which is hashable and compares by order too."""
+
+    text: str
+
+    def __str__(self) -> str:
+        return self.text
+
+    def as_dict(self) -> dict[str, Any]:
+        """Each branch maps to DEFAULT_BRANCH, or to a partial MineRL action for each choice but `none`."""
+        return json.loads(self.text)
+
+
+def _action_set(given: Any) -> ActionSet:
+    if isinstance(given, ActionSet):
+        return given
+    branches: dict[str, Any] = {}
+    owners: dict[str, str] = {}
+    for name, choices in _by_name(given, "should map each branch's name to its choices").items():
+        if choices != DEFAULT_BRANCH:
+            branches[name] = _choices(name, choices)
+            keys = tuple(key for action in branches[name].values() for key in _keys_set_by(action))
+        elif name in _KEYS_OF_DEFAULT_BRANCH:
+            branches[name], keys = choices, _KEYS_OF_DEFAULT_BRANCH[name]
+        else:
+            raise ValueError(f"{name} is no default branch; those are {', '.join(_KEYS_OF_DEFAULT_BRANCH)}")
+        for key in keys:
+            if owners.setdefault(key, name) != name:
+                raise ValueError(f"the branches {owners[key]} and {name} both set {key}; leave it to one")
+    return ActionSet(json.dumps(branches))
+
+
+def _by_name(given: Any, complaint: str) -> Mapping[str, Any]:
+    if not isinstance(given, Mapping) or not given:
+        raise ValueError(complaint)
+    for name in given:
+        if not (isinstance(name, str) and name.isprintable() and 0 < len(name) <= 40):
+            raise ValueError(f"a name should be 1 to 40 printable characters, and one is {brief(repr(name))}")
+    return given
+
+
+def _choices(branch: str, given: Any) -> dict[str, dict[str, Any]]:
+    choices: dict[str, dict[str, Any]] = {"none": {}}
+    complaint = f"the branch {branch} should be `default`, or have choices such as `walk: {{forward: 1}}`"
+    for name, written in _by_name(given, complaint).items():
+        place = f"{branch}.{name}"
+        if name == "none" or not written:
+            raise ValueError(f"leave out {place}: every branch begins with `none`, which does nothing")
+        keys = _by_name(written, f"{place} should be a MineRL action, such as {{forward: 1}}")
+        action = {key: value for key in sorted(keys) if (value := _action_value(place, key, keys[key]))}
+        if same := [other for other in choices if choices[other] == action]:
+            raise ValueError(f"{place} does the same as {branch}.{same[0]}; leave it out")
+        choices[name] = action
+    del choices["none"]
+    return choices
+
+
+def _action_value(place: str, key: str, value: Any) -> Any:
+    """The typed value, or a false one if it does nothing. Our YAML loader leaves scalars as text."""
+    if key in BUTTONS:
+        if (word := str(value).lower()) not in ("0", "1", "false", "true"):
+            raise ValueError(f"{key} in {place} should be 0 or 1")
+        return int(word in ("1", "true"))
+    if key in ITEM_ACTIONS:
+        if not isinstance(value, str) or value not in ITEM_ACTIONS[key]:
+            raise ValueError(f"{key} in {place} should be one of {', '.join(ITEM_ACTIONS[key][1:])}")
+        return value != "none" and value
+    if key != "camera":
+        raise ValueError(
+            f"{place} has the unknown key {key!r}; the nearest is {nearest(key, _ACTION_KEYS)!r}"
+        )
+    try:
+        turn = [] if isinstance(value, str | Mapping) else [float(degrees) or 0.0 for degrees in value]
+    except (TypeError, ValueError, OverflowError):
+        turn = []
+    if len(turn) != len(CAMERA_AXES) or not all(abs(degrees) <= 180 for degrees in turn):
+        raise ValueError(f"camera in {place} should be [pitch, yaw], in degrees from -180 to 180")
+    return any(turn) and turn
+
+
+def _keys_set_by(action: Mapping[str, Any]) -> list[str]:
+    """Pitch and yaw count as separate keys, so that each may have a branch."""
+    axes = [axis for axis, degrees in zip(CAMERA_AXES, action.get("camera", (0, 0)), strict=True) if degrees]
+    return [key for key in action if key != "camera"] + axes
+
+
 class WrapperSettings(Settings):
     """What a policy sees and can do. A model stores these and always plays with its own."""
 
@@ -49,6 +143,14 @@ class WrapperSettings(Settings):
     inventory_thresholds: Annotated[tuple[PositiveInt, ...], AfterValidator(_ascending)] = (
         1, 2, 3, 4, 5, 6, 8, 12, 16, 32,
     )  # fmt: skip
+    action_set: (
+        Annotated[ActionSet, PlainValidator(_action_set), PlainSerializer(ActionSet.as_dict)] | None
+    ) = None
+
+    @model_serializer(mode="wrap")
+    def _omit_unset_action_set(self, dump: Any) -> dict[str, Any]:
+        """Keeps files with the default actions equal to, and readable by, those of release 0.1.0."""
+        return {key: value for key, value in dump(self).items() if key != "action_set" or value}
 
 
 class Curation(Settings):
@@ -79,7 +181,7 @@ class DemoSettings(Curation):
 
 
 class Recovery(Settings):
-    """When an env counts as hung, and how many may be started anew."""
+    """When an env counts as hung, and how often one may be relaunched."""
 
     step_timeout_seconds: PositiveFloat = 240
     reset_timeout_seconds: PositiveFloat = 900

@@ -1,4 +1,4 @@
-"""What MineRL's tasks observe, accept and pay."""
+"""What MineRL's tasks observe, accept as actions, and reward."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
@@ -8,6 +8,15 @@ from mlagents_wrapper.support.errors import UserError, nearest
 FRAME_SHAPE = (64, 64, 3)
 TICKS_PER_SECOND = 20
 BUTTONS = ("attack", "back", "forward", "jump", "left", "right", "sneak", "sprint")
+# The default action branches of the buttons. The buttons of one branch exclude each other.
+BUTTON_BRANCHES = {
+    "move": ("forward", "back"),
+    "strafe": ("left", "right"),
+    "jump": ("jump",),
+    "pace": ("sprint", "sneak"),
+    "attack": ("attack",),
+}
+CAMERA_AXES = ("pitch", "yaw")
 TOOLS = ("wooden_axe", "wooden_pickaxe", "stone_axe", "stone_pickaxe", "iron_axe", "iron_pickaxe")
 HELD_ITEMS = ("none", "air", *TOOLS, "other")
 
@@ -90,7 +99,7 @@ def require_same_task(recorded: str, wanted: str) -> None:
 
 
 def is_minerl(env_id: str) -> bool:
-    """True of a mistyped task too. Any other id is Gymnasium's."""
+    """Also true of a mistyped MineRL id, which then gets our error. Any other id goes to Gymnasium."""
     return env_id.lower().startswith("minerl")
 
 
@@ -108,10 +117,10 @@ def get_task(env_id: str) -> Task:
 def milestones_reached(
     task: Task, seen: Collection[str], score: float, asked_for: Collection[str] = ()
 ) -> set[str]:
-    """The items `seen` in the inventory, and those that the rest of the `score` has paid for.
+    """The items `seen` in the inventory, and those that account for the rest of the `score`.
 
     The inventory lags, so an episode's last item may never show, and the diamond has no slot. Where two
-    items pay the same, it is the one that the agent last `asked_for`.
+    items have the same reward, the one that the agent last `asked_for` counts.
     """
     items = task.milestones.keys() & seen
     unexplained = score - sum(task.milestones[item] for item in items)

@@ -1,6 +1,6 @@
 """A video of one stream, with the decisions of its raw and its repaired labels beside each frame."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import chain
 from pathlib import Path
@@ -13,7 +13,8 @@ from mlagents_wrapper.dataset.arrays import read_recording
 from mlagents_wrapper.dataset.repair import Repaired, repair
 from mlagents_wrapper.dataset.stream import Stream, bare_name
 from mlagents_wrapper.dataset.video import read_frames
-from mlagents_wrapper.encoding.actions import FIRST_ITEM_BRANCH, Decisions, branches, encode_actions
+from mlagents_wrapper.encoding.action_table import ActionTable, action_table
+from mlagents_wrapper.encoding.actions import Decisions, encode_actions
 from mlagents_wrapper.formats.video_writer import write_video
 from mlagents_wrapper.settings import WrapperSettings
 from mlagents_wrapper.support.errors import StreamError, UserError, nearest
@@ -68,34 +69,33 @@ def _frames(stream: Stream, settings: WrapperSettings, repair_labels: bool) -> I
     if repair_labels:
         carry = not repaired.was_live
         columns["repaired"] = encode_actions(repaired.episode.actions, task, settings, carry_clipped=carry)
-    steps, scores, choices = len(raw.rewards), raw.rewards.cumsum(), branches(task, settings)
+    steps, scores, table = len(raw.rewards), raw.rewards.cumsum(), action_table(task.env_id, settings)
     with progress_bar("Writing the preview", steps) as show:
         for tick, frame in enumerate(chain.from_iterable(read_frames(stream, steps))):
             panels = [
-                _panel(f"{title}   step {tick}   reward {scores[tick]:g}", _shown(decisions, tick), choices)
+                _panel(f"{title}   step {tick}   reward {scores[tick]:g}", _shown(decisions, tick, table))
                 for title, decisions in columns.items()
             ]
             yield np.hstack([frame.repeat(_ZOOM, axis=0).repeat(_ZOOM, axis=1), *panels])
             show(tick + 1)
 
 
-def _shown(decisions: Decisions, tick: int) -> list[tuple[int, int]]:
-    """Each branch's choice, and how often it was made. Item actions stay up long enough to be read."""
+def _shown(decisions: Decisions, tick: int, table: ActionTable) -> Iterator[tuple[str, str]]:
+    """Each branch's choice as a line and its colour. Item actions stay up long enough to be read."""
     earliest, now = np.searchsorted(decisions.starts, [max(tick - _LINGER_TICKS, 0), tick], side="right") - 1
-    shown = [(choice, 1) for choice in decisions.actions[now, :FIRST_ITEM_BRANCH].tolist()]
-    for recent in decisions.actions[earliest : now + 1, FIRST_ITEM_BRANCH:].T.tolist():
-        latest = next(filter(None, reversed(recent)), 0)
-        shown.append((latest, recent.count(latest) if latest else 1))
-    return shown
+    for branch, recent in zip(table.branches, decisions.actions[earliest : now + 1].T, strict=True):
+        items = recent[table.items[branch.rows].any(axis=1)[recent]].tolist()
+        choice = items[-1] if items and not recent[-1] else recent[-1]
+        times = items.count(choice)
+        text = f"{branch.name}: {branch.choices[choice]}" + f" x{times}" * (times > 1)
+        yield text, "yellow" if choice else "gray"
 
 
-def _panel(title: str, shown: list[tuple[int, int]], choices: Mapping[str, Sequence[str]]) -> np.ndarray:
-    lines = [_line(title, "white"), _line("", "white")]
-    for (branch, names), (index, times) in zip(choices.items(), shown, strict=True):
-        lines.append(
-            _line(f"{branch}: {names[index]}" + f" x{times}" * (times > 1), "yellow" if index else "gray")
-        )
-    return np.pad(np.vstack(lines), ((8, _SIDE - 8 - _LINE * len(lines)), (0, 0), (0, 0)))
+def _panel(title: str, shown: Iterator[tuple[str, str]]) -> np.ndarray:
+    lines = [_line(title, "white"), _line("", "white"), *(_line(*each) for each in shown)]
+    height = min(_LINE, (_SIDE - 8) // len(lines))  # an action set may have up to 15 branches
+    text = np.vstack([line[_LINE - height :] for line in lines])
+    return np.pad(text, ((8, _SIDE - 8 - len(text)), (0, 0), (0, 0)))
 
 
 @lru_cache(maxsize=256)

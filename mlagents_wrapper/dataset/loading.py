@@ -8,9 +8,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mlagents_wrapper.dataset import cache
+from mlagents_wrapper.dataset.arrays import read_recording
 from mlagents_wrapper.dataset.curation import Cause, Verdict, curate, require_some_kept, within_total
 from mlagents_wrapper.dataset.discovery import find_streams, require_streams, streams_of_task
 from mlagents_wrapper.dataset.stream import Stream
+from mlagents_wrapper.encoding.action_table import action_table
+from mlagents_wrapper.encoding.actions import warn_of_missing_actions
 from mlagents_wrapper.encoding.rows import EncodingCounts, RowOptions
 from mlagents_wrapper.settings import Curation, DemoSettings, MixedTask, WrapperSettings
 from mlagents_wrapper.support.errors import UserError
@@ -40,6 +43,7 @@ class Demonstrations(NamedTuple):
 def load_demonstrations(
     path: Path, task: Task, wrapper: WrapperSettings, settings: DemoSettings
 ) -> Demonstrations:
+    table = action_table(task.env_id, wrapper)  # first, so that a bad action set fails before decoding
     found = find_streams(path, task)
     options = RowOptions(settings.drop_idle, settings.skip_pauses, settings.every_offset)
     encoding = cache.Encoding(task.env_id, wrapper, options, settings.repair_labels)
@@ -61,7 +65,10 @@ def load_demonstrations(
                 log.warning("Skipping %s, which is %s.", verdict.stream.name, verdict.reason)
         require_some_kept(part.verdicts, source.env_id)
         loaded = Demonstrations(loaded.verdicts + part.verdicts, loaded.streams + part.streams)
-    _log_summary(loaded, wrapper)
+    _log_summary(loaded, abs(table.camera).max())
+    kept = (verdict.stream for verdict in loaded.verdicts if verdict.kept)
+    recorded = (read_recording(stream, get_task(str(stream.env_id))).episode.actions for stream in kept)
+    warn_of_missing_actions(recorded, task, wrapper)
     return loaded
 
 
@@ -85,7 +92,7 @@ def _open_or_build(verdicts: list[Verdict], encoding: cache.Encoding) -> Demonst
     verdicts = list(verdicts)
     _allow_open_files(2 * len(verdicts))
     opened = {i: cache.open_cached(v.stream, encoding) for i, v in enumerate(verdicts) if v.kept}
-    # Longest first, so that no core is left with a long one at the end.
+    # Longest first, so that the other cores do not wait on one long stream at the end.
     missing = sorted((i for i, cached in opened.items() if cached is None), key=lambda i: -verdicts[i].steps)
     if missing:
         total, done = sum(verdicts[i].steps for i in missing), 0
@@ -110,14 +117,14 @@ def _allow_open_files(count: int) -> None:
         resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
 
 
-def _log_summary(loaded: Demonstrations, wrapper: WrapperSettings) -> None:
+def _log_summary(loaded: Demonstrations, largest_turn: float) -> None:
     dropped = Counter(verdict.cause.value[0] for verdict in loaded.verdicts if verdict.cause)
     reasons = "".join(f"; {count} {label}" for label, count in dropped.most_common())
     counts = loaded.counts
     log.info(
         f"Kept {len(loaded.streams)} of {len(loaded.verdicts)} streams ({loaded.steps:,} steps){reasons}. "
         f"{counts.repaired_streams} had their labels repaired. "
-        f"{counts.clipped_turns / counts.decisions:.1%} of decisions turn over {wrapper.camera_bins[-1]:g}° "
+        f"{counts.clipped_turns / counts.decisions:.1%} of decisions turn over {largest_turn:g}° "
         f"and are clipped, and {counts.lost_degrees / max(counts.degrees, 1):.1%} of all turning is lost; "
         f"{counts.multi_item_ticks} ticks hold more than one item action."
     )

@@ -3,33 +3,22 @@
 Index 0 of every branch does nothing.
 """
 
+import logging
 from bisect import bisect_left
+from collections import Counter
+from collections.abc import Iterable
 from itertools import pairwise
 from math import copysign
 from typing import NamedTuple
 
 import numpy as np
 
+from mlagents_wrapper.encoding.action_table import ActionTable, action_table, turn_degrees
 from mlagents_wrapper.encoding.ticks import TickActions
 from mlagents_wrapper.settings import WrapperSettings
-from mlagents_wrapper.tasks import BUTTONS, ITEM_ACTIONS, Task
+from mlagents_wrapper.tasks import BUTTON_BRANCHES, BUTTONS, CAMERA_AXES, ITEM_ACTIONS, Task
 
-# The buttons of one branch exclude each other.
-_BUTTON_BRANCHES = {
-    "move": ("forward", "back"),
-    "strafe": ("left", "right"),
-    "jump": ("jump",),
-    "pace": ("sprint", "sneak"),
-    "attack": ("attack",),
-}
-PITCH_BRANCH = len(_BUTTON_BRANCHES)
-FIRST_ITEM_BRANCH = PITCH_BRANCH + 2
-_BUTTON_PLACES = {
-    button: (branch, index)
-    for branch, buttons in enumerate(_BUTTON_BRANCHES.values())
-    for index, button in enumerate(buttons, start=1)
-}
-_BRANCH_OF_BUTTON, _INDEX_OF_BUTTON = np.array([_BUTTON_PLACES[button] for button in BUTTONS]).T
+log = logging.getLogger("minerl_agent")
 
 
 class Decisions(NamedTuple):
@@ -38,18 +27,12 @@ class Decisions(NamedTuple):
     actions: np.ndarray
     """(decisions, branches) indices."""
     clipped: np.ndarray
-    """Whether the decision turned further, on either axis, than the largest bin."""
-
-
-def turn_degrees(settings: WrapperSettings) -> list[float]:
-    return [0.0, *(sign * degrees for degrees in settings.camera_bins for sign in (-1, 1))]
+    """Whether the decision turned further, on either axis, than any choice does."""
 
 
 def branches(task: Task, settings: WrapperSettings) -> dict[str, tuple[str, ...]]:
     """Each branch's name, and the names of its choices."""
-    turns = tuple(f"{degrees:+g}" if degrees else "none" for degrees in turn_degrees(settings))
-    buttons = {name: ("none", *choices) for name, choices in _BUTTON_BRANCHES.items()}
-    return {**buttons, "pitch": turns, "yaw": turns, **task.item_actions}
+    return {branch.name: branch.choices for branch in action_table(task.env_id, settings).branches}
 
 
 def encode_actions(
@@ -66,16 +49,32 @@ def encode_actions(
     With `carry_clipped`, the next decisions finish a turn that is beyond the largest bin.
     While no button is held, a turn waits until it adds up to `resting_drift` degrees.
     """
-    items = _items_of_task(ticks.items, task)
-    starts = _decision_starts(items.sum(axis=1) > 0, settings.frame_skip, offset)
+    table = action_table(task.env_id, settings)
+    items = ticks.items * _is_offered(ticks.items, table)
+    starts = _decision_starts(items.any(axis=1), settings.frame_skip, offset)
     ends = np.append(starts[1:], len(items))
     held = np.add.reduceat(ticks.buttons.astype(np.int32), starts) / (ends - starts)[:, None]
-    turns = np.add.reduceat(ticks.camera.astype(np.float64), starts)
-    columns = [_button_choice(held, buttons) for buttons in _BUTTON_BRANCHES.values()]
-    dead_zones = resting_drift * ~np.any(columns, axis=0)
-    columns += [_round_turns(axis, dead_zones, settings, carry_clipped) for axis in turns.T]
-    actions = np.column_stack([*columns, items[ends - 1]]).astype(np.int32)
-    return Decisions(starts, actions, np.abs(turns).max(axis=1) > settings.camera_bins[-1])
+    turns, items = np.add.reduceat(ticks.camera.astype(np.float64), starts), items[ends - 1]
+    defaults = {name: _button_choice(held, buttons) for name, buttons in BUTTON_BRANCHES.items()}
+    pressed = np.zeros(held.shape, bool)
+    for name, buttons in BUTTON_BRANCHES.items():
+        for choice, button in enumerate(buttons, start=1):
+            pressed[:, BUTTONS.index(button)] = defaults[name] == choice
+    defaults |= dict(zip(ITEM_ACTIONS, items.T, strict=True))
+    dead_zones = resting_drift * ~(pressed @ table.buttons.any(axis=0))
+    columns = []
+    for name, _, rows, is_default in table.branches:
+        if not is_default:
+            offered = TickActions(table.buttons[rows], table.camera[rows], table.items[rows])
+            columns.append(_nearest(TickActions(pressed, turns, items), offered, dead_zones, carry_clipped))
+        elif name in CAMERA_AXES:
+            columns.append(
+                _round_turns(turns[:, CAMERA_AXES.index(name)], dead_zones, settings, carry_clipped)
+            )
+        else:
+            columns.append(defaults[name])
+    clipped = (np.abs(turns) > np.abs(table.camera).max(axis=0)).any(axis=1)
+    return Decisions(starts, np.column_stack(columns).astype(np.int32), clipped)
 
 
 def decode_actions(decisions: np.ndarray, task: Task, settings: WrapperSettings) -> TickActions:
@@ -83,29 +82,44 @@ def decode_actions(decisions: np.ndarray, task: Task, settings: WrapperSettings)
 
     It fires on the first tick, because the game can take a tick or more to show the result.
     """
-    skip = settings.frame_skip
-    buttons = decisions[:, _BRANCH_OF_BUTTON] == _INDEX_OF_BUTTON
-    camera = np.array(turn_degrees(settings), np.float32)[decisions[:, PITCH_BRANCH:FIRST_ITEM_BRANCH]] / skip
-    items = np.zeros((len(decisions) * skip, len(ITEM_ACTIONS)), np.int8)
-    items[::skip, _verb_columns(task)] = decisions[:, FIRST_ITEM_BRANCH:]
+    table, skip = action_table(task.env_id, settings), settings.frame_skip
+    # No two branches set the same key, so their effects add up.
+    effects, verbs = table.effects.take(decisions + table.offsets, axis=0).sum(axis=1), len(ITEM_ACTIONS)
+    buttons, camera = effects[:, : len(BUTTONS)] > 0, effects[:, len(BUTTONS) : -verbs] / skip
+    items = np.zeros((len(decisions) * skip, verbs), np.int8)
+    items[::skip] = effects[:, -verbs:]
     return TickActions(buttons.repeat(skip, axis=0), camera.repeat(skip, axis=0), items)
 
 
-def rotation(ticks: TickActions, decisions: Decisions, settings: WrapperSettings) -> tuple[float, float]:
+def rotation(ticks: TickActions, decisions: Decisions, table: ActionTable) -> tuple[float, float]:
     """The degrees that the player turned, summed over decisions and both axes, and those not encoded."""
     turned = np.abs(np.add.reduceat(ticks.camera.astype(np.float64), decisions.starts)).sum(axis=0)
-    encoded = np.abs(turn_degrees(settings))[decisions.actions[:, PITCH_BRANCH:FIRST_ITEM_BRANCH]].sum(axis=0)
-    return float(turned.sum()), float((turned - encoded).clip(0).sum())
+    uses = np.bincount((decisions.actions + table.offsets).ravel(), minlength=len(table.camera))
+    return float(turned.sum()), float((turned - uses @ np.abs(table.camera)).clip(0).sum())
 
 
-def _verb_columns(task: Task) -> list[int]:
-    return [column for column, verb in enumerate(ITEM_ACTIONS) if verb in task.item_actions]
+def warn_of_missing_actions(recordings: Iterable[TickActions], task: Task, settings: WrapperSettings) -> None:
+    """Log the task's buttons and item actions that the recordings use and the action set lacks."""
+    if settings.action_set is None:
+        return
+    table, missing = action_table(task.env_id, settings), Counter[str]()
+    for buttons, _, items in recordings:
+        held = buttons.sum(axis=0) * ~table.buttons.any(axis=0)
+        missing.update(dict(zip(BUTTONS, held.tolist(), strict=True)))
+        for verb, lost in zip(ITEM_ACTIONS, (items * ~_is_offered(items, table)).T, strict=True):
+            for index, item in enumerate(task.item_actions.get(verb, ())[1:], start=1):
+                missing[f"{verb} {item}"] += int(np.count_nonzero(lost == index))
+    if missing.total():
+        names = ", ".join(f"{name} ({count:,})" for name, count in missing.most_common() if count)
+        log.warning("wrapper.action_set has no choice for these demonstrated actions (ticks): %s.", names)
 
 
-def _items_of_task(items: np.ndarray, task: Task) -> np.ndarray:
-    """A task's choices are a prefix of the full list; another task's stream may hold ones beyond it."""
-    chosen = items[:, _verb_columns(task)]
-    return np.where(chosen < [len(names) for names in task.item_actions.values()], chosen, 0)
+def _is_offered(items: np.ndarray, table: ActionTable) -> np.ndarray:
+    """Which item actions some choice takes. An action set lacks some, as may the task of a mixed stream."""
+    verbs = np.arange(len(ITEM_ACTIONS))
+    offered = np.zeros((len(verbs), max(map(len, ITEM_ACTIONS.values()))), bool)
+    offered[verbs, table.items] = True
+    return offered.take(items + verbs * offered.shape[1])
 
 
 def _decision_starts(has_item_action: np.ndarray, frame_skip: int, offset: int) -> np.ndarray:
@@ -117,9 +131,9 @@ def _decision_starts(has_item_action: np.ndarray, frame_skip: int, offset: int) 
 
 def _button_choice(held: np.ndarray, buttons: tuple[str, ...]) -> np.ndarray:
     shares = held[:, [BUTTONS.index(button) for button in buttons]]
-    if buttons == ("jump",):  # one tap makes a whole jump
+    if buttons == ("jump",):  # a single tick of the key is enough to jump
         return shares[:, 0] > 0
-    if buttons in (_BUTTON_BRANCHES["move"], _BUTTON_BRANCHES["strafe"]):
+    if buttons in (BUTTON_BRANCHES["move"], BUTTON_BRANCHES["strafe"]):
         # Opposite keys cancel. A short tap counts, since it is how a player steps off the rim of a hole.
         shares = 2 * (shares - shares[:, ::-1])
     # Ties go to the later button: sneaking overrides sprinting.
@@ -143,3 +157,48 @@ def _round_turns(
         carried = wanted - rising[position]
         positions.append(position)
     return np.argsort(degrees)[positions]
+
+
+def _nearest(
+    shown: TickActions, offered: TickActions, dead_zones: np.ndarray, carry_clipped: bool
+) -> np.ndarray:
+    """For each decision `shown`, the nearest of a user's branch: by item actions, then turn, then buttons."""
+    is_item = offered.items > 0
+    fit = _fit(((shown.items[:, None] == offered.items) & is_item).sum(axis=2), is_item)
+    best = fit == fit.max(axis=1, keepdims=True)
+    if offered.camera.any():
+        turns, turn_of_choice = np.unique(offered.camera, axis=0, return_inverse=True)
+        makes_turn = turn_of_choice.reshape(-1, 1) == np.arange(len(turns))
+        # Where turns and buttons share a branch, finishing a large turn would displace demonstrated buttons.
+        carry_clipped &= not offered.buttons.any()
+        chosen = _nearest_turns(shown.camera, turns, best @ makes_turn, dead_zones, carry_clipped)
+        best &= makes_turn.T[chosen]
+    fit = _fit(shown.buttons.astype(int) @ offered.buttons.T, offered.buttons)
+    return np.where(best, fit, -np.inf).argmax(axis=1)
+
+
+def _fit(matches: np.ndarray, keys: np.ndarray) -> np.ndarray:
+    """Ranks choices by how many demonstrated keys they match, and then by how few others they set."""
+    return matches * (keys.shape[1] + 1) - keys.sum(axis=1)
+
+
+def _nearest_turns(
+    shown: np.ndarray, turns: np.ndarray, allowed: np.ndarray, dead_zones: np.ndarray, carry_clipped: bool
+) -> list[int]:
+    """`_round_turns` on both axes at once, among the `turns` that are `allowed` for each decision."""
+    limits = np.array([turns.min(axis=0), turns.max(axis=0)])
+    if carry_clipped:  # but never carry a turn in a direction that no choice takes
+        limits = np.where(limits, np.copysign(np.inf, limits), 0)
+    (up, left), (down, right) = limits.tolist()
+    points = [complex(*turn) for turn in turns.tolist()]  # pitch + yaw * 1j, so that abs() is the distance
+    smallest_first = sorted(range(len(points)), key=lambda index: abs(points[index]))
+    carried, chosen = 0j, []
+    for turn, may, dead_zone in zip(
+        shown.clip(*limits).tolist(), allowed.tolist(), dead_zones.tolist(), strict=True
+    ):
+        pitch = min(max(turn[0] + carried.real, up), down)
+        yaw = min(max(turn[1] + carried.imag, left), right)
+        aim = complex(pitch * (abs(pitch) >= dead_zone), yaw * (abs(yaw) >= dead_zone))
+        chosen.append(min(filter(may.__getitem__, smallest_first), key=lambda i: abs(aim - points[i])))
+        carried = complex(pitch, yaw) - points[chosen[-1]]
+    return chosen

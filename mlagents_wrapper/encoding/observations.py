@@ -29,7 +29,7 @@ class AgentState(NamedTuple):
     inventory: np.ndarray
     most_held: np.ndarray
     quiet_ticks: np.ndarray
-    """Since the inventory last changed."""
+    """Ticks since the inventory last changed."""
     tool: np.ndarray
     """An index into TOOLS, or NO_TOOL."""
     pitch: np.ndarray
@@ -51,12 +51,12 @@ def initial_state(
 def track_states(
     start: AgentState, actions: TickActions, inventory: np.ndarray, compass: np.ndarray, task: Task
 ) -> AgentState:
-    """The T + 1 situations from `start` on, given T actions and the T observations after them."""
+    """The T + 1 states from `start` on, given T actions and the T observations after them."""
     inventory = np.concatenate([start.inventory, inventory])
     most_held = np.maximum(np.maximum.accumulate(inventory), start.most_held)
     ticks, changed = np.arange(len(inventory)), np.append(False, np.diff(inventory, axis=0).any(axis=1))
     quiet_ticks = ticks - np.maximum.accumulate(np.where(changed, ticks, -start.quiet_ticks))
-    pitches = accumulate(actions.camera[:, 0].tolist(), _tilted, initial=start.pitch[0])
+    pitches = accumulate(actions.camera[:, 0].tolist(), _add_pitch, initial=start.pitch[0])
     tool = _held_tools(start.tool[0], actions.items[:, _EQUIP], inventory, task)
     return AgentState(
         inventory,
@@ -71,19 +71,19 @@ def track_states(
 def last_state(
     start: AgentState, actions: TickActions, inventory: list[list[int]], compass: list[float], task: Task
 ) -> AgentState:
-    """The last of `track_states`'s. Most decisions change only the view, and that is quicker to work out."""
+    """The last state of `track_states`, with a fast path for when the inventory and tool are unchanged."""
     if inventory.count(start.inventory[0].tolist()) < len(inventory) or any(
         actions.items[:, _EQUIP].tolist()
     ):
         return track_states(start, actions, np.array(inventory, int), np.array(compass), task).at(
             slice(-1, None)
         )
-    pitch = reduce(_tilted, actions.camera[:, 0].tolist(), start.pitch.item())
+    pitch = reduce(_add_pitch, actions.camera[:, 0].tolist(), start.pitch.item())
     quiet_ticks = start.quiet_ticks + len(inventory)
     return start._replace(quiet_ticks=quiet_ticks, pitch=np.array([pitch]), compass=np.array(compass[-1:]))
 
 
-def _tilted(pitch: float, change: float) -> float:
+def _add_pitch(pitch: float, change: float) -> float:
     pitch += change
     return -90.0 if pitch < -90 else 90.0 if pitch > 90 else pitch
 
@@ -104,7 +104,7 @@ def _held_tools(first: int, equips: np.ndarray, inventory: np.ndarray, task: Tas
 
 
 def encode_states(state: AgentState, task: Task, settings: WrapperSettings) -> np.ndarray:
-    """(rows, features) float32. Counts become thresholds, since recipes turn on exact amounts."""
+    """(rows, features) float32. Counts become thresholds, since crafting needs exact amounts."""
     enough = state.inventory[:, :, None] >= np.array(settings.inventory_thresholds)
     parts = [
         np.sqrt(state.most_held) / _ROOT_SCALE,

@@ -1,19 +1,20 @@
 """How well a clone's choices agree with the demonstrated ones. Nothing here imports TensorFlow."""
 
 from collections.abc import Callable, Iterator
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from mlagents_wrapper.brain import BrainParameters, is_discrete, settings_of
-from mlagents_wrapper.encoding.actions import branches, turn_degrees
-from mlagents_wrapper.tasks import ITEM_ACTIONS, TASKS, TICKS_PER_SECOND, get_task
+from mlagents_wrapper.brain import BrainParameters, is_discrete
+from mlagents_wrapper.encoding.action_table import ActionTable, table_of
+from mlagents_wrapper.tasks import ITEM_ACTIONS, TICKS_PER_SECOND, get_task
 from trainers.data.held_out import Split
 from trainers.data.minibatches import Steps
 
 WINDOW_TICKS = TICKS_PER_SECOND
 _MAKING = ("craft", "nearbyCraft", "nearbySmelt")
-_TURNS = {"up": ("pitch", -1), "down": ("pitch", 1), "left": ("yaw", -1), "right": ("yaw", 1)}
+_TURNS = {"up": (0, -1), "down": (0, 1), "left": (1, -1), "right": (1, 1)}  # camera axis and sign
 _ENTRIES_AT_ONCE = 32
 
 
@@ -35,11 +36,15 @@ class _ItemAction(NamedTuple):
     verb: str
     item: str
     branch: int
-    choice: int
+    choices: list[int]
+    """Those of the branch that take it. An action set may have several."""
 
     @property
     def name(self) -> str:
         return f"{self.verb} {self.item}"
+
+    def taken_in(self, actions: np.ndarray) -> np.ndarray:
+        return np.isin(actions[..., self.branch], self.choices)
 
 
 def count_matches(demonstrated: np.ndarray, chosen: np.ndarray) -> int:
@@ -61,12 +66,12 @@ def step_scores(
 
     The baseline always chooses none or, outside MineRL, the commonest choice.
     """
-    accuracy, baseline = {}, {}
+    accuracy, baseline, table = {}, {}, table_of(brain)
     names = brain.vector_action_descriptions if is_discrete(brain) else []
     for branch, name in zip(range(steps.actions.shape[-1]), names, strict=False):
-        if (scored := held & _could_choose(steps, name, "none")).any():
+        if (scored := held & (_could_use(steps, table, branch) if table else steps.real)).any():
             demonstrated = steps.actions[scored, branch]
-            usual = 0 if _choices(brain) else np.bincount(demonstrated).argmax()
+            usual = 0 if table else np.bincount(demonstrated).argmax()
             accuracy[name] = float(np.mean(predicted.likeliest[scored, branch] == demonstrated))
             baseline[name] = float(np.mean(demonstrated == usual))
     return {"loss": -float(predicted.log_prob[held].mean()), "accuracy": accuracy, "baseline": baseline}
@@ -79,10 +84,10 @@ def held_out_report(brain: BrainParameters, steps: Steps, split: Split, predict:
         part, held, predicted = steps.at(entries), split.held[entries], predict(entries)
         report = step_scores(brain, part, held, predicted)
         report["streams"] = [_describe(brain, steps, *each) for each in split.first_ticks.items()]
-        if _choices(brain):
+        if table := table_of(brain):
             once = held & part.first_offset
             report["item_actions"] = _item_scores(brain, steps, part, once, predicted.chosen)
-            report["turns"] = _turn_scores(brain, part, once, predicted.chosen)
+            report["turns"] = _turn_scores(table, part, once, predicted.chosen)
     matched = {name for name, scores in report.get("item_actions", {}).items() if scores["matched"]}
     never = {name: count for name, count in _never_chosen(brain, steps, predict) if name not in matched}
     return report | {"never_chosen": never}
@@ -95,22 +100,28 @@ def _describe(brain: BrainParameters, steps: Steps, episode: int, first_tick: in
     return {"name": name, "env": env_id, "first_tick": first_tick, "ticks": ticks - first_tick}
 
 
-def _choices(brain: BrainParameters) -> dict[str, tuple[str, ...]]:
-    """Empty unless the branches are the codec's. Another project's .demo file may name a MineRL task."""
-    ours = branches(TASKS[brain.brain_name], settings_of(brain)) if brain.brain_name in TASKS else {}
-    sizes = list(zip(brain.vector_action_descriptions, brain.vector_action_space_size, strict=False))
-    return ours if sizes == [(name, len(choices)) for name, choices in ours.items()] else {}
-
-
 def _item_actions(brain: BrainParameters) -> Iterator[_ItemAction]:
-    for branch, (verb, items) in enumerate(_choices(brain).items()):
-        if verb in ITEM_ACTIONS:
-            yield from (_ItemAction(verb, items[i], branch, i) for i in range(1, len(items)))
+    if (table := table_of(brain)) is None:
+        return
+    for column, (verb, items) in enumerate(ITEM_ACTIONS.items()):
+        for number, branch in enumerate(table.branches):
+            for index, item in enumerate(items[1:], start=1):
+                if choices := np.flatnonzero(table.items[branch.rows, column] == index).tolist():
+                    yield _ItemAction(verb, item, number, choices)
+
+
+def _could_use(steps: Steps, table: ActionTable, branch: int) -> np.ndarray:
+    """The steps whose task has any of the branch's keys. Every task has the buttons and the camera."""
+    rows = table.branches[branch].rows
+    if table.buttons[rows].any() or table.camera[rows].any():
+        return steps.real
+    verbs = compress(ITEM_ACTIONS, table.items[rows].any(axis=0))
+    return np.any([_could_choose(steps, verb, "none") for verb in verbs], axis=0)
 
 
 def _could_choose(steps: Steps, verb: str, item: str) -> np.ndarray:
     """A Treechop player cannot craft, so a mixed-in stream says nothing about crafting."""
-    if verb not in ITEM_ACTIONS or not steps.sources:
+    if not steps.sources:
         return steps.real
     offered = [item in get_task(source.env_id).item_actions.get(verb, ()) for source in steps.sources]
     return steps.real & np.array(offered)[steps.episode, None]
@@ -123,7 +134,7 @@ def _item_scores(
     found = {}
     for action in _item_actions(brain):
         possible = scored & _could_choose(steps, action.verb, action.item)
-        taken = ((each[..., action.branch] == action.choice) & possible for each in (steps.actions, chosen))
+        taken = (action.taken_in(each) & possible for each in (steps.actions, chosen))
         scores = _match(steps, *taken)
         if scores["chosen"] or _demonstrated(everything, action).any():
             found[action.name] = scores
@@ -131,12 +142,12 @@ def _item_scores(
 
 
 def _turn_scores(
-    brain: BrainParameters, steps: Steps, scored: np.ndarray, chosen: np.ndarray
+    table: ActionTable, steps: Steps, scored: np.ndarray, chosen: np.ndarray
 ) -> dict[str, dict[str, Any]]:
-    signs, found = np.sign(turn_degrees(settings_of(brain))), {}
+    found = {}
     for direction, (axis, sign) in _TURNS.items():
-        branch = brain.vector_action_descriptions.index(axis)
-        turned = ((signs[each[..., branch]] == sign) & scored for each in (steps.actions, chosen))
+        turns = np.sign(table.camera[:, axis]) == sign
+        turned = (turns[each + table.offsets].any(axis=-1) & scored for each in (steps.actions, chosen))
         found[direction] = _match(steps, *turned)
     return found
 
@@ -156,7 +167,7 @@ def _match(steps: Steps, demonstrated: np.ndarray, chosen: np.ndarray) -> dict[s
 
 
 def _demonstrated(steps: Steps, action: _ItemAction) -> np.ndarray:
-    return (steps.actions[..., action.branch] == action.choice) & steps.first_offset & steps.real
+    return action.taken_in(steps.actions) & steps.first_offset & steps.real
 
 
 def _never_chosen(brain: BrainParameters, steps: Steps, predict: Predict) -> Iterator[tuple[str, int]]:
@@ -166,5 +177,5 @@ def _never_chosen(brain: BrainParameters, steps: Steps, predict: Predict) -> Ite
         if action.verb not in _MAKING or not len(entries := np.flatnonzero(shown.any(axis=1))):
             continue
         parts = (entries[i : i + _ENTRIES_AT_ONCE] for i in range(0, len(entries), _ENTRIES_AT_ONCE))
-        if not any(action.choice in predict(part).chosen[shown[part], action.branch] for part in parts):
+        if not any(action.taken_in(predict(part).chosen[shown[part]]).any() for part in parts):
             yield action.name, int(shown.sum())

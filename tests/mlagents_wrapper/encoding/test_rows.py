@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mlagents_wrapper import MineRLToMLAgentWrapper
-from mlagents_wrapper.encoding.actions import FIRST_ITEM_BRANCH, branches
+from mlagents_wrapper.encoding.actions import branches
 from mlagents_wrapper.encoding.mirror import mirror_steps
 from mlagents_wrapper.encoding.rows import RowOptions, encode_episode, split_by_offset
 from mlagents_wrapper.settings import WrapperSettings
@@ -23,19 +23,21 @@ def named(actions):
 
 
 @given(st.integers(0, 2**32), st.integers(1, 6), st.integers(1, 80))
-def test_every_offset_starts_a_decision_on_every_tick_and_loses_nothing_in_any_cut(seed, skip, steps):
+def test_every_offset_starts_a_decision_on_every_tick_and_loses_nothing_at_any_offset(seed, skip, steps):
     episode, settings = busy_episode(steps + 12, seed), WrapperSettings(frame_skip=skip)
     rows, counts = encode_episode(episode, DIAMOND, settings, RowOptions(every_offset=True))
     plain, plain_counts = encode_episode(episode, DIAMOND, settings, RowOptions())
-    cuts = split_by_offset(rows)
-    assert len(cuts) == skip
-    assert cuts[0].tobytes() == plain.tobytes()
+    passes = split_by_offset(rows)
+    assert len(passes) == skip
+    assert passes[0].tobytes() == plain.tobytes()
     assert counts == plain_counts
     assert set(rows["tick"]) == set(range(steps + 12))
-    for cut in cuts:
-        assert cut["rewards"].sum() == episode.rewards.sum()
-        assert (cut["actions"][:, FIRST_ITEM_BRANCH:].sum(axis=0) == episode.actions.items.sum(axis=0)).all()
-        assert not cut["prev_action"][0].any()
+    for each in passes:
+        assert each["rewards"].sum() == episode.rewards.sum()
+        assert (
+            each["actions"][:, -len(DIAMOND.item_actions) :].sum(axis=0) == episode.actions.items.sum(axis=0)
+        ).all()
+        assert not each["prev_action"][0].any()
 
 
 def test_the_cuts_of_a_stream_share_its_episode_number_and_no_sequence_joins_them(tmp_path):
