@@ -1,6 +1,7 @@
-"""Child processes that run functions named `module:function`.
+"""The stateful process that hosts a group of envs.
 
-They are fresh interpreters: forking would copy TensorFlow's threads, and multiprocessing's spawn would
+Hand-written, since its round trip takes half of loky's with one env (benchmarks/process_pools.py).
+It is a fresh interpreter: forking would copy TensorFlow's threads, and multiprocessing's spawn would
 run the caller's script again.
 """
 
@@ -20,6 +21,8 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
+from loky import cpu_count as cpu_count
+
 from mlagents_wrapper.support.errors import UserError
 from mlagents_wrapper.support.files import own_temporary_folder, sweep
 
@@ -29,10 +32,6 @@ _SECONDS_TO_EXIT = 10
 
 class WorkerError(RuntimeError):
     """A worker raised an unexpected error, or died."""
-
-
-def cpu_count() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 class Worker:
@@ -59,7 +58,7 @@ class Worker:
         return self.process.poll() is None
 
     def host(self, name: str, *arguments: Any) -> None:
-        """Have it make the object, which must have `close`, whose methods later requests call."""
+        """Create the object `module:class` in the worker. Requests call its methods; it needs a `close`."""
         self._send(name, arguments, True)
 
     def request(self, name: str, *arguments: Any) -> None:
@@ -142,7 +141,7 @@ def serve(descriptor: int, parent: int) -> None:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
     atexit.register(_end_group)  # registered first, so it runs after minerl's own clean-up
     own_temporary_folder()
-    os.set_inheritable(descriptor, False)  # a game that held it open would hide our death
+    os.set_inheritable(descriptor, False)  # or a game could keep the pipe open after this worker has died
     threading.Thread(target=_die_with, args=(parent,), daemon=True).start()
     connection, hosted = Connection(descriptor), None
     with ExitStack() as cleanup, suppress(EOFError, ConnectionError):
@@ -157,7 +156,7 @@ def serve(descriptor: int, parent: int) -> None:
 
 
 def attempt(function: Callable[..., Any], arguments: Sequence[Any]) -> tuple[Exception | None, Any]:
-    """The failure, in a form that can be sent to the parent, or else the result."""
+    """(None, result), or (error, None) with an error that can be pickled for the parent."""
     try:
         return None, function(*arguments)
     except (UserError, OSError, WorkerError) as error:
@@ -167,7 +166,7 @@ def attempt(function: Callable[..., Any], arguments: Sequence[Any]) -> tuple[Exc
 
 
 def _die_with(parent: int) -> None:
-    """A worker that is waiting on a game would not notice that its parent has gone."""
+    """Runs in a thread, since a worker that is blocked on a game would not notice its parent's death."""
     while os.getppid() == parent:
         time.sleep(0.5)
     os.kill(os.getpid(), signal.SIGTERM)
@@ -176,5 +175,5 @@ def _die_with(parent: int) -> None:
 
 
 def _end_group() -> None:
-    """The group is this worker's own, and holds whatever it started."""
+    """Kill this worker's process group, which holds only itself and the games that it started."""
     os.killpg(0, signal.SIGKILL)
