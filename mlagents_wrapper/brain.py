@@ -10,7 +10,7 @@ from mlagents_wrapper.settings import WrapperSettings
 from mlagents_wrapper.support.errors import UserError
 
 MOST_CHANNELS = 16
-"""A longer axis of an image is its height or its width."""
+"""An image axis longer than this is taken for its height or width, and not its channels."""
 
 
 class CameraResolution(NamedTuple):
@@ -31,7 +31,7 @@ class BrainParameters:
     wrapper_settings: WrapperSettings | None = None
     """How the env's observations and actions are encoded."""
     state_size: int = 0
-    """Of `BrainInfo.states`."""
+    """The length of each row of `BrainInfo.states`."""
 
     @property
     def number_visual_observations(self) -> int:
@@ -55,7 +55,7 @@ class BrainInfo:
     """Overrides the memory that a recurrent policy keeps for each agent."""
     episode_start: np.ndarray | None = None
     states: np.ndarray | None = None
-    """The whole of a multi-agent env, which only a centralised critic sees."""
+    """The global state of a multi-agent env, which only a centralised critic sees."""
     recorded_tick: Any = field(default=None, repr=False, compare=False)
     """The MineRL tick behind a `create_brain_info` result, kept so that its episode can be encoded whole."""
 
@@ -70,7 +70,7 @@ class EpisodeRecord:
     items: set[str] = field(default_factory=set)
     """The milestone items that were reached."""
 
-    def pay(self, reward: float) -> None:
+    def add_reward(self, reward: float) -> None:
         self.score += reward
         if reward:
             self.last_gain = self.steps

@@ -29,13 +29,13 @@ from mlagents_wrapper.support.errors import UserError
 from mlagents_wrapper.tasks import DEFAULT_ENV, FRAME_SHAPE, TASKS, Task, get_task, milestones_reached
 
 GivenSettings = WrapperSettings | Mapping[str, Any] | None
-_REMEMBERED_DECISIONS = 512
+_DECODE_CACHE_SIZE = 512
 STEEPEST_PITCH = 89.9
 """At exactly 90°, the game fails every nearbyCraft and nearbySmelt."""
 
 
 class GameError(RuntimeError):
-    """The game crashed or timed out, and what it returned is made up."""
+    """The game crashed or timed out, so minerl returned a placeholder observation."""
 
 
 class RecordedTick(NamedTuple):
@@ -54,7 +54,7 @@ class MineRLToMLAgentWrapper:
         self, env: Any, settings: GivenSettings = None, *, env_id: str | None = None, agent_id: Hashable = 0
     ) -> None:
         self.env = env
-        self._task = get_task(env_id or _recognise(env))
+        self._task = get_task(env_id or _infer_env_id(env))
         self._settings = WrapperSettings.parse(settings)
         self._agent_id = agent_id
         self.brain_parameters = self.get_brain_params(self._task.env_id, self._settings)
@@ -62,7 +62,7 @@ class MineRLToMLAgentWrapper:
         self._running = False
         # The embedded world can skip drawing the frames that no decision looks at.
         self._skips_drawing = hasattr(env, "step_unseen")
-        self._decode = lru_cache(_REMEMBERED_DECISIONS)(self._decoded)
+        self._decode = lru_cache(_DECODE_CACHE_SIZE)(self._decoded)
 
     def reset(self, seed: int | None = None) -> BrainInfo:
         if seed is None:
@@ -83,18 +83,18 @@ class MineRLToMLAgentWrapper:
             return self.reset()
         task, choices = self._task, tuple(np.ravel(actions).tolist())
         ticks, dicts = self._decode(choices)
-        room = STEEPEST_PITCH - self.state.pitch.item()
-        if ticks.camera[0, 0] * len(dicts) > room:
-            ticks = _stopping_after(room, ticks)
+        pitch_left = STEEPEST_PITCH - self.state.pitch.item()
+        if ticks.camera[0, 0] * len(dicts) > pitch_left:
+            ticks = _limit_pitch(pitch_left, ticks)
         inventories: list[list[int]] = []
-        angles, rewards, carried = [], [], None
+        angles, rewards, last_inventory = [], [], None
         for index, action in enumerate(dicts, start=1):
             action = action | {"camera": ticks.camera[index - 1].copy()}
             observation, reward, done, max_reached = self._tick(action, seen=index == len(dicts))
-            # The embedded world returns the same dict until it changes; another env might change it in place.
-            unchanged = self._skips_drawing and inventories and observation.get("inventory") is carried
+            # Only the embedded world promises a new inventory dict on each change. Others may mutate theirs.
+            unchanged = self._skips_drawing and inventories and observation.get("inventory") is last_inventory
             inventories.append(inventories[-1] if unchanged else read_inventory(observation, task))
-            carried = observation.get("inventory")
+            last_inventory = observation.get("inventory")
             angles.append(read_compass(observation, task))
             rewards.append(reward)
             if done:
@@ -140,18 +140,18 @@ class MineRLToMLAgentWrapper:
             terminated, truncated = flags
             return observation, float(reward), bool(terminated or truncated), truncated and not terminated
         # Minecraft can end the mission on the very tick of gym's limit, and gym then sets no flag.
-        timed_out = (info or {}).get("TimeLimit.truncated") or (
+        truncated = (info or {}).get("TimeLimit.truncated") or (
             self.episode.steps >= self._task.max_steps and reward < self._task.goal_reward
         )
-        return observation, float(reward), bool(flags[0]), bool(flags[0] and timed_out)
+        return observation, float(reward), bool(flags[0]), bool(flags[0] and truncated)
 
     def _note_progress(self, rewards: list[float], action: Mapping[str, Any]) -> None:
         task, episode = self._task, self.episode
-        episode.pay(sum(rewards))
+        episode.add_reward(sum(rewards))
         seen = {item for item, owned in zip(task.items, self.state.most_held[0], strict=True) if owned}
         if max(rewards) >= task.goal_reward or task.goal in episode.items:
             seen.add(task.goal)
-        score = 0 if task.dense else episode.score  # a dense one counts units, and so names no item
+        score = 0 if task.dense else episode.score  # a dense score does not tell which items were reached
         episode.items = milestones_reached(task, seen, score, [action[verb] for verb in task.item_actions])
 
     @staticmethod
@@ -186,7 +186,7 @@ class MineRLToMLAgentWrapper:
         """One tick: `ob`, and the MineRL `action` and `reward` that led to it.
 
         The held tool and the pitch follow from past actions, so pass the tick before as `previous` when a
-        policy is to act on the result. `make_demo_buffer` needs no such help: it has the whole episode.
+        policy is to act on the result. `make_demo_buffer` does not need it, since it has the whole episode.
         """
         task = get_task(brain_params.brain_name)
         if settings is not None:
@@ -216,14 +216,14 @@ class MineRLToMLAgentWrapper:
         return replace(brain_info, previous_vector_actions=decisions.actions)
 
 
-def _stopping_after(degrees: float, ticks: TickActions) -> TickActions:
+def _limit_pitch(degrees: float, ticks: TickActions) -> TickActions:
     """The same ticks, but looking down by no more than `degrees` in all."""
     camera = ticks.camera.copy()
     camera[:, 0] = np.diff(np.minimum(camera[:, 0].cumsum(), max(degrees, 0)), prepend=0)
     return ticks._replace(camera=camera)
 
 
-def _recognise(env: Any) -> str:
+def _infer_env_id(env: Any) -> str:
     """The env's task by its id or, for a bare env such as the evaluator's, by the actions that it takes."""
     name = getattr(getattr(env, "unwrapped", env), "env_id", None)
     name = name or getattr(getattr(env, "spec", None), "id", None)

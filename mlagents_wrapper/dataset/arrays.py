@@ -18,7 +18,7 @@ from mlagents_wrapper.tasks import BUTTONS, DEFAULT_ENV, HELD_ITEMS, ITEM_ACTION
 MAX_STEPS = 500_000
 MAX_ARRAY_BYTES = 128 << 20
 _MAX_MAGNITUDE = 1e9
-# What the 2019 layout calls the observation that is not simply `observation_<name>`.
+# The later layout's keys that differ from the 2019 ones by more than their separators.
 _SPELLINGS = {
     "observation_compass_angle": "observation_compassAngle",
     "observation_equipped_items_mainhand_type": "observation_type",
@@ -137,7 +137,7 @@ def read_recording(stream: Stream, task: Task) -> Recording:
 
 
 def _hands(arrays: _Arrays, rows: int) -> np.ndarray | None:
-    """The repair can do without them, so a fault here does not cost the stream."""
+    """The held item at each observation. It is optional, so a bad array does not fail the stream."""
     try:
         hands = _enum(arrays, "observation_type", rows, HELD_ITEMS)
     except StreamError:

@@ -50,7 +50,7 @@ def _furthest_item(episode: Episode, task: Task, success: bool) -> str | None:
     for item, reward in task.milestones.items():
         if item in owned or reward in paid or (success and item == task.goal):
             furthest = item
-        if reward in paid:  # 4 and 32 each stand for two items
+        if reward in paid:  # the rewards 4 and 32 each belong to two items, so use each only once
             paid.remove(reward)
     return furthest
 

@@ -80,7 +80,7 @@ def _digest(*parts: object) -> str:
 
 @cache
 def _code() -> str:
-    """Rows are quick to make again, so any change to the package counts as one to the encoder or codec."""
+    """A hash of the package's source. Rows are cheap to rebuild, so any code change invalidates them."""
     return _digest(*map(Path.read_bytes, sorted(Path(mlagents_wrapper.__file__).parent.rglob("*.py"))))
 
 
@@ -107,7 +107,7 @@ def _map(path: Path) -> np.ndarray | None:
         fits = (array.dtype, array.shape[1:]) == (np.uint8, FRAME_SHAPE)
     else:
         columns = [(name, array.dtype[name]) for name in array.dtype.names or ()]
-        # A narrower column would leave a gap, and so not be laid out like this.
+        # A damaged header that shrinks a column leaves a gap between columns, which this detects.
         packed = array.dtype == np.dtype(columns, align=True)
         fits = array.ndim == 1 and packed and {name: kind.base for name, kind in columns} == _ROW_TYPES
     return np.asarray(array) if whole and fits and len(array) else None
@@ -147,7 +147,7 @@ def build(stream: Stream, encoding: Encoding) -> str | None:
 def _write(stream: Stream, encoding: Encoding, entry: _Entry) -> None:
     current = entry.frames.name.partition(".")[0]
     for path in entry.frames.parent.iterdir():
-        # The rest are of older files or other code, or were left by a builder that was killed.
+        # Remove what came from older stream files or other code, or was left by a killed builder.
         if path != entry.frames and not path.name.startswith(f"{current}.{_code()}"):
             path.unlink()
     source, target = get_task(str(stream.env_id)), get_task(encoding.env_id)

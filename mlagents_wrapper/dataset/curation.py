@@ -81,7 +81,7 @@ def curate(streams: Iterable[Stream], settings: Curation) -> list[Verdict]:
 
 
 def within_total(verdicts: Iterable[Verdict], settings: Curation) -> list[Verdict]:
-    """Applies `max_total_steps` afresh, so that a stream that has proved broken makes room for the next."""
+    """Applies `max_total_steps` afresh, so that the next stream replaces one that has proved broken."""
     judged, total = [], 0
     for verdict in verdicts:
         if verdict.cause in (None, Cause.OVER_TOTAL):
@@ -123,7 +123,7 @@ def _judge(stream: Stream, settings: Curation) -> Verdict:
 
 
 def reached_goal(task: Task, rewards: np.ndarray, read_inventory: Callable[[], np.ndarray]) -> bool:
-    if task.has_compass:  # the dense form adds or takes a little for that tick's movement
+    if task.has_compass:  # the dense variant adds that tick's movement reward, which may be negative
         return bool(rewards.max() > 0.9 * task.goal_reward)
     if task.goal not in task.milestones:
         return bool(rewards.sum() >= _TREECHOP_LOGS)
@@ -131,7 +131,7 @@ def reached_goal(task: Task, rewards: np.ndarray, read_inventory: Callable[[], n
     paid_once_each = not task.dense and np.count_nonzero(rewards) <= len(task.milestones)
     if paid_once_each or not len(candidates):
         return bool(len(candidates))
-    # Dense pays for each unit: eight ingots taken from a furnace pay as much as the diamond.
+    # Dense rewards every unit, so eight ingots at once equal the diamond. Subtract such gains first.
     values = [task.milestones.get(item, 0) * (item != task.goal) for item in task.items]
     gains = np.diff(read_inventory(), axis=0).clip(0)
     unexplained = rewards - gains @ values

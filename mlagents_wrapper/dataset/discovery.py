@@ -43,7 +43,7 @@ def find_streams(path: Path, likely: Task | None = None) -> list[Stream]:
     ]
     unpacked = {_contents(stream) for stream in streams if not stream.archive}
     streams = [stream for stream in streams if not (stream.archive and _contents(stream) in unpacked)]
-    # An archive's copy that is left differs from the unpacked one, which is the likelier to be damaged.
+    # Where an archived and an unpacked copy differ, the archived one goes first: it is less often damaged.
     return sorted(streams, key=lambda stream: (stream.env_id, stream.name, not stream.archive, stream.folder))
 
 
@@ -91,7 +91,7 @@ def _is_stray(name: str) -> bool:
 def _as_stream(
     parts: Sequence[str], folder: str, files: Iterable[str], archive: Path | None
 ) -> Stream | None:
-    """A folder with half a stream counts, so that it is reported and not passed over."""
+    """A folder with only the video or only the arrays counts too, so that it is reported as broken."""
     files = sorted(name for name in files if name == METADATA or name.lower().endswith((".mp4", ".npz")))
     suffixes = {name[-4:].lower() for name in files}
     if not ({".mp4", ".npz"} <= suffixes or {"recording.mp4", "rendered.npz"} & set(files)):

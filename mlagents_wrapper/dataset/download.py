@@ -22,9 +22,9 @@ log = logging.getLogger("minerl_agent")
 ZENODO = "https://zenodo.org/records/12659939/files"
 _CHUNK = 1 << 20
 _TIMEOUT_SECONDS = 60
-_MOST_FRUITLESS_TRIES = 6
+_MAX_TRIES_WITHOUT_PROGRESS = 6
 _LONGEST_WAIT_SECONDS = 300
-_PASSING_STATUSES = (408, 425, 429, 500, 502, 503, 504)
+_TRANSIENT_STATUSES = (408, 425, 429, 500, 502, 503, 504)
 
 
 class Archive(NamedTuple):
@@ -86,26 +86,26 @@ def _require_checksum(path: Path, expected: Archive) -> None:
 
 
 def _fetch(url: str, part: Path, size: int) -> None:
-    fruitless = 0
+    failures = 0
     with progress_bar(f"Downloading {part.stem} (MB)", size // 10**6) as show:
         while (before := _size(part)) < size:
             try:
                 _append(url, part, size, lambda received: show(received // 10**6))
                 continue
             except urllib.error.HTTPError as error:
-                if error.code not in _PASSING_STATUSES:
+                if error.code not in _TRANSIENT_STATUSES:
                     raise UserError(
                         f"{url} answered {error.code} {error.reason}. --url names another source."
                     ) from None
                 fault, asked = f"{error.code} {error.reason}", error.headers.get("Retry-After", "")
             except _Interrupted as error:
                 fault, asked = str(error), ""
-            fruitless = 0 if _size(part) > before else fruitless + 1
-            if fruitless == _MOST_FRUITLESS_TRIES:
+            failures = 0 if _size(part) > before else failures + 1
+            if failures == _MAX_TRIES_WITHOUT_PROGRESS:
                 raise UserError(
                     f"Gave up on {url} ({fault}). Run this again to resume, or try another --url."
                 )
-            seconds = min(int(asked) if asked.isdecimal() else 2**fruitless, _LONGEST_WAIT_SECONDS)
+            seconds = min(int(asked) if asked.isdecimal() else 2**failures, _LONGEST_WAIT_SECONDS)
             log.warning("The download stopped (%s). Trying again in %d s.", fault, seconds)
             time.sleep(seconds)
 
@@ -122,7 +122,7 @@ def _append(url: str, part: Path, size: int, show: Callable[[int], None]) -> Non
     with _over_network(lambda: urllib.request.urlopen(request, timeout=_TIMEOUT_SECONDS)) as response:
         if response.headers.get_content_type() == "text/html":
             raise _Interrupted("the server sent a web page")
-        # A server that ignores the range starts again from 0, and what we have is passed over.
+        # A server that ignores the range starts again from 0, so the bytes that we have are skipped.
         span = re.fullmatch(r"bytes (\d+)-\d+/(\d+|\*)", response.headers.get("Content-Range", ""))
         position, total = (int(span[1]), span[2]) if span else (0, response.headers.get("Content-Length", ""))
         if (total.isdecimal() and int(total) != size) or position > have:

@@ -46,7 +46,7 @@ def _open_archive(path: Path, *_version: int) -> tuple[zipfile.ZipFile, dict[str
 @dataclass(frozen=True)
 class Stream:
     name: str
-    """Its folder's, made printable."""
+    """Its folder's name, made printable."""
     env_id: str | None
     """The task that its folder is named for, if any."""
     folder: str
@@ -75,7 +75,7 @@ class Stream:
 
     @property
     def logs_commands(self) -> bool:
-        """Whether `record` wrote it with the very commands that were sent."""
+        """Whether its labels are the commands that were sent to the game, as `record` writes them."""
         try:
             return self.simulated and self.metadata().get("style") != "human"
         except StreamError:
@@ -122,7 +122,7 @@ class Stream:
         return f"{self.folder}/{name}" if self.folder else name
 
     def metadata(self) -> dict[str, Any]:
-        """The real files' flags are wrong, so only the fields that we write are trusted."""
+        """The dataset's own values are often wrong, so callers trust only the fields that we write."""
         if METADATA not in self.files:
             raise StreamError(f"{METADATA} is missing")
         with self.open(METADATA, MAX_METADATA_BYTES) as file:

@@ -1,4 +1,4 @@
-"""Unpacks an archive inside the data folder, and over nothing."""
+"""Unpacks an archive, never outside the data folder and never over an existing file."""
 
 import logging
 import shutil

@@ -32,7 +32,7 @@ def _open(stream: Stream) -> Iterator[Any]:
                 _check_size(track.width, track.height)
                 yield track
         except av.FFmpegError as error:
-            raise StreamError(f"{stream.video} is cut off or damaged ({error.strerror})") from None
+            raise StreamError(f"{stream.video} is truncated or damaged ({error.strerror})") from None
 
 
 def _check_size(width: int, height: int) -> None:
@@ -43,13 +43,13 @@ def _check_size(width: int, height: int) -> None:
 def _packets(track: Any, steps: int) -> tuple[list[Any], int]:
     """The track's packets, and how many frames they show.
 
-    The container's own count is too high: recordings were cut by stream copy, which hides leading frames.
+    The container's own count is too high: recordings were trimmed without re-encoding, which hides frames.
     """
     if track.frames > MAX_FRAMES:
         raise StreamError(f"the video has {track.frames:,} frames; the limit is {MAX_FRAMES:,}")
     packets = [packet for packet in track.container.demux(track) if packet.size]
     if len(packets) < len(track.index_entries) or any(packet.is_corrupt for packet in packets[-1:]):
-        raise StreamError(f"the video is cut off after {len(packets):,} of {track.frames:,} frames")
+        raise StreamError(f"the video is truncated after {len(packets):,} of {track.frames:,} frames")
     shown = sum(not packet.is_discard for packet in packets)
     if shown <= steps:
         raise StreamError(f"the video is too short: {shown:,} frames for {steps + 1:,} observations")
@@ -93,7 +93,7 @@ class _Strips:
         self.waiting = 0
 
     def add(self, frame: Any) -> bool:
-        """Whether the strip is now full."""
+        """Returns whether the strip is now full."""
         _check_size(frame.width, frame.height)
         if frame.is_corrupt:
             raise StreamError("the video is damaged: a frame does not decode")

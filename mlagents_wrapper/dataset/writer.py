@@ -15,7 +15,7 @@ from mlagents_wrapper.support.files import partial_path
 from mlagents_wrapper.tasks import BUTTONS, ITEM_ACTIONS, TICKS_PER_SECOND, Task
 
 FORMAT_VERSION = 1
-"""Of the fields that we add to metadata.json."""
+"""The version of the fields that we add to metadata.json."""
 
 
 def episode_arrays(episode: Episode, task: Task, hands: Sequence[Mapping[str, Any]] = ()) -> dict[str, Any]:

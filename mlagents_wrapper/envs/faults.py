@@ -16,7 +16,7 @@ _OLD_RESET = (
     "The env has old gym's reset. It must take `seed=None, options=None`, and return (observation, info)."
 )
 _OLD_STEP = "The env has old gym's step. It must return (observation, reward, terminated, truncated, info)."
-# Wrappers call the env and unpack its answer before we can look, so the old API shows as these errors.
+# Gymnasium's wrappers unpack the env's result before we see it, so the old API shows as these errors.
 _OLD_API = {
     "reset() got an unexpected keyword argument 'seed'": _OLD_RESET,
     "reset() got an unexpected keyword argument 'options'": _OLD_RESET,
@@ -29,11 +29,11 @@ class EnvBug(UserError):
     """The env's code raised an error."""
 
     place = ""
-    """Tells whether two are the same, though their messages may show other values."""
+    """The error's type and source line. It identifies a recurring bug, whose message may vary."""
 
 
 def explained(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
-    """A lost connection or a hang is no bug in the env, and is left for the pool to recover from."""
+    """Turns an env's errors into UserErrors, except lost connections and hangs, which the pool retries."""
 
     @functools.wraps(function)
     def call(*arguments: _Arguments.args, **options: _Arguments.kwargs) -> _Result:

@@ -21,7 +21,7 @@ LONGEST_EPISODE = 100_000
 def make(env_id: str, **options: Any) -> gymnasium.Env:
     try:
         with warnings.catch_warnings():
-            # Demonstrations fit only the version that they were recorded on.
+            # An old version may be chosen on purpose, to match the demonstrations.
             warnings.filterwarnings("ignore", ".*is out of date", DeprecationWarning)
             env = gymnasium.make(env_id, disable_env_checker=True, **options)
     except (gymnasium.error.Error, ImportError) as error:
@@ -30,14 +30,14 @@ def make(env_id: str, **options: Any) -> gymnasium.Env:
         raise UserError(
             f"{env_id!r} is no MineRL task, and Gymnasium cannot make it: {error}{hint}"
         ) from None
-    # The budget, and the end of a test, need every episode to end.
+    # Without a time limit, one endless episode would use up the budget or hang a test.
     return (
         env if env.spec and env.spec.max_episode_steps else gymnasium.wrappers.TimeLimit(env, LONGEST_EPISODE)
     )
 
 
 def make_rendered(env_id: str) -> gymnasium.Env:
-    """With its rendering as a camera, beside what it observes."""
+    """The env, with its rendered frame added to the observation."""
     os.environ.setdefault("SDL_VIDEODRIVER", "dummy")  # or pygame looks for a display, and complains
     try:
         with warnings.catch_warnings(action="ignore"):
@@ -53,7 +53,7 @@ def make_rendered(env_id: str) -> gymnasium.Env:
 
 
 def short_seed(seed: int | None) -> int | None:
-    """Many envs take only 32 bits."""
+    """Hashes a longer seed to 32 bits, since many envs take no more."""
     return int(np.random.SeedSequence(seed).generate_state(1)[0]) if seed and seed >> 32 else seed
 
 
@@ -87,7 +87,7 @@ class GymnasiumWrapper:
         decision, total = np.ravel(actions), 0.0
         action = to_action(self._acted, decision)
         if isinstance(self._acted, gymnasium.spaces.Box):
-            decision = action.ravel().astype(np.float32)  # as clipped
+            decision = action.ravel().astype(np.float32)  # report the action after clipping
         for _ in range(self._repeats):
             observation, reward, terminated, truncated, info = self.env.step(action)
             self.episode.steps += 1
@@ -95,14 +95,14 @@ class GymnasiumWrapper:
             if terminated or truncated:
                 self._running = False
                 break
-        self.episode.pay(total)
+        self.episode.add_reward(total)
         return self._brain_info(observation, info, decision, total, bool(truncated and not terminated))
 
     def close(self) -> None:
         self.env.close()
 
     def _brain_info(
-        self, observation: Any, info: Mapping[str, Any], decision: np.ndarray, reward: float, timed_out: bool
+        self, observation: Any, info: Mapping[str, Any], decision: np.ndarray, reward: float, truncated: bool
     ) -> BrainInfo:
         images, vector = split_observation(self._observed, observation)
         mask = read_mask(self._acted, observation, info)
@@ -114,7 +114,7 @@ class GymnasiumWrapper:
             vector_observations=vector[None],
             rewards=np.array([reward], np.float32),
             local_done=np.array([not self._running]),
-            max_reached=np.array([timed_out]),
+            max_reached=np.array([truncated]),
             agents=[self._agent_id],
             previous_vector_actions=decision[None],
             action_masks=None if mask is None else mask[None],

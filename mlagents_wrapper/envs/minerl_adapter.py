@@ -25,7 +25,7 @@ _SECONDS_TO_FIND_PYRO = 30
 
 
 def why_unavailable() -> str | None:
-    """What stands between this machine and Minecraft. It imports nothing, so it cannot start Gradle."""
+    """Why Minecraft cannot run here, or None. It imports nothing, so it cannot start Gradle."""
     return _why_unusable() or (None if os.environ.get(_REMOTE) or attached_ports() else _why_unlaunchable())
 
 
@@ -35,7 +35,7 @@ def _package() -> Path | None:
 
 
 def _version() -> str:
-    """An uninstalled source tree has no version, and is taken for the usual one."""
+    """An uninstalled source tree has no version, and is assumed to be 0.4.4."""
     try:
         return metadata.version("minerl")
     except metadata.PackageNotFoundError:
@@ -187,7 +187,7 @@ class MinecraftEnv:
             self._env.close()
 
     def _launch_once(self, *arguments: Any, **options: Any) -> Any:
-        """minerl asks again if a reset was broken off while the game was starting."""
+        """minerl would launch again if a reset was interrupted while the game was starting."""
         if not self._launched:
             self._launched = True
             self._instance = self._launch(*arguments, **options)

@@ -61,7 +61,7 @@ class PettingZooWrapper:
 
     @explained
     def step(self, actions: np.ndarray) -> BrainInfo:
-        """`actions` has a row for each of the last step's."""
+        """`actions` has a row for each agent in the last BrainInfo."""
         decided = {
             name: row for name, row in zip(self._shown, actions, strict=True) if name in self.env.agents
         }
@@ -70,7 +70,7 @@ class PettingZooWrapper:
         )
         self.episode.steps += 1
         rewards = {name: as_reward(reward) for name, reward in rewards.items()}
-        self.episode.pay(sum(rewards.values()) / len(self._names))
+        self.episode.add_reward(sum(rewards.values()) / len(self._names))
         return self._brain_info(observations, infos, decided, rewards, terminated)
 
     def close(self) -> None:
@@ -109,7 +109,7 @@ class PettingZooWrapper:
         )
 
     def _state(self, vectors: Mapping[Any, np.ndarray]) -> np.ndarray:
-        """The env's own, or else every agent's vector, with zeros for those that are out."""
+        """The env's global state, or else every agent's vector, with zeros for agents that have left."""
         if self._state_space is not None:
             return split_observation(self._state_space, self.env.state())[1]
         absent = np.zeros(self.brain_parameters.vector_observation_space_size, np.float32)

@@ -27,7 +27,7 @@ def claimed_port() -> Iterator[int]:
         with ExitStack() as claim:
             try:
                 claim.enter_context(exclusively(cache_root() / "ports" / f"{port}.lock", "in use"))
-                _greet(port)
+                _handshake(port)
             except (UserError, ConnectionError, TimeoutError) as error:
                 problems.append(f"{port} is {error if isinstance(error, UserError) else 'not listening'}")
                 continue
@@ -39,7 +39,7 @@ def claimed_port() -> Iterator[int]:
     )
 
 
-def _greet(port: int) -> None:
+def _handshake(port: int) -> None:
     hello = b"<MalmoEnv0.37.0/>"
     with socket.create_connection(("127.0.0.1", port), _SECONDS_TO_ANSWER) as game:
         game.sendall(len(hello).to_bytes(4) + hello)

@@ -9,8 +9,8 @@ import h5py
 import numpy as np
 
 from mlagents_wrapper.brain import BrainInfo, BrainParameters, is_discrete
-from mlagents_wrapper.formats.limits import MOST_IMAGE_VALUES, memory_room, require_room
-from mlagents_wrapper.formats.steady_file import SteadyFile
+from mlagents_wrapper.formats.deferred_errors import DeferredErrorFile
+from mlagents_wrapper.formats.limits import MOST_IMAGE_VALUES, memory_limit, require_memory
 from mlagents_wrapper.formats.trajectory import only_camera
 from mlagents_wrapper.support.errors import UserError
 from mlagents_wrapper.support.files import atomic_write
@@ -24,7 +24,7 @@ def write_hdf5(
     path: Path, brain: BrainParameters, episodes: Iterable[BrainInfo], simulated: bool = False
 ) -> None:
     """An observation is the camera, from 0 to 1 with channels first, or with no camera the vector."""
-    with atomic_write(path) as partial, SteadyFile(partial.name) as disk, h5py.File(disk, "w") as file:
+    with atomic_write(path) as partial, DeferredErrorFile(partial.name) as disk, h5py.File(disk, "w") as file:
         file.attrs.update(format_version=FORMAT_VERSION, simulated=simulated)
         for number, episode in enumerate(episodes):
             group, frames = file.create_group(str(number)), only_camera(episode, "Episode HDF5")
@@ -41,23 +41,23 @@ def write_hdf5(
 
 
 def first_observations(path: Path) -> list[np.ndarray]:
-    """Of each episode, with images as uint8 and channels last again."""
-    room = memory_room()
+    """Each episode's first observation, with images as uint8 and channels last again."""
+    max_bytes = memory_limit()
     try:
         with h5py.File(path) as file:
             episodes = len(file)
-            return [_first(group["obs"], episodes, room) for group in file.values()]
+            return [_first(group["obs"], episodes, max_bytes) for group in file.values()]
     except (OSError, LookupError, ValueError, TypeError, AttributeError, RuntimeError, MemoryError) as error:
         raise UserError(f"{path} cannot be read as episode HDF5: {error!s:.300}.") from None
 
 
-def _first(seen: Any, episodes: int, room: int) -> np.ndarray:
-    """A dataset can claim any shape and store nothing. Reading a row unpacks its whole chunk."""
+def _first(seen: Any, episodes: int, max_bytes: int) -> np.ndarray:
+    """Checks sizes first: a tiny file can declare any shape, and reading a row unpacks its whole chunk."""
     if seen.dtype.kind not in "biuf" or seen.ndim < 2 or seen.external or seen.is_virtual:
         raise UserError(f"{seen.name} should be rows of numbers, stored in this file")
     row, chunk = math.prod(seen.shape[1:]), math.prod(seen.chunks or ())
     if max(row, chunk) > MOST_IMAGE_VALUES:
         raise UserError(f"a row or a chunk of {seen.name} has over {MOST_IMAGE_VALUES:,} values")
-    require_room("its first observations", episodes * max(row, chunk), room)
+    require_memory("its first observations", episodes * max(row, chunk), max_bytes)
     first = np.asarray(seen[0], np.float32)
     return np.rint(np.moveaxis(first, 0, 2) * 255).astype(np.uint8) if first.ndim == 3 else first

@@ -1,4 +1,4 @@
-"""How much memory the contents of a file may take. Readers ask before they allocate."""
+"""How much memory the contents of a file may take. Readers check before they allocate."""
 
 import resource
 
@@ -9,16 +9,19 @@ MOST_IMAGE_VALUES = 1 << 24
 NO_MEMORY = "there is not enough free memory for it"
 
 
-def memory_room() -> int:
+def memory_limit() -> int:
     """Half of what this process may use, since reading holds most things twice."""
     machine = min(shared_limits())[0]
     cap = resource.getrlimit(resource.RLIMIT_AS)[0]
     return (machine if cap == resource.RLIM_INFINITY else min(machine, cap)) // 2
 
 
-def require_room(what: str, needed: int, room: int) -> None:
-    if needed > room:
+memory_room = memory_limit  # its earlier name, which trainers/runtime/model_file.py imports
+
+
+def require_memory(what: str, needed: int, max_bytes: int) -> None:
+    if needed > max_bytes:
         raise UserError(
-            f"{what} would take {needed / 1e9:,.1f} GB of memory, and there is room for {room / 1e9:.1f} GB. "
+            f"{what} would take {needed / 1e9:,.1f} GB of memory, and the limit is {max_bytes / 1e9:.1f} GB. "
             "Use less data, or a machine with more memory"
         )

@@ -5,13 +5,13 @@ from pathlib import Path
 
 from mlagents_wrapper.brain import BrainParameters, is_discrete, require_same_spaces
 from mlagents_wrapper.formats.demo.reader import read_demo
-from mlagents_wrapper.formats.limits import NO_MEMORY, memory_room, require_room
+from mlagents_wrapper.formats.limits import NO_MEMORY, memory_limit, require_memory
 from mlagents_wrapper.formats.pickles.rollouts import read_rollouts
 from mlagents_wrapper.formats.trajectory import Recording
 from mlagents_wrapper.support.errors import UserError
 
 DEMO_SUFFIX, PICKLE_SUFFIXES = ".demo", (".pkl", ".pickle")
-_LONGEST_FAULT = 300  # it may quote the file
+_LONGEST_FAULT = 300  # characters; a message may quote the file's contents
 
 
 def demo_files(path: Path) -> list[Path]:
@@ -48,20 +48,22 @@ def _is_demo(file: Path) -> bool:
 
 
 def _read_all(files: list[Path], policy: BrainParameters | None) -> list[Recording]:
-    parts, room = [], memory_room()
+    parts, max_bytes = [], memory_limit()
     for file in files:
-        parts.append(part := _read(file, policy, room))
+        parts.append(part := _read(file, policy, max_bytes))
         for episode in part.episodes:
-            room -= sum(seen.nbytes for seen in (*episode.visual_observations, episode.vector_observations))
+            max_bytes -= sum(
+                seen.nbytes for seen in (*episode.visual_observations, episode.vector_observations)
+            )
     return parts
 
 
-def _read(file: Path, policy: BrainParameters | None, room: int) -> Recording:
+def _read(file: Path, policy: BrainParameters | None, max_bytes: int) -> Recording:
     if not file.is_file():
         raise UserError(f"There is no file {file}.")
     try:
-        require_room("it", file.stat().st_size, room)
-        return read_demo(file, room) if _is_demo(file) else read_rollouts(file, policy, room)
+        require_memory("it", file.stat().st_size, max_bytes)
+        return read_demo(file, max_bytes) if _is_demo(file) else read_rollouts(file, policy, max_bytes)
     except MemoryError:
         raise UserError(f"{file} cannot be read: {NO_MEMORY}.") from None
     except UserError as error:

@@ -42,7 +42,7 @@ def only_camera(episode: BrainInfo, format_name: str) -> np.ndarray | None:
 
 
 def checked_numbers(name: str, values: np.ndarray) -> np.ndarray:
-    """As float32."""
+    """The values as float32, which must be finite."""
     with np.errstate(all="ignore"):
         values = values.astype(np.float32)
     if not np.isfinite(values).all():

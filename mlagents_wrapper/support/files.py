@@ -30,7 +30,7 @@ def cache_root() -> Path:
 
 
 def partial_path(path: Path) -> Path:
-    """A hidden, unique neighbour to fill and then rename to `path`."""
+    """A hidden, unique path beside it, to fill and then rename to `path`."""
     _sweep_once(path.parent.absolute())
     return path.with_name(f".{path.name}.{_host()}-{os.getpid()}-{uuid.uuid4().hex[:8]}.partial")
 
@@ -51,7 +51,7 @@ _sweep_once = lru_cache(256)(sweep)
 
 
 def _is_abandoned(path: Path, named: re.Match[str]) -> bool:
-    if named["host"] != _host():  # its writer cannot be asked after
+    if named["host"] != _host():  # we cannot check whether a process on another machine is alive
         return time.time() - path.lstat().st_mtime > _ABANDONED_SECONDS
     try:
         os.kill(int(named["pid"]), 0)

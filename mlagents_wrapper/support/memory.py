@@ -9,7 +9,7 @@ _PROC, _CGROUPS = Path("/proc"), Path("/sys/fs/cgroup")
 
 
 def shared_limits() -> Iterator[tuple[int, str]]:
-    """Swap counts, and so does what others are using, since a run might still fit with their help."""
+    """Upper bounds in bytes, each with its source. They include swap, and memory that is now in use."""
     swap = 1024 * sum(map(int, re.findall(r"SwapTotal:\s*(\d+)", _text(_PROC / "meminfo"))))
     yield os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") + swap, "this machine has"
     for controller, group in re.findall(r"^\d+:(|memory):/(.*)", _text(_PROC / "self/cgroup"), re.MULTILINE):

@@ -13,7 +13,7 @@ def require_replaceable(path: Path, kind: str, is_ours: Callable[[Path], bool], 
 
 
 def begins_with(*marks: bytes) -> Callable[[Path], bool]:
-    """Whether a file has all of these near its start."""
+    """A test of whether a file has all of these near its start."""
 
     def check(path: Path) -> bool:
         with path.open("rb") as file:

@@ -30,12 +30,12 @@ class EnvSpec(NamedTuple):
 
 
 def is_multi_agent(env_id: str) -> bool:
-    """Whether it names the maker of a PettingZoo env, as `mpe2.simple_spread_v4:parallel_env` does."""
+    """Whether it names a PettingZoo env's factory, as `mpe2.simple_spread_v4:parallel_env` does."""
     return ":" in env_id and env_id.endswith("parallel_env")
 
 
 def gymnasium_spec(env_id: str, settings: WrapperSettings | None = None, rendered: bool = False) -> EnvSpec:
-    """Of a Gymnasium task, or of a PettingZoo one."""
+    """The spec of a Gymnasium or PettingZoo env."""
     module, wrapper = (
         ("mlagents_wrapper.envs.pettingzoo_adapter", "PettingZooWrapper")
         if is_multi_agent(env_id)
@@ -48,13 +48,13 @@ def gymnasium_spec(env_id: str, settings: WrapperSettings | None = None, rendere
 class StepRequest(NamedTuple):
     actions: dict[int, np.ndarray]
     seeds: dict[int, int]
-    """The envs to reset, and their worlds. One that also has an action plays it, and is reset again."""
+    """The envs to reset. One that also has an action (a heartbeat) plays it, and is reset again."""
     stall_ticks: float
     seconds: float
 
 
 class StepResult(NamedTuple):
-    """What one group did with its last order."""
+    """One group's answer to a StepRequest."""
 
     group: int
     info: BrainInfo
@@ -69,7 +69,7 @@ class StepResult(NamedTuple):
 
 @contextmanager
 def _time_limit(seconds: float) -> Iterator[None]:
-    """Breaks off a call that waits on a hung game, so that the game can be reconnected."""
+    """Interrupts a call that waits on a hung game, so that the game can be reconnected."""
 
     def give_up(*_: object) -> None:
         raise GameError(f"The game gave no answer in {seconds:g} s.")
@@ -91,7 +91,7 @@ class EnvGroup:
         try:
             return self._advance(request)
         except EnvBug:
-            self.close()  # so that a second failure cannot be put down to what the first left behind
+            self.close()  # the retry gets fresh envs, so that leftover state cannot cause a second failure
             self._envs.clear()
             raise
 

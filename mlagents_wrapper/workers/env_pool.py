@@ -1,4 +1,4 @@
-"""Many envs in worker processes, which play while the policy answers another group, and are kept alive."""
+"""Groups of envs in worker processes. One steps while the policy acts for another; failures restart."""
 
 import logging
 import time
@@ -18,7 +18,7 @@ from mlagents_wrapper.workers.processes import Worker, WorkerError, close_all
 
 log = logging.getLogger("minerl_agent")
 _RECONNECTS = 2
-_TURNS_THAT_PROVE_HEALTH = 50
+_SUCCESSES_TO_CLEAR_FAILURES = 50
 _POLL_SECONDS = 0.2
 _GRACE_SECONDS = 5
 
@@ -28,11 +28,11 @@ class EnvsLost(UserError):
 
 
 class Usage:
-    """What the pool spends. A subclass can write it down before it is spent, or refuse."""
+    """Counts the pool's ticks and launches. A subclass can save them beforehand, or refuse a launch."""
 
     def __init__(self, ticks: int = 0) -> None:
         self.ticks = ticks
-        """Game ticks played, or ordered and not yet reported."""
+        """Game ticks played, or requested and not yet reported."""
 
     def reserve_ticks(self, count: int) -> None:
         self.ticks += count
@@ -42,7 +42,7 @@ class Usage:
 
 
 class Heartbeat(NamedTuple):
-    """An idle game plays one decision now and then. It writes its count of ticks as that episode ends."""
+    """An idle game plays a one-decision episode now and then, since it logs its ticks only as one ends."""
 
     seconds: float
     action: np.ndarray
@@ -60,19 +60,19 @@ class _Group:
     answered_at: float = -np.inf
     late: bool = False
     outdated: bool = False
-    """Its pending order is a heartbeat, or from before the latest `start`."""
+    """Its pending result will be dropped: the request is a heartbeat, or older than the latest `start`."""
     worlds: dict[int, int] = field(default_factory=dict)
     """The seeds of its unfinished episodes."""
     failures: int = 0
-    healthy_turns: int = 0
+    successes: int = 0
 
 
 class EnvPool:
-    """`start` begins episodes; then `receive` each turn and `respond` to it.
+    """`start` begins episodes; then `receive` each result and `respond` to it.
 
     A group that fails loses its unfinished episodes, whose worlds are played again. It is reset, which
     reconnects; if that keeps failing its worker is relaunched; if that is not allowed, the rest go on.
-    A bug in a user's env stops the pool if it strikes again before the worlds that it cost are played.
+    A bug in a user's env stops the pool if it recurs before the episodes that it interrupted are replayed.
     With `patience`, groups answer in a fixed order, which makes a run repeatable.
     """
 
@@ -98,7 +98,7 @@ class EnvPool:
         self._seeds: Iterator[int] = iter(())
         self._replays: deque[int] = deque()
         self._lost_to: dict[str, set[int]] = {}
-        """For each bug's place, the worlds that it broke off and that are not yet played."""
+        """For each bug's source location, the worlds that it interrupted and that await their replay."""
         self._stall_ticks = np.inf
         self._relaunches = 0
         self._has_answered = False
@@ -113,7 +113,7 @@ class EnvPool:
     def start(self, seeds: Iterator[int], stall_ticks: float = np.inf) -> None:
         """Reset the envs. Every episode takes the next seed; when they run out, envs fall idle.
 
-        An episode that gains nothing for `stall_ticks` ends as at a time limit. As a true ending it
+        An episode that gains nothing for `stall_ticks` is truncated; making it terminal
         would be a hand-written penalty. A worker is launched when it first has an episode to play.
         """
         self._seeds, self._stall_ticks = seeds, stall_ticks
@@ -143,7 +143,7 @@ class EnvPool:
         return None
 
     def respond(self, result: StepResult, actions: np.ndarray, max_ticks: float = np.inf) -> None:
-        """Step the turn's envs and restart the finished ones, as far as `max_ticks` in all allows."""
+        """Step the result's envs and restart the finished ones, as far as `max_ticks` in all allows."""
         playing = [env for env in result.rows if env not in result.finished]
         affordable = max(0, (max_ticks - self.usage.ticks) / self._spec.settings.frame_skip)
         steps = {env: actions[result.rows[env]] for env in playing[: int(min(affordable, len(playing)))]}
@@ -167,7 +167,7 @@ class EnvPool:
                 return
 
     def _send(self, group: _Group, actions: dict[int, np.ndarray], restarting: list[int]) -> bool:
-        """Whether there was anything to send."""
+        """Returns whether there was anything to send."""
         seeds = {}
         for env in restarting:
             if (seed := self._replays.popleft() if self._replays else next(self._seeds, None)) is not None:
@@ -186,7 +186,7 @@ class EnvPool:
             group.worker.host("mlagents_wrapper.workers.env_group:EnvGroup", self._spec, group.number)
         seconds = self._recovery.reset_timeout_seconds if seeds else self._recovery.step_timeout_seconds
         group.request = StepRequest(actions, seeds, self._stall_ticks, seconds)
-        # The worker keeps its own time. This is for when the worker itself hangs.
+        # The worker enforces `seconds` itself. This deadline catches a worker that hangs.
         group.overdue_at = time.monotonic() + seconds + _GRACE_SECONDS
         self.usage.reserve_ticks(len(actions) * self._spec.settings.frame_skip)
         group.worker.request("advance", group.request)
@@ -204,7 +204,7 @@ class EnvPool:
         return None
 
     def _collect(self, group: _Group) -> StepResult | None:
-        """A failed order's ticks stay charged: the game may have played them."""
+        """A failed request's ticks still count, since the game may have played them."""
         if not group.worker.ready():
             self._recover(group, "Its worker hangs.", can_reconnect=False)
             return None
@@ -217,8 +217,8 @@ class EnvPool:
         self.usage.ticks += result.ticks - len(group.request.actions) * self._spec.settings.frame_skip
         self._has_answered = True
         self.served |= result.served
-        group.healthy_turns += 1
-        if group.healthy_turns == _TURNS_THAT_PROVE_HEALTH:
+        group.successes += 1
+        if group.successes == _SUCCESSES_TO_CLEAR_FAILURES:
             group.failures = 0
         for env in result.finished:
             if (world := group.worlds.pop(env, None)) is not None:
@@ -240,7 +240,7 @@ class EnvPool:
         log.debug("%s", fault)
         self._last_fault = summary = fault.splitlines()[-1] if fault else "unknown"
         self._replay_worlds(group)
-        group.failures, group.healthy_turns = group.failures + 1, 0
+        group.failures, group.successes = group.failures + 1, 0
         if can_reconnect and group.failures <= _RECONNECTS:
             log.warning("Env group %d failed, and is being reconnected. %s", group.number, summary)
             return

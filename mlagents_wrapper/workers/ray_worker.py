@@ -16,7 +16,7 @@ except ImportError:
     raise UserError("ray_address needs the ray extra: pip install 'minerl-mlagents[ray]'") from None
 
 _SECONDS_TO_CONNECT = 5
-# Enough to keep workers off a node started with --num-cpus=0, and too little for one ever to queue.
+# Above 0, to keep workers off nodes started with --num-cpus=0, but so small that none waits for a CPU.
 _CPU_SHARE = 0.01
 
 
@@ -39,7 +39,7 @@ def connect(address: str) -> int:
 
 
 class _Relay:
-    """The actor. A process of its own plays the envs, so that they time out and end as local ones do."""
+    """The Ray actor. It forwards to a local `Worker`, so that timeouts and clean-up work as without Ray."""
 
     def __init__(self, name: str, *arguments: Any) -> None:
         self._worker = Worker()
@@ -56,25 +56,25 @@ class _Relay:
 class RayWorker:
     def __init__(self) -> None:
         self.alive = True
-        self._answer: Any = None
+        self.future: Any = None
 
     def host(self, name: str, *arguments: Any) -> None:
         actor: Any = ray.remote(num_cpus=_CPU_SHARE, scheduling_strategy="SPREAD")(_Relay)
         self._actor = actor.remote(name, *arguments)
 
     def request(self, name: str, *arguments: Any) -> None:
-        self._answer = self._actor.call.remote(name, *arguments)
+        self.future = self._actor.call.remote(name, *arguments)
 
     def ready(self, seconds: float = 0) -> bool:
-        return bool(ray.wait([self._answer], timeout=seconds)[0])
+        return bool(ray.wait([self.future], timeout=seconds)[0])
 
     @staticmethod
     def wait_for_any(workers: Sequence["RayWorker"], seconds: float) -> None:
-        ray.wait([worker._answer for worker in workers], timeout=seconds)
+        ray.wait([worker.future for worker in workers], timeout=seconds)
 
     def result(self) -> Any:
         try:
-            failure, value, self.alive = ray.get(self._answer)
+            failure, value, self.alive = ray.get(self.future)
         except ray.exceptions.RayError as error:
             self.alive = False
             raise WorkerError(f"Ray lost a worker: {error}") from None
@@ -83,7 +83,7 @@ class RayWorker:
         return value
 
     def ask_to_exit(self) -> None:
-        self._answer = self._actor.close.remote()
+        self.future = self._actor.close.remote()
 
     def kill(self, after_seconds: float = 0) -> None:
         self.ready(after_seconds)

@@ -27,7 +27,7 @@ class Repaired(NamedTuple):
 def repair(episode: Episode, task: Task, hands: np.ndarray | None = None, ours: bool = False) -> Repaired:
     """`hands` indexes HELD_ITEMS for each observation.
 
-    `ours` says that `record` wrote down the commands that it sent. Then those that failed stay too, unless
+    `ours` says that the labels are the commands that `record` sent. Failed commands are then kept, unless
     the inventory shows that the labels are not live after all.
     """
     repaired, flickered = _with_live_items(episode, task, hands) if task.items else (episode, False)
@@ -40,7 +40,7 @@ def repair(episode: Episode, task: Task, hands: np.ndarray | None = None, ours: 
 
 
 def _with_live_items(episode: Episode, task: Task, hands: np.ndarray | None) -> tuple[Episode, bool]:
-    """Also whether any counts rose and fell."""
+    """The episode with live item actions and inventory, and whether the recorded counts flickered."""
     inventory = without_blanks(episode.inventory)
     changes = Changes(episode._replace(inventory=inventory), task)
     _add_unseen_goal(changes, episode.rewards, task)
@@ -61,7 +61,7 @@ def _require_at_most(limit: int, count: int, what: str) -> None:
 
 
 def _commands(changes: Changes, task: Task) -> list[Command]:
-    """What is certain goes first, so that it is not mistaken for a flicker."""
+    """The commands that explain the changes. Unambiguous ones go first, or they might pass for flickers."""
     blocks = task.item_actions["place"][1:]
     if "craft" not in task.item_actions:
         return list(crafts.places(changes, blocks, need_label=True))
@@ -76,13 +76,13 @@ def _commands(changes: Changes, task: Task) -> list[Command]:
     commands += smelts.smelts(changes, taken + smelts.ingots_taken(changes), commands)
     commands += crafts.leftover_crafts(changes)
     always = np.ones(len(changes.rows), bool)
-    for item in crafts.NEVER_FOUND:  # left in a menu, they drop and are picked up
+    for item in crafts.NEVER_FOUND:  # any gain left is a dropped item being picked up again
         changes.cancel_returns(item, always, always)
     return commands
 
 
 def _add_unseen_goal(changes: Changes, rewards: np.ndarray, task: Task) -> None:
-    """A craft that ends the episode is paid for, but may never show in the inventory."""
+    """A craft that ends the episode is rewarded, but may never show in the inventory."""
     if task.goal in RECIPES and not changes[task.goal].any():
         for tick in np.flatnonzero(rewards >= task.goal_reward)[-1:]:
             if tick >= len(rewards) - 1 - LAG:
@@ -90,7 +90,7 @@ def _add_unseen_goal(changes: Changes, rewards: np.ndarray, task: Task) -> None:
 
 
 def _moved_rewards(rewards: np.ndarray, recorded: np.ndarray, live: np.ndarray, task: Task) -> np.ndarray:
-    """A milestone is paid where its command now stands."""
+    """Moves each crafted milestone's reward to the tick of its repaired command."""
     moved = rewards.copy()
     for item in task.milestones.keys() & RECIPES.keys():
         was, now = (np.flatnonzero(counts[1:, task.items.index(item)])[:1] for counts in (recorded, live))

@@ -22,7 +22,7 @@ class Command(NamedTuple):
 
 
 def without_blanks(inventory: np.ndarray) -> np.ndarray:
-    """The publisher wrote an empty inventory where it missed a key. Such a tick repeats the one before."""
+    """The dataset has an empty inventory on ticks whose data was missing. Fill them from the tick before."""
     filled, empty = inventory.copy(), np.count_nonzero(inventory, axis=1) == 0
     ends = np.append(np.flatnonzero(~empty), len(empty))
     for start in np.flatnonzero(empty[1:] & ~empty[:-1]) + 1:
@@ -34,9 +34,9 @@ def without_blanks(inventory: np.ndarray) -> np.ndarray:
 
 
 class Changes:
-    """What no command has explained yet. In the end that is what was picked up, worn out or thrown away.
+    """The inventory changes that no command explains yet. Those left are pick-ups, wear and drops.
 
-    A menu is not recorded, but a player in one stands quite still. So every such rest may be a menu.
+    Menus are not recorded. A player in one cannot move or turn, so any idle span may be a menu.
     """
 
     def __init__(self, episode: Episode, task: Task) -> None:
@@ -53,7 +53,7 @@ class Changes:
         return slice(max(tick - reach, 0), min(tick + reach + 1, len(self.rows)))
 
     def menu(self, tick: int) -> slice:
-        """The rest around a tick, up to and including the move that ends it, as closing a menu can."""
+        """The idle span around a tick, and the tick after it, since closing a menu can change counts."""
         index = np.searchsorted(self._moves, tick)
         start = self._moves[index - 1] + 1 if index else 0
         return slice(int(start), int(self._moves[index]) + 1 if index < len(self._moves) else len(self.rows))
@@ -63,16 +63,16 @@ class Changes:
         return bool((labels == ITEM_ACTIONS[verb].index(item)).any())
 
     def use_label(self, verb: str, item: str, tick: int) -> bool:
-        """Whether one is near the tick. It vouches for one click only."""
+        """Use up a matching label near the tick, if there is one. Each label supports only one click."""
         labels = self._unused_labels[self.near(tick), list(ITEM_ACTIONS).index(verb)]
         found = np.flatnonzero(labels == ITEM_ACTIONS[verb].index(item))[:1]
         labels[found] = 0
         return bool(len(found))
 
     def explain(self, item: str, amount: int, tick: int, ticks: slice) -> None:
-        """Take a gain or a loss from the like changes nearest to `tick`.
+        """Remove a gain or loss of `amount` from the changes of the same sign nearest to `tick`.
 
-        What they do not cover was hidden by an opposite change, which is put back at the start.
+        Any remainder was masked by an opposite change, which is restored at the start of `ticks`.
         """
         column, sign = self[item], np.sign(amount)
         alike = ticks.start + np.flatnonzero(column[ticks] * sign > 0)
@@ -89,7 +89,7 @@ class Changes:
                 self.rows[[tick, tick + 1 + undone.argmax()]] = 0
 
     def cancel_flickers(self) -> None:
-        """Counts that rise and fall within a menu, or within a moment, come to their sum."""
+        """Replace counts that rise and fall within a menu, or within a few ticks, by their net change."""
         for column in self.rows.T:
             recent: list[int] = []
             for tick in np.flatnonzero(column).tolist():

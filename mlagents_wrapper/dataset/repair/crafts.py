@@ -1,4 +1,4 @@
-"""Finds what was crafted and placed, from the inventory. Labels only settle doubts."""
+"""Finds what was crafted and placed, from the inventory. Labels only decide ambiguous cases."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -23,7 +23,7 @@ def effect_of(item: str) -> Counter[str]:
 
 
 def evident_crafts(changes: Changes, items: tuple[str, ...]) -> Iterator[Command]:
-    """Those whose product comes on the very tick that all their ingredients go."""
+    """Crafts whose product appears on the same tick as all their ingredients go."""
     for item in _products_first(items):
         for tick in np.flatnonzero(changes[item] > 0).tolist():
             verb, needs, makes = RECIPES[item]
@@ -33,7 +33,7 @@ def evident_crafts(changes: Changes, items: tuple[str, ...]) -> Iterator[Command
 
 
 def obscured_crafts(changes: Changes, items: tuple[str, ...]) -> Iterator[Command]:
-    """Those whose changes are spread over a menu, or mixed with others."""
+    """Crafts whose changes are spread over a menu, or mixed with others."""
     for item in _products_first(items):
         recipe = RECIPES[item]
         for tick in np.flatnonzero(changes[item] > 0).tolist():
@@ -57,7 +57,7 @@ def leftover_crafts(changes: Changes) -> Iterator[Command]:
 
 
 def _products_first(items: tuple[str, ...]) -> list[str]:
-    """What is used up on the tick that it is made shows only once its use is explained."""
+    """Products before ingredients: an item made and used on one tick shows only once its use is removed."""
     return sorted(items, key=list(RECIPES).index, reverse=True)
 
 
@@ -67,13 +67,13 @@ def _batches(changes: Changes, item: str, batches: int, tick: int, ticks: slice)
     verb, effect = RECIPES[item].verb, effect_of(item)
     for name, count in effect.items():
         changes.explain(name, count * batches, tick, ticks)
-    if verb == "craft":  # it needs no table, so the batches can lead up to the click
+    if verb == "craft":  # it needs no table, so the batches can start earlier and end at the click
         tick = max(tick - batches + 1, changes.menu(tick).start)
     yield from [Command(min(tick, len(changes.rows) - batches), verb, item, effect)] * batches
 
 
 def places(changes: Changes, blocks: tuple[str, ...], need_label: bool) -> Iterator[Command]:
-    """One for each block that left the inventory, however many ticks the click lasted."""
+    """One command for each block that left the inventory, however many ticks the click lasted."""
     for block in blocks:
         column = changes[block]
         for tick in np.flatnonzero(column == -1).tolist():

@@ -11,7 +11,7 @@ _SCROLL_TICKS = 5  # a tool that is held for less, and not swung, was only scrol
 
 
 def equips(actions: TickActions, hands: np.ndarray | None, inventory: np.ndarray, task: Task) -> np.ndarray:
-    """A choice for each tick. Placing a block needs none, since live it leaves the tool in hand."""
+    """An `equip` choice for each tick. The live `place` keeps the tool in hand, so blocks need none."""
     owned = inventory[:, [task.items.index(tool) for tool in TOOLS]]
     # Padded, so that an `equip` choice indexes them. An empty slot is always there, and never breaks.
     has = np.pad(owned[:-1] > 0, ((0, 0), (_FIRST_TOOL, 0)), constant_values=True)

@@ -20,7 +20,7 @@ _MOST_SMELTS = 640  # a furnace would need 128,000 ticks
 
 
 def smelts_are_instant(changes: Changes) -> bool:
-    """As in live play, where the ore goes as the ingot comes, unless a pick-up hides that."""
+    """Whether most ingots appear on the tick that their ore goes, as in live play."""
     gains = changes["iron_ingot"] > 0
     at_once = (changes["iron_ingot"] == 1) & (changes["iron_ore"] == -1)
     return bool(2 * at_once.sum() > gains.sum())
@@ -43,7 +43,7 @@ def ingots_taken(changes: Changes) -> list[tuple[int, str]]:
 
 
 def _taken(changes: Changes, item: str, ticks: list[int]) -> list[tuple[int, str]]:
-    """The tick of each unit, which leaves the unexplained changes."""
+    """(tick, item) for each unit gained at `ticks`. They are removed from the unexplained changes."""
     units = list(islice(((tick, item) for tick in ticks for _ in range(changes[item][tick])), _MOST_SMELTS))
     np.subtract.at(changes[item], np.array([tick for tick, _ in units], int), 1)
     return units
@@ -63,9 +63,9 @@ def smelts(changes: Changes, taken: list[tuple[int, str]], others: Sequence[Comm
         effect, (ore,) = effect_of(item), RECIPES[item].needs
         loaded = _load(changes[ore], furnaces[: bisect_right(furnaces, taken_at)] or [0], taken_at)
         if loaded is None and not changes.labelled("nearbySmelt", item, changes.near(taken_at)):
-            changes[item][taken_at] += 1  # it was found
+            changes[item][taken_at] += 1  # it was picked up, and not smelted
             continue
-        if loaded is None:  # a pick-up in the same rest hid the loss
+        if loaded is None:  # a pick-up in the same idle span hid the loss
             loaded = commands[-1].tick if commands else taken_at
         changes.explain(ore, -1, loaded, changes.menu(loaded))
         at_furnace[changes.menu(loaded)] = at_furnace[changes.menu(taken_at)] = True
@@ -93,7 +93,7 @@ def _load(ore: np.ndarray, furnaces: list[int], taken_at: int) -> int | None:
 
 
 def _next_fuel(changes: Changes, ticks: slice, at_furnace: np.ndarray) -> tuple[int, str] | None:
-    """A tool that goes while the player is mining has worn out."""
+    """The first loss of fuel at the furnace. A tool lost while mining has worn out, and is not fuel."""
     loading = at_furnace[ticks] & ~changes.actions.buttons[ticks, BUTTONS.index("attack")]
     losses = (
         (ticks.start + int(at), fuel)

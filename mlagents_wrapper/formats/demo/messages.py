@@ -11,7 +11,7 @@ _MESSAGES = {
     "Header": "api_version 1 int32, name 2 string, steps 3 int32, episodes 4 int32, mean_reward 5 float",
     "Camera": "width 1 int32, height 2 int32, grey 3 bool",
     "ActionSpec": "continuous 1 int32, discrete 2 int32, sizes 3 [int32]",
-    # The last three are ours. Unity's classes pass over them.
+    # The last three are ours. Unity's classes ignore them.
     "Brain": "vector_size 1 int32, stacks 2 int32, sizes 3 [int32], cameras 4 [Camera], "
     "descriptions 5 [string], continuous 6 bool, name 7 string, spec 9 ActionSpec, "
     "format_version 2019 int32, wrapper_settings 2020 string, simulated 2021 bool",
@@ -46,4 +46,4 @@ _CLASSES = _build()
 Header, Brain, OldRecord, Record = (_CLASSES[name] for name in ("Header", "Brain", "OldRecord", "Record"))
 BRAIN_POSITION = 33
 FORMAT_VERSION = 1
-"""Of our own fields."""
+"""The version of the fields that we add to Brain."""

@@ -29,7 +29,7 @@ from mlagents_wrapper.formats.demo.messages import (
     OldRecord,
     Record,
 )
-from mlagents_wrapper.formats.limits import memory_room, require_room
+from mlagents_wrapper.formats.limits import memory_limit, require_memory
 from mlagents_wrapper.formats.trajectory import MOST_CHOICES, Recording, checked_choices, checked_numbers
 from mlagents_wrapper.settings import WrapperSettings
 from mlagents_wrapper.support.errors import UserError
@@ -39,7 +39,7 @@ _LONGEST_VARINT = 5
 _MOST_RECORD_BYTES = 128 << 20
 _MOST_OBSERVATIONS = 256
 _MOST_AXES = 8
-_BYTES_BESIDE_ARRAYS = 1000  # of each record's objects
+_BYTES_BESIDE_ARRAYS = 1000  # the overhead of each record's Python objects
 
 
 class Step(NamedTuple):
@@ -54,13 +54,13 @@ class Contents(NamedTuple):
     brain: BrainParameters
     steps: list[Step]
     old_layout: bool
-    """A step's action is then the one that led to it, and otherwise the one taken there."""
+    """In the old layout a step holds the action that led to it; in the new, the action taken there."""
     simulated: bool
     trailing_bytes: int
 
 
-def read_demo(path: Path, room: int | None = None) -> Recording:
-    brain, steps, old_layout, simulated, _ = read_contents(path.read_bytes(), room)
+def read_demo(path: Path, max_bytes: int | None = None) -> Recording:
+    brain, steps, old_layout, simulated, _ = read_contents(path.read_bytes(), max_bytes)
     breaks = [
         number
         for number, (before, step) in enumerate(pairwise(steps), start=1)
@@ -71,8 +71,8 @@ def read_demo(path: Path, room: int | None = None) -> Recording:
     return Recording(brain, [_episode(steps[a:b], brain, old_layout, masked) for a, b in spans], simulated)
 
 
-def read_contents(data: bytes, room: int | None = None) -> Contents:
-    room = memory_room() if room is None else room
+def read_contents(data: bytes, max_bytes: int | None = None) -> Contents:
+    max_bytes = memory_limit() if max_bytes is None else max_bytes
     header = _parse(Header, _next_message(data, 0, "the header")[0], "the header")
     if header.api_version not in (0, 1):
         raise UserError(f"its api_version is {header.api_version}, and only 0 and 1 are known")
@@ -91,7 +91,7 @@ def read_contents(data: bytes, room: int | None = None) -> Contents:
         try:
             # Every record must be like the first, so that one tells the size of them all.
             size = _decoded_size(record if old_layout else record.agent, stored, old_layout)
-            require_room("the records", header.steps * (size + mask_size), room)
+            require_memory("the records", header.steps * (size + mask_size), max_bytes)
             steps.append(_old_step(record, stored) if old_layout else _new_step(record))
             if number == 1:
                 brain = _brain(stored, steps[0], old_layout)
@@ -114,7 +114,7 @@ def _next_message(data: bytes, position: int, place: str) -> tuple[bytes, int]:
                     raise UserError(f"{place} has {size:,} bytes; the limit is {_MOST_RECORD_BYTES:,}")
                 return data[end - size : end], end
             break
-    raise UserError(f"it is cut off in {place}")
+    raise UserError(f"it is truncated in {place}")
 
 
 def _parse(kind: Any, message: bytes, place: str) -> Any:
@@ -125,7 +125,7 @@ def _parse(kind: Any, message: bytes, place: str) -> Any:
 
 
 def _is_old(first_record: bytes, stored: Any) -> bool:
-    """`api_version` does not tell. Nor does the brain alone: converted files keep its old fields."""
+    """Judged by the first record: `api_version` is no guide, and converted files keep old brain fields."""
     with suppress(DecodeError):
         if (old := OldRecord.FromString(first_record)).action or old.observations:
             return True

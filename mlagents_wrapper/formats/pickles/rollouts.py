@@ -49,9 +49,9 @@ def _rollout(episode: BrainInfo, brain: BrainParameters, simulated: bool) -> dic
     return rollout | {"simulated": np.ones(len(actions), bool)} if simulated else rollout
 
 
-def read_rollouts(path: Path, policy: BrainParameters | None, room: int) -> Recording:
-    """The file has no brain. What its arrays leave open is taken from the `policy`'s, if there is one."""
-    stored = plain_pickle.loads(path.read_bytes(), room)
+def read_rollouts(path: Path, policy: BrainParameters | None, max_bytes: int) -> Recording:
+    """The file has no brain. It is inferred from the arrays, and from `policy` where they are ambiguous."""
+    stored = plain_pickle.loads(path.read_bytes(), max_bytes)
     if isinstance(stored, dict) and stored.keys() >= {"observations", "actions"}:
         stored = [_from_earlier_layout(stored)]
     if not isinstance(stored, list | tuple) or not stored or not all(isinstance(e, dict) for e in stored):
@@ -79,7 +79,7 @@ def read_rollouts(path: Path, policy: BrainParameters | None, room: int) -> Reco
 
 
 def _from_earlier_layout(stored: dict[Any, Any]) -> dict[str, np.ndarray]:
-    """It marks no episodes, and has no rewards."""
+    """The earlier layout as one episode, since it has neither episode boundaries nor rewards."""
     seen = _array(stored, "observations")
     if not seen.size:
         raise UserError("there are no steps")
@@ -90,7 +90,7 @@ def _from_earlier_layout(stored: dict[Any, Any]) -> dict[str, np.ndarray]:
 def _array(rollout: dict[Any, Any], key: str) -> np.ndarray:
     if key not in rollout:
         raise UserError(f"{key} is missing")
-    if _holds_text(rollout[key]):
+    if _contains_text(rollout[key]):
         raise UserError(f"{key} should be an array of numbers")
     try:
         values = np.asarray(rollout[key])
@@ -101,9 +101,11 @@ def _array(rollout: dict[Any, Any], key: str) -> np.ndarray:
     return values
 
 
-def _holds_text(value: Any) -> bool:
-    """numpy would make every number beside it a text as long as the longest."""
-    return any(map(_holds_text, value)) if isinstance(value, list | tuple) else isinstance(value, str | bytes)
+def _contains_text(value: Any) -> bool:
+    """Checked before np.asarray, which would pad every number to the longest string and exhaust memory."""
+    return (
+        any(map(_contains_text, value)) if isinstance(value, list | tuple) else isinstance(value, str | bytes)
+    )
 
 
 def _episode(rollout: dict[Any, Any], wants_images: bool) -> BrainInfo:

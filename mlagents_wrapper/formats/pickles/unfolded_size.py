@@ -7,7 +7,7 @@ from typing import Any
 
 from mlagents_wrapper.support.errors import UserError
 
-# An honest pickle refers back to numpy's types, which makes one of small numbers up to ten times larger.
+# Ordinary pickles repeat references to numpy's types, so one of many scalars can grow up to ten times.
 MOST_GROWTH = 20
 FREE_BYTES = 4 << 20
 MOST_DEPTH = 32
@@ -60,7 +60,7 @@ def _apply(opcode: Any, length: int, stack: list[_Part], marks: list[int]) -> No
     made.size += length
     for part in operands:
         made.size, made.depth = made.size + part.size, max(made.depth, part.depth + 1)
-    # What is filled after it has been repeated was counted too small. Only a cycle is written so.
+    # An object that grows after being referenced was undercounted. Only cyclic data is pickled that way.
     if made.repeated or made.depth > MOST_DEPTH:
         raise UserError(f"it holds itself, or is nested over {MOST_DEPTH} levels deep")
     if opcode.stack_after:

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from mlagents_wrapper.formats.limits import memory_room, require_room
+from mlagents_wrapper.formats.limits import memory_limit, require_memory
 from mlagents_wrapper.formats.pickles.unfolded_size import unfolded_size
 from mlagents_wrapper.support.errors import UserError
 
@@ -85,13 +85,15 @@ class _Unpickler(pickle.Unpickler):
         raise UserError(f"it asks to run {f'{module}.{name}'!r}, and only plain arrays are read")
 
 
-def loads(data: bytes, room: int | None = None) -> Any:
+def loads(data: bytes, max_bytes: int | None = None) -> Any:
     """Arrays come back as stand-ins, which `np.asarray` accepts."""
     try:
         with warnings.catch_warnings(action="ignore"):  # of escapes in damaged text
-            require_room("its arrays", unfolded_size(data), memory_room() if room is None else room)
+            require_memory(
+                "its arrays", unfolded_size(data), memory_limit() if max_bytes is None else max_bytes
+            )
             return _Unpickler(io.BytesIO(data)).load()
     except UserError:
         raise
     except _FAULTS as error:
-        raise UserError(f"it is cut off, damaged or no pickle ({str(error)[:100]})") from None
+        raise UserError(f"it is truncated, damaged or no pickle ({str(error)[:100]})") from None

@@ -59,8 +59,8 @@ def with_huge_file(folder):
 
 
 FAULTS = [
-    ("cut off", lambda folder: cut(folder / "recording.mp4", 0.5)),
-    ("cut off after", cut_with_its_index_intact),
+    ("truncated", lambda folder: cut(folder / "recording.mp4", 0.5)),
+    ("truncated after", cut_with_its_index_intact),
     ("too short", lambda folder: write_video(folder / "recording.mp4", map(numbered_frame, range(60)))),
     (
         "wrong frame size",

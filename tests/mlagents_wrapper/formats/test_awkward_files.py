@@ -26,7 +26,7 @@ VECTOR = {"shape": [1], "floats": {"data": [1]}}
 @pytest.fixture(autouse=True)
 def two_gigabytes_of_room(monkeypatch):
     for module in ("loading", "hdf5"):
-        monkeypatch.setattr(f"mlagents_wrapper.formats.{module}.memory_room", lambda: 2 * 10**9)
+        monkeypatch.setattr(f"mlagents_wrapper.formats.{module}.memory_limit", lambda: 2 * 10**9)
 
 
 def demo(folder, agents, steps=None, name="made"):
@@ -102,12 +102,12 @@ def test_a_demo_is_refused_at_its_first_record(tmp_path, seen, steps, fault):
 def test_a_file_too_large_for_the_memory_is_not_read(tmp_path, name):
     (path := tmp_path / name).touch()
     os.truncate(path, 6 * 10**9)
-    with pytest.raises(UserError, match=r"it would take 6\.0 GB of memory, and there is room for 2\.0 GB"):
+    with pytest.raises(UserError, match=r"it would take 6\.0 GB of memory, and the limit is 2\.0 GB"):
         load_demonstration(path)
 
 
 def test_a_folders_files_share_the_room(tmp_path, monkeypatch):
-    monkeypatch.setattr("mlagents_wrapper.formats.loading.memory_room", lambda: 100_000)
+    monkeypatch.setattr("mlagents_wrapper.formats.loading.memory_limit", lambda: 100_000)
     image = {"shape": [100, 100, 3], "compression": 1, "png": png.encode(np.zeros((100, 100, 3), np.uint8))}
     for name in "ab":
         assert load_demonstration(demo(tmp_path, [{"observations": [image]}] * 2, name=name))[2] == 2

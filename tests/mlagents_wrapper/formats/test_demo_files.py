@@ -140,7 +140,7 @@ def test_a_file_cut_off_anywhere_says_so(tmp_path):
     for size in range(len(whole)):
         path.write_bytes(whole[:size])
         with pytest.raises(
-            UserError, match=r"Aim\.demo cannot be read: it is cut off in (the|record \d of 6)"
+            UserError, match=r"Aim\.demo cannot be read: it is truncated in (the|record \d of 6)"
         ):
             load_demonstration(path)
 

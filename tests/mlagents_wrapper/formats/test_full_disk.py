@@ -29,8 +29,8 @@ def fill(folder):
         write(path, brain, episodes)
         size = path.stat().st_size
         path.unlink()
-        for room in (0, 1000, size // 2, size - 1):
-            resource.setrlimit(resource.RLIMIT_FSIZE, (room, hard))
+        for max_bytes in (0, 1000, size // 2, size - 1):
+            resource.setrlimit(resource.RLIMIT_FSIZE, (max_bytes, hard))
             with pytest.raises(OSError, match="File too large"):
                 write(path, brain, episodes)
 

@@ -104,7 +104,7 @@ def test_cut_and_fuzzed_files_load_or_are_refused_by_name(tmp_path):
     whole, refused = path.read_bytes(), 0
     for size in range(0, len(whole), 7):
         path.write_bytes(whole[:size])
-        with pytest.raises(UserError, match="cut off"):
+        with pytest.raises(UserError, match="truncated"):
             load_demonstration(path)
     for _ in range(1500):
         data = np.frombuffer(whole, np.uint8).copy()

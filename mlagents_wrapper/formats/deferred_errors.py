@@ -4,8 +4,8 @@ import io
 from typing import Any
 
 
-class SteadyFile(io.FileIO):
-    """Keeps in memory what the disk refuses. `check`, or leaving its `with`, raises the failure."""
+class DeferredErrorFile(io.FileIO):
+    """Keeps failed writes in memory, and reports success. `check`, or leaving `with`, raises the error."""
 
     def __init__(self, path: str) -> None:
         super().__init__(path, "r+")
