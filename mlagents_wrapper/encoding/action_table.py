@@ -44,7 +44,9 @@ def turn_degrees(settings: WrapperSettings) -> list[float]:
 def action_table(env_id: str, settings: WrapperSettings) -> ActionTable:
     task = get_task(env_id)
     defaults = _default_branches(task, settings)
-    wanted = settings.action_set.as_dict() if settings.action_set else dict.fromkeys(defaults, DEFAULT_BRANCH)
+    wanted: dict[str, Any] = dict.fromkeys(defaults, DEFAULT_BRANCH)
+    if settings.action_set:
+        wanted = settings.action_set.as_dict()
     branches: list[Branch] = []
     actions: list[Mapping[str, Any]] = []
     for name, given in wanted.items():

@@ -83,7 +83,8 @@ def _columns(
     if options.skip_pauses:
         # A clone that learns to stand still for an item action stays there when the action fails. So a
         # decision at rest takes the buttons of the next one that moves, in every branch that is free.
-        rows, holds, turns = actions + table.offsets, table.buttons.any(axis=1), table.camera.any(axis=1)
+        rows = actions + table.offsets
+        holds, turns = table.buttons.sum(axis=1) > 0, np.count_nonzero(table.camera, axis=1) > 0
         moves = np.flatnonzero((holds | turns)[rows].any(axis=1) | done)
         following = moves[np.searchsorted(moves, np.arange(len(actions)))]
         only_holds = holds & ~turns & ~table.items.any(axis=1)
