@@ -84,7 +84,7 @@ def _shown(decisions: Decisions, tick: int, table: ActionTable) -> Iterator[tupl
     """Each branch's choice as a line and its colour. Item actions stay up long enough to be read."""
     earliest, now = np.searchsorted(decisions.starts, [max(tick - _LINGER_TICKS, 0), tick], side="right") - 1
     for branch, recent in zip(table.branches, decisions.actions[earliest : now + 1].T, strict=True):
-        items = recent[table.items[branch.rows].any(axis=1)[recent]].tolist()
+        items = recent[table.items[branch.rows][recent].any(axis=1)].tolist()
         choice = items[-1] if items and not recent[-1] else recent[-1]
         times = items.count(choice)
         text = f"{branch.name}: {branch.choices[choice]}" + f" x{times}" * (times > 1)

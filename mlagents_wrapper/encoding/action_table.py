@@ -54,7 +54,8 @@ def action_table(env_id: str, settings: WrapperSettings) -> ActionTable:
             _require_items(task, name, given)
         elif name not in defaults:
             continue  # as without an action set, a task has no branch for a verb that it lacks
-        choices = [("none", {}), *(defaults[name] if given == DEFAULT_BRANCH else given.items())]
+        choices: list[tuple[str, Any]] = [("none", {})]
+        choices += defaults[name] if given == DEFAULT_BRANCH else given.items()
         rows = slice(len(actions), len(actions) + len(choices))
         branches.append(Branch(name, tuple(choice for choice, _ in choices), rows, given == DEFAULT_BRANCH))
         actions += [action for _, action in choices]

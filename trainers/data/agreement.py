@@ -115,7 +115,7 @@ def _could_use(steps: Steps, table: ActionTable, branch: int) -> np.ndarray:
     rows = table.branches[branch].rows
     if table.buttons[rows].any() or table.camera[rows].any():
         return steps.real
-    verbs = compress(ITEM_ACTIONS, table.items[rows].any(axis=0))
+    verbs = compress(ITEM_ACTIONS, table.items[rows].max(axis=0))
     return np.any([_could_choose(steps, verb, "none") for verb in verbs], axis=0)
 
 
