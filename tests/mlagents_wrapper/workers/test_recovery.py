@@ -89,9 +89,9 @@ def test_a_made_up_observation_is_never_learned_from(faults):
     trainer = PPOTrainer(BRAIN, 10, PPO)
     with faulty_pool(envs=1) as pool:
         learn(pool, trainer, 13)
-    rows, ends = trainer.training_buffer.update_buffer, trainer._rollout.ends
+    rows, ends = trainer.training_buffer.update_buffer, trainer.rollout.ends
     assert max(rows["visual_obs0"][:].max(), ends["visual_obs0"][:].max()) < 255
-    assert (ends["stop"][:].tolist(), ends["ending"][:].tolist()) == ([3, 13], [False, True])
+    assert (ends["stop"][:].tolist(), ends["terminal"][:].tolist()) == ([3, 13], [False, True])
     assert trainer.stats["Environment/Episode Length"] == [10]
 
 
