@@ -51,8 +51,10 @@ def stations_in_view(play: Play, world: int, asked: set[tuple[int, str]]) -> set
     env, found = minerl_sim.make(), set()
     env.reset(seed=world)
     env.lift_time_limit()
-    last = max(asked, default=(0,))[0] + play.recorded.cut
-    for tick, action in enumerate(actions_to_dicts(play.live.actions, TASK)[: last + 1], -play.recorded.cut):
+    last = max(asked, default=(0,))[0] + play.recorded.lead_in
+    for tick, action in enumerate(
+        actions_to_dicts(play.live.actions, TASK)[: last + 1], -play.recorded.lead_in
+    ):
         env.step_unseen(action)
         for verb, station in STATIONS.items():
             if (tick, verb) in asked and station_nearby(env.game, env.terrain, BLOCK_IDS[station]):

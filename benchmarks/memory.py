@@ -33,7 +33,7 @@ def main() -> None:
         training = subprocess.Popen(
             [
                 sys.executable, "-m", "minerl_agent", "train", "--config", "quick", "--backend", "sim",
-                "--train-dir", folder, "--set", f"max_steps={TIMES * quick.max_steps}",
+                "--train-dir", folder, "--set", f"max_steps={TIMES * quick.optimization.max_steps}",
                 "--set", f"cloning.max_steps={TIMES * quick.cloning.max_steps}",
             ]
         )  # fmt: skip

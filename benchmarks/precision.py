@@ -13,10 +13,13 @@ SEEDS, CLONING_STEPS = range(3), 1000
 def held_out_loss(precision: str, seed: int) -> float:
     quick = load_settings(Flags("quick"), "quick")
     root = record_enough(
-        DEFAULT_ENV, quick.demonstrations, quick.demonstrations.max_total_steps, lambda: False
+        DEFAULT_ENV,
+        quick.imitation.demonstrations,
+        quick.imitation.demonstrations.max_total_steps,
+        lambda: False,
     )
     brain, buffer = trainers.demo_to_buffer(
-        root, 1, settings=quick.wrapper, demonstrations=quick.demonstrations
+        root, 1, settings=quick.wrapper, demonstrations=quick.imitation.demonstrations
     )
     changes = {"precision": precision, "max_steps": CLONING_STEPS, "summary_freq": 10**9}
     trainer = trainers.BCTrainer(

@@ -52,7 +52,7 @@ def score(model: Path, flags: Flags, worlds: range) -> str:
     """As `minerl-agent test` does, without its videos."""
     policy = Policy.load(model)
     setup = setup_for_testing(flags, policy.brain.brain_name)
-    with open_pool(setup, setup.settings.wrapper, 2 * setup.settings.num_envs, Usage()) as pool:
+    with open_pool(setup, setup.settings.wrapper, 2 * setup.settings.pool.num_envs, Usage()) as pool:
         return describe(play_episodes(pool, policy, worlds, "Testing") or [], setup.settings.env)
 
 

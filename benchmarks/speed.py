@@ -44,12 +44,12 @@ def cloning() -> None:
     from trainers.runtime.backend import tf
 
     settings, size, steps = load_settings(Flags(), "quick"), 256, 50
-    root = record_enough(DEFAULT_ENV, settings.demonstrations, 100_000, lambda: False)
+    root = record_enough(DEFAULT_ENV, settings.imitation.demonstrations, 100_000, lambda: False)
     brain, buffer = trainers.demo_to_buffer(root, 1, settings=settings.wrapper)
     parameters = settings.for_trainer(batch_size=size, batches_per_epoch=steps, summary_freq=10**9)
     trainer = trainers.BCTrainer(brain, parameters, demonstrations=buffer)
     batch = {key: tf.constant(values) for key, values in next(trainer._batches).items()}
-    bare = partial(trainer._train, batch | {"rate": tf.constant(1e-4)})
+    bare = partial(trainer._train, batch)
     for _ in range(4):  # long enough to bring the cache into memory, as a real run's first pass does
         trainer.update_policy()
     pairs = [(seconds(trainer.update_policy), sum(seconds(bare) for _ in range(steps))) for _ in range(9)]
@@ -117,7 +117,9 @@ def slow_rate(
         start, ticks, resets = time.monotonic(), 0, 0
         for turn in turns:
             ticks, resets = ticks + turn.ticks, resets + int(turn.info.episode_start.sum())
-            if (elapsed := time.monotonic() - start) > duration and trainer.step > settings.buffer_size:
+            if (
+                elapsed := time.monotonic() - start
+            ) > duration and trainer.step > settings.optimization.buffer_size:
                 break
     # Only finished resets are taken off, which understates our share.
     resetting = resets * RESET_SECONDS * (env_id == "Slow-v0")

@@ -33,7 +33,7 @@ def random_score(env: WorldEnv, world: int) -> float:
 
 
 def teacher_run(env: WorldEnv, world: int, tally: Counter[str]) -> tuple[float, str]:
-    """The score and ending of one run. Adds its ticks, key presses and timings to `tally`."""
+    """The score and outcome of one run. Adds its ticks, key presses and timings to `tally`."""
     env.reset(seed=world)
     teacher, score = Teacher(env, world), 0.0
     for _ in range(env.task.max_steps):
@@ -63,16 +63,16 @@ def main() -> None:
     teacher_run(env, worlds[0], Counter())  # compiles, so that the timings are of play alone
 
     tally: Counter[str] = Counter()
-    runs, finished = [], []
+    runs, outcomes = [], []
     for world in worlds:
-        score, ending = teacher_run(env, world, tally)
+        score, outcome = teacher_run(env, world, tally)
         runs.append(record_of(env, world, score))
-        finished.append(ending)
-    lengths = [run.steps for run, ending in zip(runs, finished, strict=True) if ending == "goal"]
+        outcomes.append(outcome)
+    lengths = [run.steps for run, outcome in zip(runs, outcomes, strict=True) if outcome == "goal"]
     per_tick = {key: total / tally["ticks"] for key, total in tally.items()}
     print(f"Simulator, {options.env}, worlds {worlds[0]} to {worlds[-1]}")
     print(f"teacher  goal within {deadline:,} ticks: {sum(n <= deadline for n in lengths) / len(runs):.0%}")
-    print(f"         endings: {dict(Counter(finished).most_common())}")
+    print(f"        outcomes: {dict(Counter(outcomes).most_common())}")
     print(f"         mean score: {describe(runs, options.env)}")
     print(f"         median successful length: {statistics.median(lengths) if lengths else 'none'}")
     print(f"         camera still: {per_tick['still']:.0%}")

@@ -15,7 +15,7 @@ default:
   normalize_images: true
   hidden_units: 256
   num_layers: 2
-  # Shown its last item action, a clone learns crafting as a recital and ignores its inventory.
+  # Shown its last item action, a clone learns crafting as a fixed sequence and ignores its inventory.
   use_previous_action: [move, strafe, jump, pace, attack, pitch, yaw]
   blind_branches: [equip, craft, nearbyCraft, nearbySmelt]
   chain_branches: true
@@ -47,7 +47,7 @@ default:
   reward_signals:
     extrinsic:
       strength: 0.1
-      # Any nearer sight, and PPO hurries underground with too little wood to get far.
+      # With a lower discount, PPO hurries underground with too little wood to get far.
       gamma: 0.9995
       exponent: 0.5
   validation:

@@ -1,54 +1,20 @@
 # The diamond recipe, cut down to minutes on two cores. docs/settings.md explains each key.
+extends: diamond
 default:
-  trainer: ppo
+  # A rehearsal stays out of any folders that you name in diamond.yaml.
+  train_dir: train
+  data_root: null
   episodes: 20
 
-  wrapper:
-    frame_skip: 4
-    camera_bins: [2, 5, 10, 22.5, 45, 80]
-    inventory_thresholds: [1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 128]
   demonstrations:
-    repair_labels: true
     max_total_steps: 220000
-    skip_pauses: true
-    every_offset: true
-
-  vis_encode_type: nature_cnn
-  normalize_images: true
-  hidden_units: 256
-  num_layers: 2
-  use_previous_action: [move, strafe, jump, pace, attack, pitch, yaw]
-  blind_branches: [equip, craft, nearbyCraft, nearbySmelt]
-  chain_branches: true
-
-  stage_balance: 0.6
-  branch_weights: {place: 5}
-  mirror: true
-  held_out_share: 0.03
   cloning:
     max_steps: 4000
-    batch_size: 128
-    learning_rate: 1.0e-3
 
   max_steps: 60000
   num_envs: 32
-  stall_ticks: 1000
   buffer_size: 4096
-  batch_size: 512
-  num_epoch: 2
-  time_horizon: 128
-  lambd: 0.95
   learning_rate: 1.0e-4
-  critic_learning_rate: 1.0e-3
   critic_warmup_steps: 16000
-  critic_trains_encoder: true
-  beta: 0
   clone_kl_strength: 0.05
   summary_freq: 8192
-  reward_signals:
-    extrinsic:
-      strength: 0.1
-      gamma: 0.9995
-      exponent: 0.5
-  validation:
-    episodes: 16

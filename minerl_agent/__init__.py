@@ -1,17 +1,5 @@
-"""The application: the command line, its settings, the training stages and evaluation."""
+"""The application. The names in __init__.pyi load on use, which keeps `--help` and run.py quick to start."""
 
-from typing import TYPE_CHECKING, Any
+import lazy_loader
 
-if TYPE_CHECKING:
-    from minerl_agent.agent import MineRLAgent
-
-__all__ = ["MineRLAgent"]
-
-
-def __getattr__(name: str) -> Any:
-    """Loads on first use, which keeps `--help` and the evaluator's imports fast."""
-    if name != "MineRLAgent":
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from minerl_agent.agent import MineRLAgent
-
-    return MineRLAgent
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -173,14 +173,14 @@ class WorldEnv(gymnasium.Env[Observation, Mapping[str, Any]]):
     def _snapshot(self) -> InventorySnapshot:
         return self.game["totals"].tolist(), int(self.game["slot_item"][HAND])
 
-    def belongings(self) -> Observation:
+    def true_inventory(self) -> Observation:
         """The inventory and held item without the observation's delay, as MineRL's dataset logs them."""
         return self._inventory_observation(*self._snapshot())
 
     def _inventory_observation(self, totals: list[int], held: int) -> Observation:
-        belongings: Observation = {}
+        true_inventory: Observation = {}
         if items := self.task.items:
-            belongings["inventory"] = {item: np.array(totals[ITEM_IDS[item]], np.int64) for item in items}
+            true_inventory["inventory"] = {item: np.array(totals[ITEM_IDS[item]], np.int64) for item in items}
         if "equip" in self._verbs:
             durability = DURABILITY[held]
             hand = {
@@ -188,8 +188,8 @@ class WorldEnv(gymnasium.Env[Observation, Mapping[str, Any]]):
                 "maxDamage": np.array(durability or (0 if held == EMPTY else -1), np.int64),
                 "type": ITEM_NAMES[held] if durability or held == EMPTY else "other",
             }
-            belongings["equipped_items"] = {"mainhand": hand}
-        return belongings
+            true_inventory["equipped_items"] = {"mainhand": hand}
+        return true_inventory
 
     def _observation(self) -> Observation:
         if self._belongings is None:

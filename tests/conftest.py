@@ -6,6 +6,7 @@ import pytest
 from hypothesis import settings
 
 from mlagents_wrapper.support.files import cache_root
+from trainers import extensions
 
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("quick")
@@ -35,6 +36,24 @@ def quiet_logger():
     log.handlers.clear()
     log.setLevel(logging.NOTSET)
     log.propagate = True
+
+
+@pytest.fixture
+def own_extensions():
+    """What the test registers is gone after it."""
+    tables = [
+        getattr(extensions, name) for name in ("TRAINERS", "REWARD_SIGNALS", "ENCODERS", "AUXILIARY_LOSSES")
+    ]
+    before = [dict(table) for table in tables]
+
+    def forget():
+        extensions.CALLBACKS.clear()
+        for table, entries in zip(tables, before, strict=True):
+            table.clear()
+            table.update(entries)
+
+    yield forget
+    forget()
 
 
 @pytest.fixture(scope="session")

@@ -61,10 +61,10 @@ def load_demonstration(
     path, brain = _locate(file_path, None, settings, look_inside=True)
     loaded, infos = _load(path, brain, demonstrations), []
     kept = zip((verdict for verdict in loaded.verdicts if verdict.kept), loaded.streams, strict=True)
-    for verdict, frames, rows in ((v, s.frames, cut) for v, s in kept for cut in split_by_offset(s.rows)):
+    for verdict, frames, rows in ((v, s.frames, part) for v, s in kept for part in split_by_offset(s.rows)):
         timed_out = not verdict.success and verdict.steps >= get_task(brain.brain_name).max_steps
         for step in range(len(rows) + 1):
-            seen = slice(at := min(step, len(rows) - 1), at + 1)  # the ending repeats the last observation
+            seen = slice(at := min(step, len(rows) - 1), at + 1)  # the last observation is repeated
             tick = rows["tick"][at]
             info = BrainInfo(
                 visual_observations=[frames[tick : tick + 1]],

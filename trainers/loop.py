@@ -22,13 +22,13 @@ def play(
     rng: np.random.Generator | None = None,
     stop: Callable[[], bool] = lambda: False,
 ) -> Iterator[StepResult]:
-    """Yield a started pool's turns, until its episodes are over, it has played `max_ticks`, or `stop()`."""
+    """Yield a started pool's results, until its episodes are over, it has played `max_ticks`, or `stop()`."""
     acted: dict[int, tuple[BrainInfo, ActionInfo]] = {}
     if trainer is not None:
         trainer.end_episode()
         if trainer.is_ready_update():  # it has demonstrations to begin with
             trainer.update_policy()
-    while result := pool.receive(stop):
+    while result := pool.receive(lambda: stop() or (trainer is not None and trainer.stop_training)):
         decided = policy.get_action(result.info, rng)
         pool.respond(result, decided.action, max_ticks)  # first, so that the envs work while we do
         if trainer is not None and result.group in acted:

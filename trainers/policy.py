@@ -1,6 +1,7 @@
 """A network that acts on BrainInfo, and its file."""
 
-from collections.abc import Hashable, Mapping
+import inspect
+from collections.abc import Hashable
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -9,8 +10,10 @@ import numpy as np
 from mlagents_wrapper.brain import BrainInfo, BrainParameters
 from mlagents_wrapper.support.errors import UserError
 from trainers.data.observations import observe
+from trainers.extensions import ENCODERS
 from trainers.networks.distributions import draw_noise
-from trainers.networks.policy_network import Batch, Critic, PolicyNetwork
+from trainers.networks.layers import Batch, as_arrays, assign_weights
+from trainers.networks.policy_network import Critic, PolicyNetwork
 from trainers.runtime.backend import resolve_precision, tf
 from trainers.runtime.compiled import compiled
 from trainers.runtime.model_file import (
@@ -19,6 +22,7 @@ from trainers.runtime.model_file import (
     brain_as_json,
     model_file,
     read_stored,
+    require_its_encoder,
     write_stored,
 )
 from trainers.settings import NetworkSettings
@@ -42,20 +46,29 @@ class Policy:
         self.about: dict[str, Any] = {}
         """Saved with the model: how it was trained."""
         self._settings = settings
-        self._rng = np.random.default_rng(seed)
-        self._network = PolicyNetwork(brain, settings, self._rng, resolve_precision(precision))
+        self.rng = np.random.default_rng(seed)
+        self.network = PolicyNetwork(brain, settings, self.rng, resolve_precision(precision))
         self._critic: Critic | None = None
+        self._layout = dict(self.network.layout)
         self._memories: dict[Hashable, np.ndarray] = {}
         self._act = compiled(self._act_on)
+
+    def attach_critic(self, critic: Critic) -> None:
+        """Actions then come with their value estimates. Call it before the first action."""
+        self._critic = critic
+        self._layout |= critic.layout
+
+    def reset_memories(self) -> None:
+        self._memories.clear()
 
     def get_action(
         self, brain_info: BrainInfo, rng: np.random.Generator | None = None, deterministic: bool = False
     ) -> ActionInfo:
         """Threads may share a policy if each has its own `rng` and agent ids."""
-        inputs = observe(brain_info, self._network.layout | (self._critic.layout if self._critic else {}))
+        inputs = observe(brain_info, self._layout)
         if self._settings.use_recurrent:
-            inputs["memory"] = self._recall(brain_info)
-        noise = draw_noise(self.brain, len(brain_info.agents), rng or self._rng) * (not deterministic)
+            inputs["memory"] = self._memories_of(brain_info)
+        noise = draw_noise(self.brain, len(brain_info.agents), rng or self.rng) * (not deterministic)
         outputs = self._act(inputs | {"noise": noise})
         if self._settings.use_recurrent:
             outputs["memory"] = inputs["memory"]
@@ -66,7 +79,7 @@ class Policy:
         return ActionInfo(outputs["actions"], outputs.get("next_memory"), outputs.get("values"), outputs)
 
     def _act_on(self, batch: Batch) -> dict[str, tf.Tensor]:
-        distribution, features, memory = self._network(batch)
+        distribution, features, memory = self.network(batch)
         actions = distribution.sample(batch["noise"])
         outputs = {"actions": actions}
         if memory is not None:
@@ -76,7 +89,7 @@ class Policy:
             outputs["values"] = self._critic(features, batch)
         return outputs
 
-    def _recall(self, info: BrainInfo) -> np.ndarray:
+    def _memories_of(self, info: BrainInfo) -> np.ndarray:
         if info.memories is not None:
             return np.asarray(info.memories, np.float32)
         blank = np.zeros(self._settings.memory_size, np.float32)
@@ -84,48 +97,51 @@ class Policy:
         return memories if info.episode_start is None else memories * ~info.episode_start[:, None]
 
     def save(self, path: str | Path) -> None:
-        weights = {name: weight.numpy() for name, weight in self._network.weights.items()}
-        write_stored(model_file(path), self._header(), weights)
+        write_stored(model_file(path), self.header(), as_arrays(self.network.named_weights))
 
-    def _header(self) -> dict[str, Any]:
-        return {
+    def header(self) -> dict[str, Any]:
+        header: dict[str, Any] = {
             "brain": brain_as_json(self.brain),
             "network": self._settings.model_dump(),
             "about": self.about,
         }
+        if build := ENCODERS.get(self._settings.vis_encode_type):  # only ever shown, never imported
+            header["encoder_file"] = Path(getattr(inspect.getmodule(build), "__file__", None) or "").name
+        return header
 
     @classmethod
     def load(cls, path: str | Path, seed: int = 0, precision: str = "auto") -> Self:
         """From a model file, or from a folder that holds model.npz."""
         stored = read_stored(path := model_file(path))
+        settings = require_its_encoder(stored, path)
         try:
-            policy = cls(stored.brain, NetworkSettings.parse(stored.header["network"]), seed, precision)
-            policy.about = dict(stored.header["about"])
+            policy = cls(stored.brain, settings, seed, precision)
         except (KeyError, TypeError, ValueError) as error:
+            if settings.vis_encode_type in ENCODERS:
+                raise
             raise DamagedFile(f"{path} has a damaged header ({error}).") from None
-        policy._take_weights(stored, path)
+        policy.about = dict(stored.header["about"])
+        policy.load_weights(stored, path)
         return policy
 
-    def _take_weights(self, stored: Stored, path: Path) -> None:
-        ours = self._header()
+    def load_weights(self, stored: Stored, path: Path) -> None:
+        ours = self.header()
         for part in ("brain", "network"):
             for key, value in stored.header[part].items():
                 expected = _as_json(ours[part].get(key))
                 if value != expected and key != "brain_name":
                     raise UserError(f"{path} was trained with {key} = {value}, and this run has {expected}.")
-        if missing := assign_weights(self._network.weights, stored.arrays):
+        weights, encoder = self.network.named_weights, self._settings.vis_encode_type
+        missing = assign_weights(weights, stored.arrays)
+        if encoder in ENCODERS and (
+            missing or any(name.startswith("camera") for name in stored.arrays.keys() - weights.keys())
+        ):
+            raise UserError(
+                f"{path} was trained with an encoder {encoder} whose layers differ from this one's."
+            )
+        if missing:
             raise DamagedFile(f"{path} lacks the weights {missing[0]}.")
 
 
 def _as_json(value: Any) -> Any:
     return [_as_json(item) for item in value] if isinstance(value, list | tuple) else value
-
-
-def assign_weights(weights: Mapping[str, tf.Variable], arrays: Mapping[str, np.ndarray]) -> list[str]:
-    """Returns the names of the weights that have no array of their shape, and stay as they were."""
-    missing = [
-        name for name, weight in weights.items() if name not in arrays or arrays[name].shape != weight.shape
-    ]
-    for name in weights.keys() - missing:
-        weights[name].assign(arrays[name])
-    return missing

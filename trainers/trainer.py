@@ -1,72 +1,173 @@
-"""What every trainer has: a policy, statistics, and checkpoints."""
+"""What every trainer has: a policy and its optimiser, schedules, statistics, callbacks and checkpoints."""
 
 import logging
 import math
+import time
 from abc import ABC, abstractmethod
 from collections import defaultdict, deque
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from itertools import compress
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from mlagents_wrapper.brain import BrainInfo, BrainParameters
 from trainers.data.buffer import Buffer
 from trainers.data.minibatches import DemoBatches
+from trainers.data.rollout import transitions
 from trainers.demonstrations import demo_to_buffer
-from trainers.policy import Policy, assign_weights
+from trainers.extensions import CALLBACKS
+from trainers.networks.auxiliary import AuxiliaryLosses
+from trainers.networks.distributions import Distribution
+from trainers.networks.layers import Batch, Weights, as_arrays, assign_weights
+from trainers.policy import Policy
 from trainers.runtime.backend import tf
-from trainers.runtime.model_file import (
-    MODEL_NAME,
-    DamagedFile,
-    Stored,
-    checkpoints_in,
-    model_file,
-    read_stored,
-    write_stored,
-)
+from trainers.runtime.callbacks import Callback
+from trainers.runtime.checkpoints import add_checkpoint, read_newest
+from trainers.runtime.compiled import compiled
+from trainers.runtime.model_file import Stored, model_file, read_stored, write_stored
 from trainers.runtime.optimizer import Adam
 from trainers.runtime.summaries import Summaries
 from trainers.settings import TrainerSettings, parse_for_brain
 
 log = logging.getLogger("minerl_agent")
 Parameters = TrainerSettings | Mapping[str, Any]
+Loss = Callable[[Distribution, Batch], tuple[tf.Tensor, dict[str, tf.Tensor]]]
+"""Returns the value to minimise, and statistics by TensorBoard tag."""
+_LEAST_RATE = 0.01  # of the first, so that the last updates still count
 
 
 class Trainer(ABC):
-    _KIND: str
+    KIND = ""
+    """What checkpoints call it. A trainer resumes only from its own kind. By default, `settings.trainer`."""
 
     def __init__(
-        self, brain: BrainParameters, trainer_parameters: Parameters, training: bool, seed: int, run_id: str,
-        reward_buff_cap: int = 100,
+        self, brain: BrainParameters, trainer_parameters: Parameters, training: bool = True,
+        load: bool = False, seed: int = 0, run_id: str = "run",
     ) -> None:  # fmt: skip
-        self._settings = settings = parse_for_brain(trainer_parameters, brain)
-        self._training = training
-        self._rng = np.random.default_rng([seed, 1])
-        self._model_path = settings.model_path or Path("models", str(run_id))
-        self.policy = Policy(brain, settings.network, seed, settings.precision)
-        self._network = self.policy._network
-        self._optimizer = Adam(self._network.weights, settings.max_gradient_norm)
-        self._sequence_length = settings.trained_sequence_length
+        self.settings = settings = parse_for_brain(trainer_parameters, brain)
+        self.training = training
+        self.policy = Policy(brain, settings.network, seed, settings.optimization.precision)
+        self.rng = np.random.default_rng([seed, 1])
         self.step = 0
-        """Gradient steps for cloning; decisions for PPO."""
-        self._time_used = 0.0
-        """The share of its time that a run with a deadline has spent. Schedules keep up with it."""
+        """Gradient steps for cloning; decisions for a trainer that plays."""
+        self.time_used = 0.0
+        """The fraction of its time that a run with a deadline has spent. Schedules keep up with it."""
+        self.stop_training = False
+        self.callbacks: list[Callback] = list(CALLBACKS)
         self.stats: defaultdict[str, list[float]] = defaultdict(list)
         """The values of each TensorBoard tag since the last summary."""
-        self.reward_buffer: deque[float] = deque(maxlen=reward_buff_cap)
+        self.reward_buffer: deque[float] = deque(maxlen=100)
         """The latest episodes' total rewards, newest first."""
-        self._episodes: defaultdict[Hashable, list[float]] = defaultdict(lambda: [0.0, 0])
-        self._summarised = 0
+        self._kind = self.KIND or settings.trainer
+        self._model_path = settings.output.model_path or Path("models", str(run_id))
+        self._summaries = settings.output.summary_path and Summaries(settings.output.summary_path)
+        self._update_stats: defaultdict[str, list[float]] = defaultdict(list)
         self._not_finite: set[str] = set()
-        self._summaries = settings.summary_path and Summaries(settings.summary_path)
+        self._episodes: defaultdict[Hashable, list[float]] = defaultdict(lambda: [0.0, 0])
+        self._demonstrations: dict[str, Buffer] = {}
+
+        self._auxiliary = AuxiliaryLosses(
+            settings.optimization.auxiliary_losses, self.policy.network, self.rng
+        )
+        self._weights = self.policy.network.named_weights | self._auxiliary.weights
+        self._checkpointed: Weights = {}
+        self._start = self._load_first_weights(load)
+        self._resumed = bool(
+            load and self._start and self._start.header["about"].get("trainer") == self._kind
+        )
+        if self._start and self._resumed:
+            self._resume(self._start)
+        self._summarised, self._last_update = self.step, (self.step, time.monotonic())
+        self._optimizer = self._new_optimizer("optimizer")
+
+    @classmethod
+    def for_run(
+        cls, brain: BrainParameters, settings: TrainerSettings, load: bool, seed: int,
+        demonstrations: Mapping[str, Buffer],
+    ) -> Self:  # fmt: skip
+        """As the commands make it. `demonstrations` are those that they have loaded, by `demo_path`."""
+        return cls(brain, settings, load=load, seed=seed)
+
+    # Learning
 
     @abstractmethod
     def is_ready_update(self) -> bool: ...
 
     @abstractmethod
-    def update_policy(self) -> None: ...
+    def learn(self) -> None:
+        """The body of `update_policy`."""
+
+    def update_policy(self) -> None:
+        self._update_stats.clear()
+        self.learn()
+        (step, then), now = self._last_update, time.monotonic()
+        self._last_update = self.step, now
+        self.record({"Performance/Steps per Second": (self.step - step) / (now - then)})
+        for callback in self.callbacks:
+            callback.on_update(self, _means(self._update_stats))
+        frequency = self.settings.output.summary_freq
+        if self.step // frequency > self._summarised // frequency:
+            self.write_summary()
+
+    def gradient_step(self, loss: Loss, optimizer: Adam | None = None) -> Callable[..., None]:
+        """Compiles `loss` into a function of a batch that takes one step on it, auxiliary losses included."""
+        network, adam = self.policy.network, optimizer or self._optimizer
+
+        def graph(batch: Batch) -> dict[str, tf.Tensor]:
+            with tf.GradientTape() as tape:
+                output = network(batch, training=True)
+                objective, terms = loss(output.distribution, batch)
+                auxiliary, auxiliary_terms = self._auxiliary(output.features, batch)
+                objective += auxiliary + sum(network.losses)
+            norm = adam.step(tape.gradient(objective, adam.trained), batch["rate"], objective)
+            return terms | auxiliary_terms | ({} if optimizer else {"Policy/Gradient Norm": norm})
+
+        run = compiled(graph)
+
+        def step(batch: Mapping[str, Any], rate: np.float32 | None = None) -> None:
+            rate = self.learning_rate() if rate is None else rate
+            self.record(run({**batch, "rate": rate}) | ({} if optimizer else {"Policy/Learning Rate": rate}))
+
+        return step
+
+    def _new_optimizer(self, name: str, weights: Weights | None = None) -> Adam:
+        optimizer = Adam(weights or self._weights, self.settings.optimization.max_gradient_norm)
+        self.keep_in_checkpoints(name, optimizer.state())
+        return optimizer
+
+    def progress(self, step: int | None = None) -> float:
+        """From 0 to 1, by steps or by the clock, whichever is further."""
+        by_steps = (self.step if step is None else step) / max(self.settings.optimization.max_steps, 1)
+        return min(max(by_steps, self.time_used), 1.0)
+
+    def learning_rate(self, progress: float | None = None, first: float | None = None) -> np.float32:
+        settings = self.settings.optimization
+        decay = (self.progress() if progress is None else progress) * (
+            settings.learning_rate_schedule == "linear"
+        )
+        return np.float32((first or settings.learning_rate) * max(1 - decay, _LEAST_RATE))
+
+    # Demonstrations
+
+    def read_demonstrations(self, path: str | Path) -> Buffer:
+        if str(path) not in self._demonstrations:
+            length, chosen = self.settings.trained_sequence_length, self.settings.imitation.demonstrations
+            _, buffer = demo_to_buffer(path, length, self.policy.brain, demonstrations=chosen)
+            self._demonstrations[str(path)] = buffer
+        return self._demonstrations[str(path)]
+
+    def demo_batches(self, buffer: Buffer) -> DemoBatches:
+        return DemoBatches(buffer, self.policy.brain, self.policy.network.layout | self._auxiliary.layout)
+
+    def sample(
+        self, demos: DemoBatches, batch_size: int, entries: np.ndarray | None = None, skip: int = 0
+    ) -> Iterator[dict[str, np.ndarray]]:
+        entries, settings = np.arange(demos.entries) if entries is None else entries, self.settings.imitation
+        return demos.shuffled(entries, batch_size, self.rng, settings.stage_balance, settings.mirror, skip)
+
+    # Episodes
 
     def add_experiences(self, curr_info: BrainInfo, next_info: BrainInfo, take_action_outputs: Any) -> None:
         if next_info.episode_start is not None:
@@ -80,14 +181,18 @@ class Trainer(ABC):
     def process_experiences(self, current_info: BrainInfo, next_info: BrainInfo) -> None:
         for row, agent in enumerate(next_info.agents):
             if next_info.local_done[row] and agent in self._episodes:
-                reward, length = self._episodes.pop(agent)
-                self.reward_buffer.appendleft(reward)
-                self.stats["Environment/Cumulative Reward"].append(reward)
-                self.stats["Environment/Episode Length"].append(length)
+                score, steps = self._episodes.pop(agent)
+                self.reward_buffer.appendleft(score)
+                self.stats["Environment/Cumulative Reward"].append(score)
+                self.stats["Environment/Episode Length"].append(steps)
+                self.stats["Environment/Truncated Episodes"].append(float(next_info.max_reached[row]))
+                for callback in self.callbacks:
+                    callback.on_episode(self, score, int(steps))
 
     def end_episode(self) -> None:
         """Call this when the envs are reset in the middle of their episodes."""
-        self.policy._memories.clear()
+        self.policy.reset_memories()
+        self._last_update = self.step, time.monotonic()
         for agent in list(self._episodes):
             self._abandon(agent)
 
@@ -95,129 +200,77 @@ class Trainer(ABC):
         """The agent's episode, if it has one, was broken off by a reset or a crash."""
         self._episodes.pop(agent, None)
 
-    @property
-    def _progress(self) -> float:
-        return self._progress_at(self.step)
+    # Statistics
 
-    def _progress_at(self, step: int) -> float:
-        return min(max(step / max(self._settings.max_steps, 1), self._time_used), 1.0)
-
-    def _scheduled(self, learning_rate: float, progress: float | None = None) -> np.float32:
-        decays = self._settings.learning_rate_schedule == "linear"
-        return np.float32(
-            learning_rate * max(1 - (self._progress if progress is None else progress) * decays, 0.01)
-        )
-
-    def _read_demonstrations(self, path: str | Path) -> Buffer:
-        chosen = self._settings.demonstrations
-        return demo_to_buffer(path, self._sequence_length, self.policy.brain, demonstrations=chosen)[1]
-
-    def _shuffled(
-        self, demos: DemoBatches, entries: np.ndarray, batch_size: int, skip: int = 0
-    ) -> Iterator[dict[str, np.ndarray]]:
-        return demos.shuffled(
-            entries, batch_size, self._rng, self._settings.stage_balance, self._settings.mirror, skip
-        )
-
-    def _record(self, values: Mapping[str, Any]) -> None:
+    def record(self, values: Mapping[str, Any]) -> None:
+        """Add a value to each TensorBoard tag."""
         for tag, value in values.items():
             if math.isfinite(value):
                 self.stats[tag].append(float(value))
+                self._update_stats[tag].append(float(value))
             elif tag not in self._not_finite:
                 self._not_finite.add(tag)
                 log.warning("%s is not finite at step %d. Such updates are left out.", tag, self.step)
-
-    @property
-    def _summary_due(self) -> bool:
-        return self.step // self._settings.summary_freq > self._summarised // self._settings.summary_freq
 
     def write_summary(self) -> None:
         """Write each statistic's mean to TensorBoard and metrics.jsonl, if there is a summary_path."""
         self._summarised = self.step
         if self._summaries:
-            means = {tag: float(np.mean(values)) for tag, values in self.stats.items() if values}
+            self._summaries.write_means(self.step, _means(self.stats))
             self.stats.clear()
-            self._summaries.write_means(self.step, means)
 
-    def _write_videos(self, videos: list[np.ndarray]) -> None:
+    def write_videos(self, videos: list[np.ndarray]) -> None:
         if self._summaries:
             self._summaries.write_videos(self.step, videos)
 
-    def _state(self) -> dict[str, Mapping[str, tf.Variable]]:
-        """The groups of variables that a checkpoint holds beside the policy's."""
-        return {"optimizer": self._optimizer.state}
+    # Checkpoints
 
-    def _flat_state(self) -> dict[str, tf.Variable]:
-        return {
-            f"{group}:{name}": v
-            for group, variables in self._state().items()
-            for name, v in variables.items()
-        }
+    def keep_in_checkpoints(self, name: str, variables: Weights | Sequence[Any]) -> None:
+        """Save these Keras variables with each checkpoint. In a resumed run, they are restored now.
+
+        Those that the checkpoint lacks, such as a new reward signal's, stay as they are.
+        """
+        items = variables.items() if isinstance(variables, Mapping) else enumerate(variables)
+        named = {f"{name}:{key}": variable for key, variable in items}
+        self._checkpointed |= named
+        if self._start and self._resumed:
+            assign_weights(named, self._start.arrays)
 
     def save_model(self) -> None:
         """Write model.npz, which is all that acting needs, and a checkpoint that training can go on from."""
-        self.policy.about |= {"trainer": self._KIND, "step": self.step}
-        arrays = {
-            name: variable.numpy() for name, variable in (self._network.weights | self._flat_state()).items()
-        }
-        earlier = checkpoints_in(self._model_path)
-        number = int(earlier[0].stem) + 1 if earlier else 1
-        header = self.policy._header() | {"random": [rng.bit_generator.state for rng in self._generators]}
-        write_stored(self._model_path / "checkpoints" / f"{number:08}.npz", header, arrays)
-        self.policy.save(self._model_path)
-        for old in earlier[self._settings.keep_checkpoints - 1 :]:
-            old.unlink()
+        self.policy.about |= {"trainer": self._kind, "step": self.step}
+        header, weights = self.policy.header(), as_arrays(self._weights)
+        random = {"random": [rng.bit_generator.state for rng in self._generators]}
+        everything = weights | as_arrays(self._checkpointed)
+        add_checkpoint(self._model_path, header | random, everything, self.settings.output.keep_checkpoints)
+        write_stored(model_file(self._model_path), header, weights)
 
     @property
     def _generators(self) -> list[np.random.Generator]:
         """Those whose states a checkpoint holds."""
-        return [self._rng, self.policy._rng]
+        return [self.rng, self.policy.rng]
 
-    def _starting_point(self, load: bool) -> Stored | None:
-        """Give the policy its first weights: with `load` the newest that can be read, else init_path's."""
-        if not load and self._settings.init_path is None:
-            return None
+    def _load_first_weights(self, load: bool) -> Stored | None:
+        """With `load`, the newest checkpoint's. Otherwise those at init_path, if there is one."""
         if load:
-            paths = [*checkpoints_in(self._model_path), self._model_path / MODEL_NAME]
+            stored, path = read_newest(self._model_path)
+        elif self.settings.init_path:
+            stored = read_stored(path := model_file(self.settings.init_path))
         else:
-            paths = [model_file(self._settings.init_path or "")]
-        for path in paths:
-            try:
-                stored = read_stored(path)
-                break
-            except DamagedFile as error:
-                if path == paths[-1]:
-                    raise
-                log.warning("%s Trying the one before it.", error)
-        self.policy._take_weights(stored, path)
+            return None
+        self.policy.load_weights(stored, path)
+        assign_weights(self._auxiliary.weights, stored.arrays)
         return stored
 
-    def _start(self, load: bool) -> bool:
-        """Take any first weights, and resume if they are this trainer's own. Returns whether it is new."""
-        stored = self._starting_point(load)
-        if stored and self._resumes(stored, load):
-            self._resume(stored)
-        return stored is None
-
-    def _resumes(self, stored: Stored, load: bool) -> bool:
-        return load and stored.header["about"].get("trainer") == self._KIND
-
     def _resume(self, stored: Stored) -> None:
-        """Parts that the checkpoint lacks, such as a new reward signal's, start afresh."""
-        assign_weights(self._flat_state(), stored.arrays)
         self.policy.about = stored.header["about"]
-        self.step = self._summarised = self.policy.about["step"]
+        self.step = self.policy.about["step"]
         states = stored.header.get("random")
-        for index, rng in enumerate(self._generators):  # where none was stored, at least do not repeat
+        for index, rng in enumerate(self._generators):  # an older checkpoint has none; avoid repeating draws
             rng.bit_generator.state = (
                 states[index] if states else np.random.PCG64([self.step, rng.integers(2**31)]).state
             )
 
 
-def transitions(current: BrainInfo, following: BrainInfo) -> Iterator[tuple[Hashable, int, int]]:
-    """Each agent that acted, with its row in both. After an ending, a step is only a reset."""
-    rows = {agent: row for row, agent in enumerate(current.agents) if not current.local_done[row]}
-    starts = following.episode_start
-    for row, agent in enumerate(following.agents):
-        if agent in rows and (starts is None or not starts[row]):
-            yield agent, rows[agent], row
+def _means(values: Mapping[str, list[float]]) -> dict[str, float]:
+    return {tag: float(np.mean(each)) for tag, each in values.items() if each}

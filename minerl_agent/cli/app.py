@@ -55,7 +55,15 @@ def _shared_flags(
         int | None, typer.Option(help="The run's seed, and the first test world.", metavar="N")
     ] = None,
     json: Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")] = False,
+    plugins: Annotated[
+        list[str] | None,
+        typer.Option("--plugin", help="Import your own extensions; repeatable.", metavar="FILE_OR_MODULE"),
+    ] = None,
 ) -> Flags:
+    for plugin in plugins or ():
+        from minerl_agent.cli.plugins import load_plugin  # it loads numpy, which --help does not need
+
+        load_plugin(plugin)
     return Flags(config, tuple(assignments or ()), env, backend, data_root, train_dir, seed, json=json)
 
 
@@ -210,5 +218,6 @@ def serve(
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    """Runs `minerl-agent` with these arguments, and exits."""
     with mistakes_as_messages():
         app(arguments, prog_name="minerl-agent")

@@ -32,10 +32,10 @@ _STEPS_WORTH_WORKERS = 200_000
 def list_streams(flags: Flags, path: Path | None) -> dict[str, Any]:
     streams = _streams(flags, path)
     preset = "quick" if all(stream.simulated for stream in streams) else "diamond"
-    mixed = {mixed.env: mixed for mixed in load_settings(flags, preset).demonstrations.mix}
+    mixed = {mixed.env: mixed for mixed in load_settings(flags, preset).imitation.demonstrations.mix}
     rows = []
     for env_id, group in groupby(streams, lambda stream: str(stream.env_id)):
-        chosen = load_settings(flags, preset, None if env_id in mixed else env_id).demonstrations
+        chosen = load_settings(flags, preset, None if env_id in mixed else env_id).imitation.demonstrations
         curation = mixed.get(env_id) or chosen
         rows += _audited(curate(group, curation), curation, chosen.repair_labels)
     return {"streams": rows}
@@ -65,7 +65,7 @@ def preview_stream(flags: Flags, path: Path | None, name: str, output: Path | No
     output = output or Path()
     output = output / f"{stream.name}.mp4" if output.is_dir() else output
     settings = load_settings(flags, "diamond", stream.env_id)
-    write_preview(stream, settings.wrapper, settings.demonstrations.repair_labels, output)
+    write_preview(stream, settings.wrapper, settings.imitation.demonstrations.repair_labels, output)
     return {"preview": str(output)}
 
 

@@ -42,8 +42,10 @@ def setup_for_training(flags: Flags) -> Setup:
     if backend == "gymnasium":
         _announce(settings, backend)
         return Setup(settings, backend)
-    names_files = bool(settings.demo_path and demo_files(expanded(settings.demo_path)))
-    data_root = data_root if names_files else streams_root(settings, settings.demo_path) or data_root
+    names_files = bool(settings.imitation.demo_path and demo_files(expanded(settings.imitation.demo_path)))
+    data_root = (
+        data_root if names_files else streams_root(settings, settings.imitation.demo_path) or data_root
+    )
     if data_root is None and settings.backend != "sim":
         usual = default_data_root()
         data_root = usual if backend == "minerl" or holds_human_data(usual) else None
@@ -88,7 +90,7 @@ def _backend(settings: RunSettings, flags: Flags) -> Backend:
     if settings.backend == "sim":
         return "sim"
     obstacle = why_unavailable()
-    if obstacle is None or (settings.ray_address and settings.backend == "minerl"):  # the nodes have it
+    if obstacle is None or (settings.pool.ray_address and settings.backend == "minerl"):  # the nodes have it
         return "minerl"
     if settings.backend == "minerl" or _under_evaluator(flags):
         raise UserError(

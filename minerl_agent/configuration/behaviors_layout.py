@@ -84,6 +84,6 @@ def _signal(name: str, signal: Any, passed_over: list[str]) -> Any:
 def _refuse_mistyped(values: dict[str, Any], known: tuple[str, ...]) -> None:
     """The settings name other unknown keys, but cannot suggest one of this layout."""
     for key in map(brief, values):
-        meant = get_close_matches(key, [*known, *RunSettings.model_fields], 1, 0.8)
+        meant = get_close_matches(key, [*known, *RunSettings.fields_by_key()], 1, 0.8)
         if meant and meant[0] in known and meant[0] != key:
             raise UserError(f"unknown setting {key!r}; the nearest valid key is {meant[0]!r}.")

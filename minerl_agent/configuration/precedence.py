@@ -28,9 +28,9 @@ _VARIABLES = {
 }
 _PLACE_KEYS = ("env", "backend", "data_root", "train_dir")
 _FLAG_KEYS = (*_PLACE_KEYS, "seed", "episodes")
-_REQUIRED = [key for key, field in RunSettings.model_fields.items() if field.is_required()]
+_REQUIRED = [key for key, field in RunSettings.fields_by_key().items() if field.is_required()]
 _TEXT_KEYS = {
-    key for key, field in RunSettings.model_fields.items() if kinds_of(field.annotation) & {str, Path}
+    key for key, field in RunSettings.fields_by_key().items() if kinds_of(field.annotation) & {str, Path}
 }
 # A command loads its settings several times, always with the same flags.
 _SAID: WeakKeyDictionary[Flags, set[str]] = WeakKeyDictionary()

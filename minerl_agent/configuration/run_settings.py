@@ -7,6 +7,7 @@ from pydantic import Field
 
 from mlagents_wrapper.settings import Recovery, WrapperSettings
 from mlagents_wrapper.support.base_settings import (
+    Group,
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
@@ -14,6 +15,7 @@ from mlagents_wrapper.support.base_settings import (
     UserPath,
 )
 from mlagents_wrapper.tasks import DEFAULT_ENV, is_minerl
+from trainers.extensions import TRAINERS
 from trainers.settings import Schedule, TrainerSettings
 
 # Each use of worlds has its own range of seeds, so a test world was never seen in training or tuning.
@@ -21,8 +23,6 @@ TEST_WORLDS = 0
 RECORDING_WORLDS = 1_000_000_000
 VALIDATION_WORLDS = 2_000_000_000
 TRAINING_WORLDS = 3_000_000_000
-LEARNERS = {"ppo": "PPO", "mappo": "MAPPO", "online_bc": "DAgger"}
-"""What to call each trainer that learns by playing."""
 _RESET_TICKS = 5  # the evaluator counts about four
 _SHORT_EPISODE_TICKS = 500
 _FIRST_RESETS = 40
@@ -54,6 +54,16 @@ class Validation(Settings):
     rounds: PositiveInt = 1
 
 
+class PoolSettings(Group):
+    """The envs that play, and the workers that host them."""
+
+    num_envs: PositiveInt = 16
+    num_workers: NonNegativeInt | None = None
+    ray_address: str | None = None
+    stall_ticks: PositiveInt | None = None
+    recovery: Recovery = Field(default_factory=Recovery)
+
+
 class RunSettings(TrainerSettings):
     env: str = DEFAULT_ENV
     backend: Literal["auto", "minerl", "sim"] = "auto"
@@ -61,15 +71,11 @@ class RunSettings(TrainerSettings):
     train_dir: UserPath = Path("train")
     seed: Annotated[NonNegativeInt, Field(lt=RECORDING_WORLDS // 2)] = 0
     episodes: PositiveInt = 5
-    num_envs: PositiveInt = 16
-    num_workers: NonNegativeInt | None = None
-    ray_address: str | None = None
     checkpoint_seconds: PositiveFloat = 60
-    stall_ticks: PositiveInt | None = None
+    pool: PoolSettings
     wrapper: WrapperSettings = Field(default_factory=WrapperSettings)
     cloning: Cloning | None = None
     validation: Validation = Field(default_factory=Validation)
-    recovery: Recovery = Field(default_factory=Recovery)
     budget: Budget = Field(default_factory=Budget)
 
     @property
@@ -78,7 +84,9 @@ class RunSettings(TrainerSettings):
         limit = self.budget.max_ticks
         if not is_minerl(self.env):
             return limit
-        resets = _FIRST_RESETS + limit // min(self.stall_ticks or _SHORT_EPISODE_TICKS, _SHORT_EPISODE_TICKS)
+        resets = _FIRST_RESETS + limit // min(
+            self.pool.stall_ticks or _SHORT_EPISODE_TICKS, _SHORT_EPISODE_TICKS
+        )
         return limit - min(resets * _RESET_TICKS, limit // 5)
 
     @property
@@ -86,21 +94,31 @@ class RunSettings(TrainerSettings):
         return self.trainer == "offline_bc" or self.cloning is not None
 
     @property
+    def cloning_steps(self) -> int:
+        return (self.cloning or self.optimization).max_steps
+
+    @property
+    def playing_steps(self) -> int:
+        return 0 if self.trainer == "offline_bc" else self.optimization.max_steps
+
+    @property
     def online_stage(self) -> str:
         """The folder, in the run's, of the stage that learns by playing."""
-        return "online_bc" if self.trainer == "online_bc" else "ppo"
+        return "ppo" if self.trainer == "offline_bc" else TRAINERS[self.trainer].stage
 
     @property
     def cloned_path(self) -> str:
-        return str(self.demo_path or self.env)
+        return str(self.imitation.demo_path or self.env)
 
     @property
     def online_demo_paths(self) -> list[str]:
         """The demonstrations that the trainer reads while it plays."""
         if self.trainer == "online_bc":
-            return [self.cloned_path] if self.demo_path or self.clones else []
-        paths = [str(part.demo_path) for part in (self.reward_signals.gail, self.pretraining) if part]
+            return [self.cloned_path] if self.imitation.demo_path or self.clones else []
+        parts = (*self.ppo.active_signals.values(), self.ppo.pretraining)
+        paths = [str(path) for part in parts if (path := getattr(part, "demo_path", None))]
         return paths if self.trainer != "offline_bc" else []
 
     def for_trainer(self, **changes: Any) -> TrainerSettings:
-        return TrainerSettings(**{key: getattr(self, key) for key in TrainerSettings.model_fields} | changes)
+        values = self.by_key() | changes
+        return TrainerSettings.parse({key: values[key] for key in TrainerSettings.fields_by_key()})

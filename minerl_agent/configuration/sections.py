@@ -8,14 +8,15 @@ from typing import Any, NamedTuple
 from minerl_agent.configuration.behaviors_layout import ENGINE_SECTIONS, flattened, mapping
 from minerl_agent.configuration.run_settings import RunSettings
 from minerl_agent.configuration.yaml_text import overlaid, parse_yaml
-from mlagents_wrapper.support.base_settings import brief, expanded
+from mlagents_wrapper.support.base_settings import brief, expanded, listed
 from mlagents_wrapper.support.errors import UserError
 from mlagents_wrapper.tasks import DEFAULT_ENV, TASKS
 
 MAX_CONFIG_BYTES = 1 << 20
+_MOST_EXTENDED = 10
 _PACKAGE = Path(__file__).parents[1]
 _PRESETS = _PACKAGE / "presets" if (_PACKAGE / "presets").is_dir() else _PACKAGE.parent / "config"
-_KEYS = {*RunSettings.model_fields, "behavioral_cloning"}
+_KEYS = {*RunSettings.fields_by_key(), "behavioral_cloning"}
 _BEHAVIORS_LAYOUT = ("behaviors", "default_settings")
 
 
@@ -42,17 +43,44 @@ def find_config(name: str) -> Path:
     return path
 
 
-def read_config(path: Path, env_id: str | None) -> Config:
+def read_config(path: Path, env_id: str | None, extended_by: tuple[Path, ...] = ()) -> Config:
+    """A file with `extends` is merged, key by key, into the preset or file that it names."""
+    if path.resolve() in extended_by:
+        raise UserError(f"{path} extends itself, through {listed([each.name for each in extended_by])}.")
+    if len(extended_by) > _MOST_EXTENDED:
+        raise UserError(f"{extended_by[0]} extends a chain of over {_MOST_EXTENDED} files.")
+    config, name = _read_file(path, env_id)
+    if name is None:
+        return config
+    try:
+        base_path = find_config(name if is_preset(name) else str(path.parent / expanded(name)))
+    except UserError as error:
+        raise UserError(f"{path} extends {brief(name)!r}. {error}") from None
+    base = read_config(
+        base_path, env_id or (config.env if "env" in config.values else None), (*extended_by, path.resolve())
+    )
+    config, _ = _read_file(path, base.env)
+    return config._replace(
+        values=overlaid(base.values, config.values), warnings=base.warnings + config.warnings
+    )
+
+
+def _read_file(path: Path, env_id: str | None) -> tuple[Config, str | None]:
+    """Its own values, and what it extends."""
     repeats: list[str] = []
     document = parse_yaml(path.read_bytes(), str(path), repeats.append)
     if not isinstance(document, dict):
         raise UserError(f"{path} should hold `key: value` lines, as the presets in config/ do.")
+    base = document.pop("extends", None)
     read = _read_behaviors if any(name in document for name in _BEHAVIORS_LAYOUT) else _read_sections
     try:
         config = read(mapping(document, path), env_id)
     except UserError as error:
         raise UserError(f"{path}: {error}") from None
-    return config._replace(warnings=repeats + [f"{path}: {warning}" for warning in config.warnings])
+    if "extends" in config.values:
+        raise UserError(f"{path}: `extends` applies to the whole file, so put it on an unindented line.")
+    warnings = repeats + [f"{path}: {warning}" for warning in config.warnings]
+    return config._replace(warnings=warnings), None if base is None else str(base)
 
 
 def _read_sections(document: dict[str, Any], env_id: str | None) -> Config:

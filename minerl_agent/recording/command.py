@@ -32,7 +32,8 @@ from mlagents_wrapper.support.progress import progress_bar
 from mlagents_wrapper.tasks import is_minerl
 from mlagents_wrapper.workers.env_group import is_multi_agent
 from mlagents_wrapper.workers.parallel import ordered_map
-from trainers.runtime.model_file import fingerprint, model_file, read_stored
+from trainers.extensions import ENCODERS
+from trainers.runtime.model_file import fingerprint, model_file, read_stored, require_its_encoder
 
 log = logging.getLogger("minerl_agent")
 _WRITERS = {
@@ -40,7 +41,7 @@ _WRITERS = {
     **dict.fromkeys(PICKLE_SUFFIXES, write_rollouts),
     **dict.fromkeys(hdf5.SUFFIXES, hdf5.write_hdf5),
 }
-_MOST_WORLDS_IN_VAIN = 100
+_MOST_UNUSABLE_IN_A_ROW = 100
 _SPARE_WORLDS = 10_000  # for a file; a spare stream would be left on disk
 
 
@@ -84,7 +85,9 @@ def _is_model(player: str) -> bool:
 def _brain_of(model: str) -> BrainParameters:
     if not model_file(model).is_file():
         raise UserError(f"There is no model at {model}. A player is {TEACHER}, {RANDOM} or a model's path.")
-    return read_stored(model_file(model)).brain
+    stored = read_stored(path := model_file(model))
+    require_its_encoder(stored, path)
+    return stored.brain
 
 
 def _require_style(asked: RecordFlags) -> None:
@@ -138,25 +141,27 @@ def _usable(
 
     Workers are started for as many worlds as are still needed, and `spare` more.
     """
-    worlds, kept, passed_over, in_vain = count(RECORDING_WORLDS + settings.seed), 0, 0, 0
-    workers = usual_workers() if settings.num_workers is None else settings.num_workers
+    worlds, kept, passed_over, unusable_in_a_row = count(RECORDING_WORLDS + settings.seed), 0, 0, 0
+    workers = usual_workers() if settings.pool.num_workers is None else settings.pool.num_workers
+    if ENCODERS and any(map(_is_model, (spec.player, spec.burn_in_player))):
+        workers = 0  # only this process has the user's encoders
     with progress_bar("Recording", settings.episodes) as show:
         while kept < settings.episodes:
             wanted = list(islice(worlds, settings.episodes - kept + spare))
             with closing(ordered_map(function, list(map(job, wanted)), workers)) as results:
                 for result, world in zip(results, wanted, strict=True):
                     if result is None:
-                        passed_over, in_vain = passed_over + 1, in_vain + 1
+                        passed_over, unusable_in_a_row = passed_over + 1, unusable_in_a_row + 1
                     else:
                         yield world, result
-                        kept, in_vain = kept + 1, 0
+                        kept, unusable_in_a_row = kept + 1, 0
                     show(kept)
                     if kept == settings.episodes:
                         break
-                    if in_vain > _MOST_WORLDS_IN_VAIN + len(spec.known_starts):
+                    if unusable_in_a_row > _MOST_UNUSABLE_IN_A_ROW + len(spec.known_starts):
                         raise UserError(
-                            f"{in_vain} episodes in a row ended too soon or began in a known start state. "
-                            "Shorten --length or --burn-in, or vary the starts with a longer burn-in."
+                            f"{unusable_in_a_row} episodes in a row ended too soon or began in a known start "
+                            "state. Shorten --length or --burn-in, or vary the starts with a longer burn-in."
                         )
     if passed_over:
         log.info("Passed over %d episodes that ended too soon or began in a known start state.", passed_over)
@@ -165,7 +170,7 @@ def _usable(
 def _to_file(path: Path, brain: BrainParameters, spec: EpisodeSpec, settings: RunSettings) -> dict[str, Any]:
     if (write := _WRITERS.get(path.suffix.lower())) is None:
         raise UserError(
-            f"The ending of --output chooses the format: {', '.join(_WRITERS)}. Got {path.name!r}."
+            f"The suffix of --output chooses the format: {', '.join(_WRITERS)}. Got {path.name!r}."
         )
     if path.exists():
         raise UserError(f"{path} exists, and a recording is never overwritten. Choose another name.")
@@ -197,7 +202,7 @@ def _to_streams(spec: EpisodeSpec, settings: RunSettings) -> dict[str, Any]:
     )
     streams = [stream for _, folder in folders for stream in find_streams(folder)]
     log.info("The recordings, which are simulated, are in %s.", root)
-    chosen = settings.demonstrations
+    chosen = settings.imitation.demonstrations
     return {
         "folder": str(root),
         "streams": [audit(each, chosen.repair_labels) for each in curate(streams, chosen)],

@@ -139,12 +139,14 @@ def record_stream(spec: EpisodeSpec, world: int, folder: Path) -> Path | None:
                 notes = recording.play_teacher()
             else:
                 recording.play_decisions()
-        episode, hands, cut = play_in(log, world, notes).recorded if notes else (log.episode(), log.hands, 0)
+        episode, hands, lead_in = (
+            play_in(log, world, notes).recorded if notes else (log.episode(), log.hands, 0)
+        )
         if len(episode.rewards) < (spec.length or 0) * spec.wrapper.frame_skip:
             raise _Unusable
         arrays = episode_arrays(episode, log.task, hands)
         write_arrays_and_metadata(
-            partial, folder.name, arrays, surplus + cut + len(episode.inventory),
+            partial, folder.name, arrays, surplus + lead_in + len(episode.inventory),
             success=reached_goal(log.task, episode.rewards, lambda: episode.inventory),
             simulated=True, world=world, start_state=recording.start_state,
             **({"style": spec.style} if spec.player == TEACHER else {}),

@@ -9,8 +9,8 @@ from mlagents_wrapper.encoding.ticks import Episode
 from mlagents_wrapper.tasks import Task
 
 _SMELT_TICKS = 200
-_WHOLE_STACK_CHANCE = 0.5
-_MISCOUNT_CHANCE = 0.04  # a tick in a menu
+_WHOLE_STACK_PROB = 0.5
+_MISCOUNT_PROB = 0.04  # a tick in a menu
 
 
 def _change(live: Episode, task: Task, item: str, tick: int) -> np.ndarray:
@@ -50,7 +50,7 @@ def without_furnace_loads(
                 inventory[inside & (shut | (rows >= (done if is_input else begun))), column] -= used[column]
                 fuels |= set() if is_input else {column}
             begun = done
-        if fuels and rng.random() < _WHOLE_STACK_CHANCE:  # what does not burn is taken back
+        if fuels and rng.random() < _WHOLE_STACK_PROB:  # what does not burn is taken back
             inside, column = (load < rows) & (rows <= takes[-1].ticks[-1]), min(fuels)
             inventory[inside & shut, column] -= max(inventory[inside, column].min(), 0)
     return inventory.clip(0)
@@ -59,7 +59,7 @@ def without_furnace_loads(
 def with_miscounts(inventory: np.ndarray, notes: Notes, rng: np.random.Generator) -> np.ndarray:
     """A stack on its way between the cursor and a slot is missed, or counted twice, for a few ticks."""
     counted, in_menu = inventory.copy(), notes.menu != ""
-    for row in np.flatnonzero(in_menu & (rng.random(len(in_menu)) < _MISCOUNT_CHANCE)):
+    for row in np.flatnonzero(in_menu & (rng.random(len(in_menu)) < _MISCOUNT_PROB)):
         if len(carried := np.flatnonzero(inventory[row])):
             column, rows = rng.choice(carried), slice(row, row + rng.integers(1, 4))
             moved = rng.integers(min(inventory[row, column], 64)) + 1

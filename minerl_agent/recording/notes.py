@@ -13,7 +13,7 @@ MENUS = {"craft": "inventory", "nearbyCraft": "crafting_table", "nearbySmelt": "
 STATIONS = ("crafting_table", "furnace")
 _ONE_CLICK = 10  # ticks between like commands
 _LOADED_BEFORE = 600  # ticks, at most
-_BLOCK_IN_HAND_CHANCE = 0.25
+_BLOCK_IN_HAND_PROB = 0.25
 
 
 class Notes(NamedTuple):
@@ -77,7 +77,7 @@ def guess_notes(live: Episode, task: Task, clicks: Sequence[Click], rng: np.rand
             notes.menu[load + 1] = "furnace"
             opens, last_take = max(ticks[-1] - 1, 1), ticks[-1]
         notes.menu[opens:closes] = MENUS[verb]
-        if verb != "craft" and rng.random() < _BLOCK_IN_HAND_CHANCE:
+        if verb != "craft" and rng.random() < _BLOCK_IN_HAND_PROB:
             carried = [
                 b for b in ("dirt", "cobblestone", "torch") if live.inventory[opens, task.items.index(b)]
             ]

@@ -1,4 +1,4 @@
-"""Who chooses a recording's decisions: a saved model, or chance."""
+"""Who chooses a recording's decisions: a saved model, or a random policy."""
 
 from collections.abc import Callable
 from functools import lru_cache
@@ -21,7 +21,7 @@ def make_player(name: str, env: Any, rng: np.random.Generator) -> Player:
     """`name` is RANDOM or a model's path."""
     if name != RANDOM:
         policy = _policy(name, model_file(name).stat().st_mtime_ns)
-        policy._memories.clear()
+        policy.reset_memories()
         return lambda info: policy.get_action(info, rng).action
     if not is_discrete(env.brain_parameters):
         env.env.action_space.seed(int(rng.integers(2**31)))
@@ -29,8 +29,8 @@ def make_player(name: str, env: Any, rng: np.random.Generator) -> Player:
     ends = np.cumsum(env.brain_parameters.vector_action_space_size)
 
     def choose(info: BrainInfo) -> np.ndarray:
-        lots = rng.random(ends[-1]) + (0 if info.action_masks is None else info.action_masks[0])
-        return np.array([branch.argmax() for branch in np.split(lots, ends[:-1])], np.int32)
+        scores = rng.random(ends[-1]) + (0 if info.action_masks is None else info.action_masks[0])
+        return np.array([branch.argmax() for branch in np.split(scores, ends[:-1])], np.int32)
 
     return choose
 

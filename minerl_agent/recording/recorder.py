@@ -13,16 +13,16 @@ from mlagents_wrapper.tasks import ITEM_ACTIONS, TOOLS, Task
 
 _BLOCKS = ITEM_ACTIONS["place"]
 _UNLABELLED_STICKS, _UNLABELLED_CRAFTS = 0.15, 0.03  # only the first is a reported figure
-_BLANK_CHANCE, _BLANK_AT_MENU_CHANCE = 0.0002, 0.05  # a tick; on opening or closing one
-_LEAST_CUT, _MOST_CUT = 26, 292  # as in the real streams
+_BLANK_PROB, _BLANK_AT_MENU_PROB = 0.0002, 0.05  # a tick; on opening or closing one
+_MIN_LEAD_IN, _MAX_LEAD_IN = 26, 292  # as in the real streams
 
 
 class Recorded(NamedTuple):
     episode: Episode
     hands: list[dict[str, Any]]
     """Each observation's `mainhand`, for `episode_arrays`. Empty where the task observes none."""
-    cut: int
-    """The opening ticks left out: row t here is live row `cut + t`, and `cut` frames lead the video in."""
+    lead_in: int
+    """The opening ticks left out: row t here is live row `lead_in + t`. The video keeps their frames."""
 
 
 def write_down(
@@ -64,10 +64,14 @@ def write_down(
 
     inventory, blank = with_miscounts(inventory, noted, rng), _blanks(noted, rng)
     inventory[blank], hand[blank] = 0, "air"
-    cut = _opening(live, rng)
-    actions = TickActions(live.actions.buttons[cut:], _measured(live.actions.camera)[cut:], items[cut:])
-    hands = list(map(_mainhand, hand[cut:].tolist())) if "equip" in task.item_actions else []
-    return Recorded(Episode(actions, rewards[cut:], inventory[cut:], live.compass[cut:]), hands, cut)
+    lead_in = _opening(live, rng)
+    actions = TickActions(
+        live.actions.buttons[lead_in:], _measured(live.actions.camera)[lead_in:], items[lead_in:]
+    )
+    hands = list(map(_mainhand, hand[lead_in:].tolist())) if "equip" in task.item_actions else []
+    return Recorded(
+        Episode(actions, rewards[lead_in:], inventory[lead_in:], live.compass[lead_in:]), hands, lead_in
+    )
 
 
 def _right_clicks(live: Episode, notes: Notes, hand: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -107,8 +111,8 @@ def _craft_labels(clicks: Sequence[Click], ticks: int, rng: np.random.Generator)
 
 
 def _blanks(notes: Notes, rng: np.random.Generator) -> np.ndarray:
-    chance = np.where(notes.menu != np.roll(notes.menu, 1), _BLANK_AT_MENU_CHANCE, _BLANK_CHANCE)
-    return rng.random(len(chance)) < chance
+    probability = np.where(notes.menu != np.roll(notes.menu, 1), _BLANK_AT_MENU_PROB, _BLANK_PROB)
+    return rng.random(len(probability)) < probability
 
 
 def _measured(camera: np.ndarray) -> np.ndarray:
@@ -123,7 +127,7 @@ def _measured(camera: np.ndarray) -> np.ndarray:
 def _opening(live: Episode, rng: np.random.Generator) -> int:
     """Never so long that it loses an item."""
     gains = np.flatnonzero((live.rewards >= 1) | np.diff(live.inventory, axis=0).any(axis=1))
-    return int(min(_LEAST_CUT + rng.lognormal(2.4, 1.1), _MOST_CUT, *gains[:1], len(live.rewards) - 1))
+    return int(min(_MIN_LEAD_IN + rng.lognormal(2.4, 1.1), _MAX_LEAD_IN, *gains[:1], len(live.rewards) - 1))
 
 
 def _mainhand(item: str) -> dict[str, Any]:

@@ -20,7 +20,7 @@ from mlagents_wrapper.tasks import get_task
 from mlagents_wrapper.workers.parallel import ordered_map
 
 _WORLDS = range(RECORDING_WORLDS, RECORDING_WORLDS + 5000)
-_MOST_WORLDS_IN_VAIN = 30
+_MOST_DROPPED_IN_A_ROW = 30
 
 
 def teacher_root(style: str = TIDY) -> Path:
@@ -40,7 +40,7 @@ def record_enough(
     env_id: str, curation: Curation, steps: int, stop: Callable[[], bool], workers: int | None = None
 ) -> Path:
     """Record world after world until curation keeps `steps`, or `stop()`. Earlier recordings are reused."""
-    root, kept, in_vain = teacher_root(), 0, 0
+    root, kept, dropped_in_a_row = teacher_root(), 0, 0
     curation = curation.model_copy(update={"streams": None, "max_total_steps": None})  # each is judged alone
     with (
         progress_bar("Recording the teacher", steps) as show,
@@ -48,9 +48,9 @@ def record_enough(
     ):
         for folder in folders:
             gained = sum(v.steps for v in curate(find_streams(folder), curation) if v.kept) if folder else 0
-            kept, in_vain = kept + gained, 0 if gained else in_vain + 1
+            kept, dropped_in_a_row = kept + gained, 0 if gained else dropped_in_a_row + 1
             show(min(kept, steps))
-            if kept > steps or in_vain > _MOST_WORLDS_IN_VAIN or (kept and stop()):
+            if kept > steps or dropped_in_a_row > _MOST_DROPPED_IN_A_ROW or (kept and stop()):
                 break
     return root
 

@@ -38,7 +38,7 @@ class TickLog:
         return result
 
     def _note(self) -> None:
-        observation = self._observation | self.world.belongings()
+        observation = self._observation | self.world.true_inventory()
         self._seen.append((read_inventory(observation, self.task), read_compass(observation, self.task)))
         if "equipped_items" in observation:
             self.hands.append(observation["equipped_items"]["mainhand"])

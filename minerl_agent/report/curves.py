@@ -9,11 +9,15 @@ from typing import Any
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
+from minerl_agent.train_folder import RunState
+from trainers.extensions import TrainerEntry
+
 Lines = dict[str, list[tuple[int, float]]]
 
 
-def learning_curves(run: Path, validations: list[dict[str, Any]], learner: str) -> dict[str, bytes]:
-    bc, online = _metrics(run / "bc"), _metrics(run / "ppo") or _metrics(run / "online_bc")
+def learning_curves(run: Path, state: RunState, trainer: TrainerEntry) -> dict[str, bytes]:
+    bc, online, learner = _metrics(run / "bc"), _metrics(run / trainer.stage), trainer.title
+    caveat = " (cut short)" if state.settings.get("stall_ticks") else ""
     charts = {
         "Cloning loss": (
             "gradient steps",
@@ -21,8 +25,8 @@ def learning_curves(run: Path, validations: list[dict[str, Any]], learner: str) 
         ),
         f"Score during {learner}": (
             "decisions",
-            _lines(online, {"training episodes": "Environment/Cumulative Reward"})
-            | _lines(validations, {"validation": "mean_score"}),
+            _lines(online, {f"training episodes{caveat}": "Environment/Cumulative Reward"})
+            | _lines(state.validations, {f"validation{caveat}": "mean_score"}),
         ),
         f"The policy during {learner}": (
             "decisions",

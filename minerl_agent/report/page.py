@@ -8,13 +8,13 @@ import jinja2
 import yaml
 
 from minerl_agent.configuration.backends import LABELS
-from minerl_agent.configuration.run_settings import LEARNERS
 from minerl_agent.report.curves import learning_curves
 from minerl_agent.report.held_out import held_out_streams, held_out_tables, never_chosen_warning
 from minerl_agent.scoring.result_file import interval, notable_episodes, stored_result
 from minerl_agent.train_folder import RunState, TrainFolder
 from mlagents_wrapper.support.files import atomic_write
 from mlagents_wrapper.support.replacing import begins_with, require_replaceable
+from trainers.extensions import trainer_entry
 from trainers.runtime.model_file import read_stored
 
 
@@ -30,8 +30,8 @@ def write_report(folder: TrainFolder, path: Path) -> None:
         for name, episode in (notable_episodes(result) if result else {}).items()
         if (video := folder.test / f"{name}.mp4").exists()
     }
-    learner = LEARNERS.get(state.settings["trainer"] if state else about.get("trainer"), "PPO")
-    curves = learning_curves(folder.run, state.validations, learner) if state else {}
+    entry = trainer_entry(state.settings["trainer"] if state else about.get("trainer", "ppo"))
+    learner, curves = entry.title, learning_curves(folder.run, state, entry) if state else {}
     templates = jinja2.Environment(loader=jinja2.PackageLoader(__package__, "."), autoescape=True)
     page = templates.get_template("page.html").render(
         env=header["brain"]["brain_name"],
@@ -57,7 +57,9 @@ def _columns(
     """The summaries to compare. The clone and the saved model played the same validation worlds."""
     by_step = {validation["step"]: validation for validation in state.validations} if state else {}
     # When the clone is the model, the last of PPO shows what was passed over.
-    improved = about.get("step") if about.get("trainer") in LEARNERS else max(by_step, default=0)
+    improved = (
+        about.get("step") if about.get("trainer", "offline_bc") != "offline_bc" else max(by_step, default=0)
+    )
     columns = {
         "The clone, on validation": by_step.get(0),
         f"{learner} at step {improved or 0:,}, on validation": by_step.get(improved) if improved else None,

@@ -1,6 +1,7 @@
 """Lower bounds on the memory that envs and their workers take."""
 
 from operator import attrgetter
+from types import SimpleNamespace
 
 from minerl_agent.configuration.backends import Backend, Setup
 from minerl_agent.configuration.run_settings import RunSettings
@@ -28,7 +29,7 @@ def require_room_to_record(settings: RunSettings, backend: Backend) -> None:
 
 
 def advise_lowering(settings: RunSettings, *keys: str) -> str:
-    named = [f"{key} ({attrgetter(key)(settings):,})" for key in keys]
+    named = [f"{key} ({attrgetter(key)(SimpleNamespace(**settings.by_key())):,})" for key in keys]
     return f"Lower {' or '.join(named)}."
 
 
@@ -39,7 +40,7 @@ def _episodes(settings: RunSettings) -> Need:
 
 
 def _workers(settings: RunSettings) -> int:
-    return usual_workers() if settings.num_workers is None else settings.num_workers
+    return usual_workers() if settings.pool.num_workers is None else settings.pool.num_workers
 
 
 def env_count(setup: Setup, envs: int) -> int:
@@ -51,7 +52,7 @@ def env_count(setup: Setup, envs: int) -> int:
 def env_needs(setup: Setup, brain: BrainParameters, envs: int) -> list[Need]:
     settings, envs = setup.settings, env_count(setup, envs)
     fix, observed = advise_lowering(settings, "num_envs"), sizes.observation_bytes(brain)
-    if settings.ray_address:  # they are on other machines
+    if settings.pool.ray_address:  # they are on other machines
         return [Need(envs * ENTRY_BYTES, "the envs", fix)]
     is_real = setup.backend == "minerl"
     workers = envs if is_real else min(_workers(settings), envs)

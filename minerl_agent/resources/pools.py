@@ -4,6 +4,8 @@ from collections.abc import Callable
 from contextlib import closing
 from typing import Any
 
+import loky
+
 from minerl_agent.configuration.backends import Setup
 from minerl_agent.resources.display import ensure_display
 from mlagents_wrapper.brain import BrainParameters
@@ -12,7 +14,7 @@ from mlagents_wrapper.settings import WrapperSettings
 from mlagents_wrapper.tasks import get_task, is_minerl
 from mlagents_wrapper.workers.env_group import EnvSpec, gymnasium_spec
 from mlagents_wrapper.workers.env_pool import EnvPool, Usage
-from mlagents_wrapper.workers.processes import InlineWorker, Worker, cpu_count
+from mlagents_wrapper.workers.processes import InlineWorker, Worker
 from mlagents_wrapper.wrapper import MineRLToMLAgentWrapper
 
 _FACTORIES = {"minerl": "mlagents_wrapper.envs.minerl_adapter:make", "sim": "minerl_sim:make"}
@@ -36,27 +38,29 @@ def _recipe(setup: Setup, wrapper: WrapperSettings) -> EnvSpec:
 
 
 def usual_workers() -> int:
-    return min(cpu_count(), 4)
+    return min(loky.cpu_count(), 4)
 
 
 def open_pool(setup: Setup, wrapper: WrapperSettings, envs: int, usage: Usage) -> EnvPool:
     """Each Minecraft instance gets its own worker, which spends its time waiting on the game."""
     settings = setup.settings
     start_worker: Callable[[], Any]
-    if settings.ray_address:
+    if settings.pool.ray_address:
         from mlagents_wrapper.workers.ray_worker import RayWorker, connect  # an extra, and slow to import
 
-        start_worker, workers = RayWorker, connect(settings.ray_address)
+        start_worker, workers = RayWorker, connect(settings.pool.ray_address)
     else:
         start_worker, workers = Worker, usual_workers()
     if setup.backend == "minerl":
         envs = workers = min(envs, settings.budget.max_instances)
-        if not settings.ray_address:
+        if not settings.pool.ray_address:
             envs = workers = min(envs, len(attached_ports()) or envs)
             ensure_display()
-    elif settings.num_workers == 0 and not settings.ray_address:
+    elif settings.pool.num_workers == 0 and not settings.pool.ray_address:
         start_worker, workers = InlineWorker, 1
     else:
-        workers = settings.num_workers or workers
+        workers = settings.pool.num_workers or workers
     patience = _PATIENCE_SECONDS[setup.backend]
-    return EnvPool(_recipe(setup, wrapper), envs, workers, settings.recovery, usage, patience, start_worker)
+    return EnvPool(
+        _recipe(setup, wrapper), envs, workers, settings.pool.recovery, usage, patience, start_worker
+    )

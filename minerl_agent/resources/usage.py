@@ -3,7 +3,7 @@
 from minerl_agent.train_folder import RunState, TrainFolder
 from mlagents_wrapper.workers.env_pool import Usage
 
-# A kill forfeits the unplayed part of one reservation.
+# Ticks are saved as spent a little ahead of play. A kill loses the unplayed part of that reservation.
 _RESERVATIONS_IN_A_BUDGET = 400
 _SMALLEST_RESERVATION = 50
 

@@ -22,7 +22,7 @@ from mlagents_wrapper.brain import require_same_spaces, settings_of
 from mlagents_wrapper.settings import WrapperSettings
 from mlagents_wrapper.support.errors import UserError
 from mlagents_wrapper.workers.env_group import StepResult
-from trainers.runtime.model_file import fingerprint, read_stored
+from trainers.runtime.model_file import fingerprint, read_stored, require_its_encoder
 
 if TYPE_CHECKING:
     from trainers.policy import Policy
@@ -33,17 +33,19 @@ log = logging.getLogger("minerl_agent")
 def evaluate_model(flags: Flags, video: bool = False) -> dict[str, Any]:
     """Never touches the data: the model holds all that it needs."""
     folder = TrainFolder(find_train_dir(flags))
-    (header, _, brain), played = read_stored(path := folder.model), fingerprint(path)
+    stored, played = read_stored(path := folder.model), fingerprint(path)
+    brain = stored.brain
+    require_its_encoder(stored, path)
     setup = setup_for_testing(flags, brain.brain_name)
     settings, wrapper = setup.settings, settings_of(brain)
     complaint = f"{path} was trained for {brain.brain_name}, whose spaces differ from {settings.env}'s"
     require_same_spaces(brain, describe_env(setup, wrapper)[0], complaint)
-    _warn_of_other_backend(header["about"], setup.backend)
+    _warn_of_other_backend(stored.header["about"], setup.backend)
     require_room_to_test(setup, brain, _envs(setup))
 
     from trainers.policy import Policy  # TensorFlow is slow to import
 
-    policy = Policy.load(path, precision=settings.precision)
+    policy = Policy.load(path, precision=settings.optimization.precision)
     if flags.evaluator:  # it takes nothing from the train folder
         return _test(setup, wrapper, policy, lambda _: None)
     with TemporaryDirectory() as scratch, closing(EpisodeVideos(Path(scratch))) as recorded:
@@ -59,7 +61,7 @@ def evaluate_model(flags: Flags, video: bool = False) -> dict[str, Any]:
 
 def _envs(setup: Setup) -> int:
     """The evaluator scores every instance that starts, and allows one."""
-    return 1 if setup.backend == "minerl" else min(setup.settings.episodes, 2 * setup.settings.num_envs)
+    return 1 if setup.backend == "minerl" else min(setup.settings.episodes, 2 * setup.settings.pool.num_envs)
 
 
 def _test(

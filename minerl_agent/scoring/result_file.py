@@ -20,11 +20,12 @@ _RESAMPLES = 2000
 
 def interval(scores: Sequence[float]) -> tuple[float, float]:
     """A 95% bootstrap interval of the mean. Scores are far from normal: one diamond pays 1,024."""
-    rng = np.random.default_rng(0)
-    low, high = np.percentile(
-        [rng.choice(scores, len(scores)).mean() for _ in range(_RESAMPLES)], [2.5, 97.5]
-    )
-    return float(low), float(high)
+    from scipy.stats import bootstrap  # slow to import
+
+    if len(scores) < 2:
+        return scores[0], scores[0]
+    found = bootstrap((scores,), np.mean, n_resamples=_RESAMPLES, batch=100, method="percentile", rng=0)
+    return float(found.confidence_interval.low), float(found.confidence_interval.high)
 
 
 def notable_episodes(result: dict[str, Any]) -> dict[str, dict[str, Any]]:

@@ -17,7 +17,7 @@ class EpisodeVideos:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._reels: dict[int, tuple[ExitStack, Callable[[np.ndarray], None]]] = {}
+        self._writers: dict[int, tuple[ExitStack, Callable[[np.ndarray], None]]] = {}
 
     def video_of(self, seed: int | None) -> Path:
         return self._folder / f"world-{seed}.mp4"
@@ -26,21 +26,21 @@ class EpisodeVideos:
         info = result.info
         if not info.visual_observations or info.episode_start is None:
             return
-        for env, rows in result.rows.items():  # of several agents, the first is filmed
+        for env, rows in result.rows.items():  # of several agents, the first is recorded
             unfinished = self._folder / f"env-{env}.mp4"
             if info.episode_start[rows.start]:
-                self._cut(env)  # an episode that a crash broke off
+                self._finish(env)  # an episode that a crash broke off
                 stack = ExitStack()
-                self._reels[env] = stack, stack.enter_context(video_writer(unfinished, _QUALITY))
-            self._reels[env][1](as_rgb(info.visual_observations[0][rows.start]))
+                self._writers[env] = stack, stack.enter_context(video_writer(unfinished, _QUALITY))
+            self._writers[env][1](as_rgb(info.visual_observations[0][rows.start]))
             if env in result.finished:
-                self._cut(env)
+                self._finish(env)
                 unfinished.rename(self.video_of(result.finished[env].seed))
 
-    def _cut(self, env: int) -> None:
-        if env in self._reels:
-            self._reels.pop(env)[0].close()
+    def _finish(self, env: int) -> None:
+        if env in self._writers:
+            self._writers.pop(env)[0].close()
 
     def close(self) -> None:
-        for env in list(self._reels):
-            self._cut(env)
+        for env in list(self._writers):
+            self._finish(env)

@@ -27,7 +27,7 @@ class Plan(NamedTuple):
 
 def make_plan(settings: RunSettings, plays: bool, episode_limit: int) -> Plan:
     """If the settings need more ticks than the budget has, every stage shrinks by the same share."""
-    online_steps = settings.max_steps if settings.trainer != "offline_bc" else 0
+    online_steps = settings.playing_steps
     episodes = settings.validation.episodes if online_steps else 0
     episode_ticks = episode_limit + settings.wrapper.frame_skip
     validations = settings.validation.rounds + settings.clones
@@ -40,16 +40,16 @@ def make_plan(settings: RunSettings, plays: bool, episode_limit: int) -> Plan:
     episodes = shrunk(episodes) * plays
     left = settings.usable_ticks - validations * episodes * episode_ticks
     played = min(online_steps, left // settings.wrapper.frame_skip) * plays
-    # The policy must get to learn, however few the steps.
+    # A shrunken run gets a smaller buffer too, so that it still makes a few updates.
     largest_buffer = shrunk(online_steps) // _FEWEST_UPDATES if share < 1 else online_steps
     return Plan(
         recorded_steps=shrunk(
-            settings.demonstrations.max_total_steps or _HUMAN_CURATED_STEPS, _FEWEST_RECORDED_STEPS
+            settings.imitation.demonstrations.max_total_steps or _HUMAN_CURATED_STEPS, _FEWEST_RECORDED_STEPS
         ),
-        cloning_steps=shrunk((settings.cloning or settings).max_steps, _FEWEST_CLONING_STEPS),
+        cloning_steps=shrunk(settings.cloning_steps, _FEWEST_CLONING_STEPS),
         online_steps=played,
-        warmup_steps=min(shrunk(settings.critic_warmup_steps), played // 2),
-        buffer_size=min(settings.buffer_size, max(largest_buffer, 1)),
+        warmup_steps=min(shrunk(settings.ppo.critic_warmup_steps), played // 2),
+        buffer_size=min(settings.optimization.buffer_size, max(largest_buffer, 1)),
         validation_episodes=episodes,
         validation_ticks=episodes * episode_ticks,
     )
@@ -57,7 +57,7 @@ def make_plan(settings: RunSettings, plays: bool, episode_limit: int) -> Plan:
 
 def require_training(settings: RunSettings, plan: Plan, plays: bool) -> None:
     """Or an untrained network would replace the model."""
-    asked = settings.max_steps if settings.trainer != "offline_bc" else 0
+    asked = settings.playing_steps
     if asked and (not settings.usable_ticks or (plays and not plan.online_steps)):
         raise UserError(
             f"budget.max_ticks is {settings.budget.max_ticks}, which leaves no decision to learn from. "

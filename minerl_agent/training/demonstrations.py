@@ -38,7 +38,7 @@ def check_demonstrations(setup: Setup, brain: BrainParameters) -> None:
 
 
 def _check_teacher(settings: RunSettings, brain: BrainParameters) -> None:
-    if (path := settings.brain_to_imitate) is None or not model_file(path).is_file():
+    if (path := settings.dagger.brain_to_imitate) is None or not model_file(path).is_file():
         found = f" There is none at {path}." if path else ""
         raise UserError(f"trainer online_bc needs brain_to_imitate, the path of a saved model.{found}")
     folder, model = TrainFolder(settings.train_dir.resolve()), model_file(path).resolve()
@@ -77,12 +77,12 @@ def _root(settings: RunSettings, setup: Setup, demo_path: str) -> Path | None:
 
 
 def _streams(run: Run, root: Path | None, deadline: Deadline) -> Demonstrations:
-    settings, state, chosen = run.settings, run.state, run.settings.demonstrations
+    settings, state, chosen = run.settings, run.state, run.settings.imitation.demonstrations
     if root is None:
         recording, steps, workers = (
             deadline.part(_RECORDING_TIME),
             run.plan.recorded_steps,
-            settings.num_workers,
+            settings.pool.num_workers,
         )
         for mixed in chosen.mix:
             record_enough(mixed.env, mixed, mixed.max_total_steps or steps, recording.passed, workers)

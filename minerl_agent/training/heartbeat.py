@@ -20,7 +20,7 @@ IDLE_SECONDS = 45.0  # a beat takes two resets on top, of about 20 s each
 
 
 @contextmanager
-def beating(run: Run, pool: EnvPool, first_beat: Deadline, under_evaluator: bool) -> Iterator[None]:
+def keeping_alive(run: Run, pool: EnvPool, first_beat: Deadline, under_evaluator: bool) -> Iterator[None]:
     """Starts one game, and keeps it playing while the caller leaves the pool alone."""
     idle = np.zeros((1, len(run.brain.vector_action_space_size)), np.int32)
     pool.heartbeat = Heartbeat(IDLE_SECONDS, idle, TRAINING_WORLDS, run.settings.usable_ticks)

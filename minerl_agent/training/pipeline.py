@@ -14,7 +14,7 @@ from minerl_agent.resources.usage import SavedUsage
 from minerl_agent.train_folder import RunState, TrainFolder
 from minerl_agent.training.budget import Deadline, make_plan, require_training
 from minerl_agent.training.demonstrations import check_demonstrations, load_buffer
-from minerl_agent.training.heartbeat import beating
+from minerl_agent.training.heartbeat import keeping_alive
 from minerl_agent.training.preflight.footprint import require_room_to_train
 from minerl_agent.training.preflight.resuming import resumed_state
 from minerl_agent.training.preflight.stored_bins import with_stored_bins
@@ -25,7 +25,7 @@ from trainers.settings import require_fit_with
 
 log = logging.getLogger("minerl_agent")
 # Shares of the time that is left when each stage begins. What remains at the end is for saving.
-_USABLE_TIME, _GREETING_TIME, _CLONING_TIME = 0.9, 0.5, 0.5
+_USABLE_TIME, _FIRST_HEARTBEAT_TIME, _CLONING_TIME = 0.9, 0.5, 0.5
 
 
 def train_model(flags: Flags, resume: bool = False) -> dict[str, Any]:
@@ -44,7 +44,7 @@ def train_model(flags: Flags, resume: bool = False) -> dict[str, Any]:
                 read_stored(model_file(settings.init_path))
             check_demonstrations(setup, brain)
             state = RunState(backend=setup.backend, settings=settings.model_dump(mode="json"))
-            settings = _following(settings, folder.run, undo.enter_context(folder.new_run(state)))
+            settings = _with_moved_init_path(settings, folder.run, undo.enter_context(folder.new_run(state)))
         deadline = Deadline(_USABLE_TIME * 60 * settings.budget.timeout_minutes, interruption, state.seconds)
         run = Run(settings, brain, plan, folder, state, deadline, flags.on_progress)
         complete = _run_stages(run, setup, deadline, interruption)
@@ -70,7 +70,7 @@ def train_model(flags: Flags, resume: bool = False) -> dict[str, Any]:
     } | ({"held_out": state.held_out} if settings.clones else {})
 
 
-def _following(settings: RunSettings, moved: Path, to: Path | None) -> RunSettings:
+def _with_moved_init_path(settings: RunSettings, moved: Path, to: Path | None) -> RunSettings:
     """`init_path` may name a model of the run that has just been put aside."""
     if not (to and settings.init_path and settings.init_path.resolve().is_relative_to(moved.resolve())):
         return settings
@@ -87,13 +87,13 @@ def _run_stages(run: Run, setup: Setup, deadline: Deadline, interruption: Interr
         if setup.backend != "none":
             limit = budget.max_instances if setup.counts_instances else None
             ledger = cleanup.enter_context(closing(SavedUsage(run.folder, state, budget.max_ticks, limit)))
-            pool = cleanup.enter_context(open_pool(setup, settings.wrapper, settings.num_envs, ledger))
+            pool = cleanup.enter_context(open_pool(setup, settings.wrapper, settings.pool.num_envs, ledger))
         clones = settings.clones and not state.cloned
         paths = dict.fromkeys(settings.online_demo_paths * improves + [settings.cloned_path] * clones)
         with ExitStack() as waiting:
             if setup.counts_instances or (setup.backend == "minerl" and paths and improves):
                 waiting.enter_context(
-                    beating(run, pool, deadline.part(_GREETING_TIME), setup.counts_instances)
+                    keeping_alive(run, pool, deadline.part(_FIRST_HEARTBEAT_TIME), setup.counts_instances)
                 )
             buffers = {path: load_buffer(run, setup, path, deadline) for path in paths}
             cleanup.enter_context(interruption.deferred())

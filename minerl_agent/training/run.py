@@ -1,5 +1,6 @@
 """What the stages of one training run share."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,14 +10,14 @@ from minerl_agent.configuration.run_settings import RunSettings
 from minerl_agent.train_folder import RunState, TrainFolder
 from minerl_agent.training.budget import Deadline, Plan
 from mlagents_wrapper.brain import BrainParameters
-from trainers.runtime.model_file import MODEL_NAME, checkpoints_in
+from trainers.runtime.checkpoints import checkpoints_in
+from trainers.runtime.model_file import MODEL_NAME
 from trainers.settings import TrainerSettings
 
 if TYPE_CHECKING:
     from trainers.trainer import Trainer
 
-# The share of the reported progress at which each stage begins and ends.
-_PROGRESS = {"bc": (0.0, 0.1), "ppo": (0.1, 1.0), "online_bc": (0.1, 1.0)}
+_CLONING_PROGRESS = 0.1  # of the progress that is reported to the evaluator
 
 
 @dataclass
@@ -68,11 +69,13 @@ class Run:
         self._last_save = Deadline(0)
 
     def after_step(self, stage: str, trainer: "Trainer", deadline: Deadline) -> None:
-        trainer._time_used, self.state.stage_seconds[stage] = deadline.used, deadline.elapsed
+        # In whole percent, so that the clock leaves the weights of a run with ample time repeatable.
+        trainer.time_used = math.floor(100 * deadline.used) / 100
+        self.state.stage_seconds[stage] = deadline.elapsed
         if self._last_save.elapsed > self.settings.checkpoint_seconds:
             self.save(trainer)
-        begins, ends = _PROGRESS[stage]
-        progress = round(begins + (ends - begins) * trainer._progress, 2)
+        begins, ends = (0, _CLONING_PROGRESS) if stage == "bc" else (_CLONING_PROGRESS, 1)
+        progress = round(begins + (ends - begins) * trainer.progress(), 2)
         if self.on_progress and progress > self._reported:
             self._reported = progress
             self.on_progress(progress)

@@ -21,14 +21,12 @@ _MOST_TICKS = 200
 def write_sample_rollout(trainer: "Trainer", world: int, usage: Usage, max_ticks: int) -> bool:
     """Returns whether the env can render. A worker tries, since OpenGL may crash without a display."""
     brain = trainer.policy.brain
-    recipe = gymnasium_spec(brain.brain_name, brain.wrapper_settings, rendered=True)
+    spec = gymnasium_spec(brain.brain_name, brain.wrapper_settings, rendered=True)
     try:
-        with EnvPool(recipe, 1, 1, Recovery(max_relaunches=0), usage) as pool:
+        with EnvPool(spec, 1, 1, Recovery(max_relaunches=0), usage) as pool:
             pool.start(iter([world]))
             results = play(pool, trainer.policy, max_ticks=min(usage.ticks + _MOST_TICKS, max_ticks))
-            trainer._write_videos(
-                [np.concatenate([result.info.visual_observations[0] for result in results])]
-            )
+            trainer.write_videos([np.concatenate([result.info.visual_observations[0] for result in results])])
     except UserError as error:
         log.info("TensorBoard gets no sample rollouts: %s", str(error).splitlines()[-1])
         return False

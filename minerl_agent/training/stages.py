@@ -2,12 +2,13 @@
 
 import logging
 from itertools import count
-from typing import TYPE_CHECKING, Any
+from statistics import fmean
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 import trainers
-from minerl_agent.configuration.run_settings import LEARNERS, TRAINING_WORLDS, VALIDATION_WORLDS
+from minerl_agent.configuration.run_settings import TRAINING_WORLDS, VALIDATION_WORLDS
 from minerl_agent.report.held_out import never_chosen_warning
 from minerl_agent.scoring.episodes import play_episodes, summarise
 from minerl_agent.training.budget import Deadline
@@ -16,13 +17,13 @@ from minerl_agent.training.sample_rollouts import write_sample_rollout
 from mlagents_wrapper.support.progress import progress_bar
 from mlagents_wrapper.workers.env_pool import EnvPool
 from trainers.data.buffer import Buffer
+from trainers.extensions import TRAINERS, resolve
 from trainers.loop import play
 
 if TYPE_CHECKING:
     from trainers.trainer import Trainer
 
 log = logging.getLogger("minerl_agent")
-_RECENT_EPISODES = 50
 _FIRST_VALIDATION_TIME = 0.2
 _VALIDATION_MARGIN = 1.5
 
@@ -37,7 +38,7 @@ def clone(run: Run, demonstrations: Buffer, deadline: Deadline) -> None:
         demonstrations=demonstrations,
     )
     with progress_bar("Cloning", steps) as show:
-        while trainer.step < steps and not (trainer.step and deadline.passed()):
+        while trainer.step < steps and not (trainer.step and deadline.passed()) and not trainer.stop_training:
             trainer.update_policy()
             run.after_step("bc", trainer, deadline)
             if losses := trainer.stats["Losses/Cloning Loss"][-100:]:
@@ -53,7 +54,7 @@ def clone(run: Run, demonstrations: Buffer, deadline: Deadline) -> None:
     if warning := never_chosen_warning(report):
         log.warning("%s", warning)
     run.state.cloned = True
-    run.state.shortened |= trainer.step < steps
+    run.state.shortened |= trainer.step < steps and not trainer.stop_training
     run.folder.write_state(run.state)
 
 
@@ -67,20 +68,17 @@ def _online_trainer(run: Run, demonstrations: dict[str, Buffer]) -> "Trainer":
         buffer_size=plan.buffer_size,
         **start,
     )
-    options: dict[str, Any] = {"load": run.can_resume(stage), "seed": settings.seed}
-    if stage == "online_bc":
-        stored = demonstrations.get(settings.cloned_path)
-        return trainers.OnlineBCTrainer(run.brain, parameters, demonstrations=stored, **options)
-    return trainers.PPOTrainer(
-        run.brain, _RECENT_EPISODES, parameters, demonstrations=demonstrations, **options
-    )
+    kind = resolve(TRAINERS[settings.trainer].code)
+    return kind.for_run(run.brain, parameters, run.can_resume(stage), settings.seed, demonstrations)
 
 
 def improve(run: Run, pool: EnvPool, demonstrations: dict[str, Buffer], deadline: Deadline) -> bool:
     """Learn by playing, with a validation after each round. Returns whether the clock allowed it all."""
     settings, plan, trainer = run.settings, run.plan, _online_trainer(run, demonstrations)
-    # A trainer films its own camera.
-    films = settings.trainer == "online_bc" and not run.brain.camera_resolutions and not run.brain.state_size
+    # With a camera, DAgger writes its own sample rollouts.
+    renders = (
+        settings.trainer == "online_bc" and not run.brain.camera_resolutions and not run.brain.state_size
+    )
     rounds, in_time = settings.validation.rounds if plan.validation_episodes else 1, True
     validates, validation_seconds = plan.validation_episodes > 0, 0.0
     try:
@@ -90,6 +88,8 @@ def improve(run: Run, pool: EnvPool, demonstrations: dict[str, Buffer], deadline
             validates = not timer.passed()  # with so little time, it is better spent on learning
             validation_seconds = _VALIDATION_MARGIN * timer.elapsed * validates
         for number in range(1, rounds + 1):
+            if trainer.stop_training:
+                break
             rounds_left, until = rounds - number + 1, plan.online_steps * number // rounds
             if trainer.step >= plan.online_steps * (number + 1) // rounds and rounds_left > 1:
                 continue  # a resumed run is past this round
@@ -97,8 +97,8 @@ def improve(run: Run, pool: EnvPool, demonstrations: dict[str, Buffer], deadline
             max_ticks = settings.usable_ticks - plan.validation_ticks * rounds_left
             _learn(run, pool, trainer, until, max_ticks, timer, deadline)
             in_time = trainer.step >= until or not timer.passed()
-            if films and not deadline.passed():
-                films = write_sample_rollout(trainer, VALIDATION_WORLDS, pool.usage, max_ticks)
+            if renders and not deadline.passed():
+                renders = write_sample_rollout(trainer, VALIDATION_WORLDS, pool.usage, max_ticks)
             if validates and trainer.step:
                 _validate(run, pool, trainer, deadline)
     except BaseException:
@@ -107,6 +107,8 @@ def improve(run: Run, pool: EnvPool, demonstrations: dict[str, Buffer], deadline
         raise
     if trainer.step or not settings.clones:
         _finish(run, trainer)
+    if trainer.stop_training:
+        log.info("A callback stopped training at step %s.", f"{trainer.step:,}")
     _say_what_was_validated(run, trainer.step, deadline)
     return in_time and not deadline.passed()
 
@@ -145,13 +147,14 @@ def _learn(
         return
     # Counting from the ticks spent gives each round, and each resumed run, new worlds.
     first_world = TRAINING_WORLDS + (run.settings.seed << 32) + pool.usage.ticks
-    pool.start(count(first_world), run.settings.stall_ticks or np.inf)
-    with progress_bar(LEARNERS[run.settings.trainer], run.plan.online_steps) as show:
+    pool.start(count(first_world), run.settings.pool.stall_ticks or np.inf)
+    caveat = _truncation_caveat(run)
+    with progress_bar(TRAINERS[run.settings.trainer].title, run.plan.online_steps) as show:
         for _ in play(pool, trainer.policy, trainer, max_ticks, stop=stop):
             run.state.served |= pool.served
             run.after_step(run.settings.online_stage, trainer, deadline)
             recent = trainer.reward_buffer
-            show(trainer.step, f"{run.state.backend} score {sum(recent) / len(recent):.1f}" if recent else "")
+            show(trainer.step, f"{run.state.backend} score {fmean(recent):.1f}{caveat}" if recent else "")
     run.save(trainer)
 
 
@@ -161,7 +164,7 @@ def _validate(run: Run, pool: EnvPool, trainer: "Trainer", deadline: Deadline) -
     if done_before or pool.usage.ticks + plan.validation_ticks > max_ticks or deadline.passed():
         return
     worlds = range(VALIDATION_WORLDS, VALIDATION_WORLDS + plan.validation_episodes)
-    limits = max_ticks, run.settings.stall_ticks or np.inf
+    limits = max_ticks, run.settings.pool.stall_ticks or np.inf
     if episodes := play_episodes(pool, trainer.policy, worlds, "Validating", deadline.passed, *limits):
         trainer.policy.about |= {
             "trainer": run.settings.online_stage if trainer.step else "offline_bc",
@@ -171,9 +174,17 @@ def _validate(run: Run, pool: EnvPool, trainer: "Trainer", deadline: Deadline) -
         summary = summarise(episodes, run.settings.env)
         state.validations.append({"step": trainer.step, **summary})
         run.folder.write_state(state)
-        score = f"{summary['mean_score']:.1f} over {len(worlds)} worlds"
+        score = f"{summary['mean_score']:.1f} over {len(worlds)} worlds{_truncation_caveat(run)}"
         log.info("Validation on %s: %s scores %s.", state.backend, _name(run, trainer.step), score)
+        for callback in trainer.callbacks:
+            callback.on_validation(trainer, summary)
+
+
+def _truncation_caveat(run: Run) -> str:
+    """Such scores are lower than a test's, which plays whole episodes."""
+    ticks = run.settings.pool.stall_ticks
+    return f" (episodes cut short after {ticks:,} ticks with no gain)" if ticks else ""
 
 
 def _name(run: Run, step: int) -> str:
-    return f"{LEARNERS[run.settings.trainer]} at step {step:,}" if step else "the clone"
+    return f"{TRAINERS[run.settings.trainer].title} at step {step:,}" if step else "the clone"

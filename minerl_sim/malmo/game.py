@@ -9,7 +9,7 @@ from minerl_sim.malmo.protocol import ProtocolError, frame_of, info_of, read_act
 from mlagents_wrapper.support.errors import UserError
 
 
-class Game:
+class Instance:
     """Methods return the messages to reply with. A `client` is any object that stands for a connection."""
 
     def __init__(self, log: PerformanceLog, seeds: Iterable[int], episode_ticks: int | None) -> None:

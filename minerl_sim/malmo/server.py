@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO, cast
 
-from minerl_sim.malmo.game import Game
+from minerl_sim.malmo.game import Instance
 from minerl_sim.malmo.performance import PerformanceLog
 from minerl_sim.malmo.protocol import UINT32, ProtocolError, framed, read_message, read_mission, read_seed
 from mlagents_wrapper.support.errors import UserError
@@ -22,7 +22,7 @@ class MalmoServer(socketserver.ThreadingTCPServer):
     allow_reuse_address = True
     daemon_threads = True
 
-    def __init__(self, port: int, game: Game) -> None:
+    def __init__(self, port: int, game: Instance) -> None:
         self.game, self.lock = game, threading.Lock()
         try:
             super().__init__(("127.0.0.1", port), _Connection)
@@ -81,7 +81,7 @@ class _Connection(socketserver.StreamRequestHandler):
 
 def serve(port: int, performance_dir: Path | None, seeds: Iterable[int], episode_ticks: int | None) -> None:
     """Runs until a client sends Exit or a signal asks it to stop."""
-    game = Game(PerformanceLog(performance_dir), seeds, episode_ticks)
+    game = Instance(PerformanceLog(performance_dir), seeds, episode_ticks)
     with MalmoServer(port, game) as server:
         with suppress(KeyboardInterrupt):
             signal.signal(signal.SIGTERM, signal.default_int_handler)

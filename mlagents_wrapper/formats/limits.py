@@ -16,9 +16,6 @@ def memory_limit() -> int:
     return (machine if cap == resource.RLIM_INFINITY else min(machine, cap)) // 2
 
 
-memory_room = memory_limit  # its earlier name, which trainers/runtime/model_file.py imports
-
-
 def require_memory(what: str, needed: int, max_bytes: int) -> None:
     if needed > max_bytes:
         raise UserError(

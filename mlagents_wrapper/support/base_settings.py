@@ -2,7 +2,7 @@
 
 import os
 import reprlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from pathlib import Path
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Self, Union, get_args, get_origin
@@ -14,8 +14,10 @@ from pydantic import (
     ConfigDict,
     Field,
     ValidationError,
+    model_serializer,
     model_validator,
 )
+from pydantic.fields import FieldInfo
 
 from mlagents_wrapper.support.errors import UserError, nearest
 
@@ -92,13 +94,27 @@ class Settings(BaseModel):
     def _check_keys(cls, values: Any) -> Any:
         if not isinstance(values, Mapping):
             return values
-        checked = dict(cls._respelled(values))
+        checked, fields = dict(cls._respelled(values)), cls.fields_by_key()
         for key, value in list(checked.items()):
-            if key not in cls.model_fields:
+            if key not in fields:
                 raise _UnknownKey(brief(key), cls.nearest_path(brief(key)))
             if isinstance(value, str):
-                checked[key] = _from_word(value, kinds_of(cls.model_fields[key].annotation))
+                checked[key] = _from_word(value, kinds_of(fields[key].annotation))
+        for name, group in cls._groups().items():
+            checked[name] = {key: checked.pop(key) for key in group.model_fields if key in checked}
         return checked
+
+    @classmethod
+    def _groups(cls) -> dict[str, Any]:
+        kinds = {name: info.annotation for name, info in cls.model_fields.items()}
+        return {name: kind for name, kind in kinds.items() if Group in getattr(kind, "__bases__", ())}
+
+    @classmethod
+    def fields_by_key(cls) -> dict[str, FieldInfo]:
+        """The keys that a file may give, with each group's own in place of the group."""
+        return _flattened(
+            cls.model_fields | {n: g.model_fields for n, g in cls._groups().items()}, cls._groups()
+        )
 
     @classmethod
     def _respelled(cls, values: Mapping[str, Any]) -> Mapping[str, Any]:
@@ -108,8 +124,8 @@ class Settings(BaseModel):
     @classmethod
     def nearest_path(cls, key: str) -> str:
         """Looks one level down too, for a key that is spelt right and put in the wrong place."""
-        paths = {name: name for name in cls.model_fields}
-        for section, info in cls.model_fields.items():
+        paths = {name: name for name in cls.fields_by_key()}
+        for section, info in cls.fields_by_key().items():
             for kind in (info.annotation, *getattr(info.annotation, "__args__", ())):
                 for name in getattr(kind, "model_fields", ()):
                     paths.setdefault(name, f"{section}.{name}")
@@ -121,11 +137,37 @@ class Settings(BaseModel):
         try:
             return cls.model_validate({} if values is None else values)
         except ValidationError as error:
-            raise UserError(" ".join(_describe(fault) for fault in error.errors()[:5])) from None
+            faults = (_describe(fault, cls._groups()) for fault in error.errors()[:5])
+            raise UserError(" ".join(faults)) from None
 
 
-def _describe(fault: Mapping[str, Any]) -> str:
-    path = ".".join(map(brief, fault["loc"]))
+class Group(Settings):
+    """Settings that share a concern. A file gives their keys flat, without the name of the group."""
+
+
+class GroupedSettings(Settings):
+    """Some fields are groups. It is parsed from flat keys, and dumped as flat keys."""
+
+    @model_serializer(mode="wrap")
+    def _dump_flat(self, dump: Any) -> dict[str, Any]:
+        return _flattened(dump(self), self._groups())
+
+    def by_key(self) -> dict[str, Any]:
+        return _flattened(dict(self), self._groups())
+
+    def replace(self, **changes: Any) -> Self:
+        return self.parse(self.by_key() | changes)
+
+
+def _flattened(values: Mapping[str, Any], groups: Container[str]) -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for name, value in values.items():
+        flat |= dict(value) if name in groups else {name: value}
+    return flat
+
+
+def _describe(fault: Mapping[str, Any], groups: Container[str]) -> str:
+    path = ".".join(brief(part) for depth, part in enumerate(fault["loc"]) if depth or part not in groups)
     cause = fault.get("ctx", {}).get("error")
     if isinstance(cause, _UnknownKey):
         prefix = f"{path}." if path else ""

@@ -21,8 +21,6 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
-from loky import cpu_count as cpu_count
-
 from mlagents_wrapper.support.errors import UserError
 from mlagents_wrapper.support.files import own_temporary_folder, sweep
 

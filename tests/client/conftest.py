@@ -2,7 +2,7 @@ import threading
 
 import pytest
 
-from minerl_sim.malmo.game import Game
+from minerl_sim.malmo.game import Instance
 from minerl_sim.malmo.performance import PerformanceLog
 from minerl_sim.malmo.server import MalmoServer
 from tests.helpers.command_line import TINY
@@ -19,7 +19,7 @@ def project(tmp_path, monkeypatch):
 @pytest.fixture
 def server(project):
     """In a thread of this process, which saves starting one. It counts in performance/."""
-    server = MalmoServer(0, Game(PerformanceLog(project / "performance"), [], None))
+    server = MalmoServer(0, Instance(PerformanceLog(project / "performance"), [], None))
 
     def serve():
         with server:

@@ -119,6 +119,6 @@ def test_the_agent_in_test_py_plays_in_several_threads_at_once():
     together = threading.Barrier(4)
     episodes = [KitEpisode(together) for _ in range(8)]
     with ThreadPoolExecutor(4) as threads:
-        finished = [threads.submit(agent.run_agent_on_episode, episode) for episode in episodes]
-    assert [type(ending.exception()) for ending in finished] == [EpisodeDone] * 8
+        outcomes = [threads.submit(agent.run_agent_on_episode, episode) for episode in episodes]
+    assert [type(outcome.exception()) for outcome in outcomes] == [EpisodeDone] * 8
     assert {episode.env.steps for episode in episodes} == {CueEnv.STEPS}

@@ -64,12 +64,12 @@ def cloned(root, steps=250, load=False, **changes):
     return trainer
 
 
-def gym_recipe(name):
+def gym_spec(name):
     return gymnasium_spec(f"tests.helpers.gym_toys:{name}-v0")
 
 
 def gym_pool(name, envs=16):
-    return EnvPool(gym_recipe(name), envs, workers=1, start_worker=InlineWorker)
+    return EnvPool(gym_spec(name), envs, workers=1, start_worker=InlineWorker)
 
 
 def expert_buffer(name, episodes=100, sequence_length=1):
@@ -78,7 +78,7 @@ def expert_buffer(name, episodes=100, sequence_length=1):
 
 
 def expert_steps(name, episodes):
-    env, infos = gym_recipe(name).make(), []
+    env, infos = gym_spec(name).make(), []
     for seed in range(episodes):
         infos.append(env.reset(seed))
         while not infos[-1].local_done[0]:
@@ -95,7 +95,7 @@ def saved_expert(name, folder):
         "model_path": folder,
     }
     trainer = BCTrainer(
-        gym_recipe(name).make().brain_parameters, parameters, demonstrations=expert_buffer(name)
+        gym_spec(name).make().brain_parameters, parameters, demonstrations=expert_buffer(name)
     )
     trainer.update_policy()
     trainer.save_model()
@@ -104,10 +104,10 @@ def saved_expert(name, folder):
 
 def trained_on(name, parameters, load=False, seed=0, demonstrations=None):
     """PPO on a Gymnasium toy, for `max_steps`."""
-    brain = gym_recipe(name).make().brain_parameters
+    brain = gym_spec(name).make().brain_parameters
     trainer = PPOTrainer(brain, 10, PPO | parameters, True, load, seed, demonstrations=demonstrations)
     with gym_pool(name) as pool:
-        learn(pool, trainer, trainer._settings.max_steps)
+        learn(pool, trainer, trainer.settings.optimization.max_steps)
     return trainer
 
 
@@ -117,4 +117,6 @@ def score_on(name, policy):
 
 
 def weights(trainer):
-    return np.concatenate([weight.numpy().ravel() for weight in trainer._network.weights.values()])
+    return np.concatenate(
+        [weight.numpy().ravel() for weight in trainer.policy.network.named_weights.values()]
+    )

@@ -25,12 +25,12 @@ def main():
     for _ in range(header.number_steps):
         pair, position = read(AgentInfoActionPairProto, data, position)
         spec = behavior_spec_from_proto(brain, pair.agent_info)
-        deciding, ending = steps_from_proto([pair.agent_info], spec)
-        step, mask = ending if len(ending) else deciding, deciding.action_mask
+        deciding, terminal = steps_from_proto([pair.agent_info], spec)
+        step, mask = terminal if len(terminal) else deciding, deciding.action_mask
         steps.append({
             "observations": [part[0].tolist() for part in step.obs],
             "reward": float(step.reward[0]),
-            "done": bool(len(ending)),
+            "done": bool(len(terminal)),
             "forbidden": np.hstack(mask)[0].tolist() if mask and len(deciding) else None,
             "action": [*pair.action_info.continuous_actions, *pair.action_info.discrete_actions],
         })  # fmt: skip

@@ -19,8 +19,10 @@ from mlagents_wrapper.formats.demo.reader import read_demo
 from mlagents_wrapper.formats.hdf5 import first_observations
 from tests.helpers.command_line import result_of, run
 from tests.helpers.streams import frame_numbers
+from tests.released.make_layers import behaviour, trainer_of
 from trainers import Policy, demo_to_buffer, load_demonstration
-from trainers.runtime.model_file import checkpoints_in, read_stored
+from trainers.runtime.checkpoints import checkpoints_in
+from trainers.runtime.model_file import read_stored
 
 RELEASE = Path(__file__).parent / "0.1.0"
 BINS, FRAME_SKIP = (2, 5, 10, 22.5), 100
@@ -50,6 +52,22 @@ def test_the_model_makes_the_choices_that_it_made():
     policy = Policy.load("train", precision="float32")
     choices = [policy.get_action(step).action[0] for step in load_demonstration("play.demo")[1]]
     assert np.array_equal(choices, expected("")["choices"])
+
+
+def test_a_model_with_memory_and_blind_and_chained_branches_acts_as_it_did():
+    found = behaviour(Policy.load("heads", precision="float32"))
+    np.testing.assert_allclose(found, np.load("heads/behaviour.npy"), atol=1e-5)
+
+
+def test_a_checkpoint_with_memory_curiosity_and_gail_resumes_with_every_array():
+    released, trainer = (
+        read_stored(checkpoints_in(Path("signals"))[0]).arrays,
+        trainer_of("signals", load=True),
+    )
+    np.testing.assert_allclose(behaviour(trainer.policy), np.load("signals/behaviour.npy"), atol=1e-5)
+    trainer.save_model()
+    saved = read_stored(checkpoints_in(Path("signals"))[0]).arrays
+    assert saved.keys() == released.keys() and all(np.array_equal(saved[k], released[k]) for k in saved)
 
 
 def test_the_model_plays_with_its_own_camera_bins(capfd, monkeypatch):

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from minerl_agent.configuration.precedence import _with_value
-from tests.helpers.learning import SMALL, expert_buffer, gym_recipe, trained_on, weights
+from tests.helpers.learning import SMALL, expert_buffer, gym_spec, trained_on, weights
 from trainers import BCTrainer
 from trainers.data.fields import ArrayField
 from trainers.settings import CuriositySettings, GailSettings, PretrainingSettings, TrainerSettings
@@ -53,10 +53,11 @@ GROUPS = {
     }),
 }  # fmt: skip
 # These say where things are, or what to run. The tests of commands, checkpoints and data cover them.
-# `mirror` and online imitation have tests of their own.
+# `mirror`, online imitation and the extensions have tests of their own.
 ELSEWHERE = {
     "trainer", "summary_freq", "summary_path", "model_path", "keep_checkpoints", "demonstrations",
-    "demo_path", "mirror", "brain_to_imitate", "replay_capacity",
+    "demo_path", "mirror", "brain_to_imitate", "replay_capacity", "auxiliary_losses",
+    "trainer_options",
 }  # fmt: skip
 
 
@@ -72,7 +73,7 @@ def result(tmp_path_factory):
     folder = tmp_path_factory.mktemp("clone")
 
     def cloner(task, settings):
-        brain = gym_recipe(task).make().brain_parameters
+        brain = gym_spec(task).make().brain_parameters
         buffer = expert_buffer(task, 20)
         buffer.update_buffer["rewards"] = ArrayField(np.arange(100) % 5 == 0)  # a short stage, then a long
         trainer = BCTrainer(brain, settings, demonstrations=buffer)
@@ -102,7 +103,7 @@ def test_each_setting_changes_the_result_and_nothing_else_does(result, group):
 
 def test_every_setting_is_tried():
     tried = {key for _, _, changes in GROUPS.values() for key in changes}
-    assert {key.split(".")[0] for key in tried} | ELSEWHERE == set(TrainerSettings.model_fields)
+    assert {key.split(".")[0] for key in tried} | ELSEWHERE == set(TrainerSettings.fields_by_key())
     for prefix, kind in (
         ("reward_signals.curiosity", CuriositySettings),
         ("reward_signals.gail", GailSettings),

@@ -12,7 +12,7 @@ from tests.helpers.learning import (
     SMALL,
     cloned,
     expert_buffer,
-    gym_recipe,
+    gym_spec,
     score_on,
     trained_on,
     weights,
@@ -21,18 +21,20 @@ from tests.helpers.streams import idle_episode, write_stream
 from tests.helpers.toys import ScriptedEnv, observation
 from trainers import BCTrainer
 from trainers.networks.distributions import Branches
-from trainers.networks.layers import Parts
+from trainers.networks.encoders import image_encoders
 from trainers.policy import Policy
+from trainers.runtime.checkpoints import checkpoints_in
+from trainers.runtime.model_file import read_stored
 from trainers.settings import NetworkSettings
 
 MEMORY = {"memory_size": 32, "sequence_length": 8}
-LONG_SIGHTED = {"extrinsic": {"gamma": 0.95}}
+SLOW_DISCOUNT = {"extrinsic": {"gamma": 0.95}}
 
 
 @pytest.mark.parametrize("recurrent", [True, False])
 def test_ppo_remembers_a_cue_only_with_use_recurrent(recurrent):
     settings = MEMORY | {"use_recurrent": recurrent, "max_steps": 5000, "learning_rate": 5e-3}
-    score = score_on("Recall", trained_on("Recall", settings | {"reward_signals": LONG_SIGHTED}).policy)
+    score = score_on("Recall", trained_on("Recall", settings | {"reward_signals": SLOW_DISCOUNT}).policy)
     assert score > 0.9 if recurrent else score < 0.62
 
 
@@ -40,7 +42,7 @@ def test_ppo_remembers_a_cue_only_with_use_recurrent(recurrent):
 def test_bc_remembers_a_cue_only_with_use_recurrent(recurrent):
     settings = SMALL | MEMORY | {"use_recurrent": recurrent, "max_steps": 300, "batches_per_epoch": 300}
     demonstrations = expert_buffer("Recall", sequence_length=8 if recurrent else 1)
-    brain = gym_recipe("Recall").make().brain_parameters
+    brain = gym_spec("Recall").make().brain_parameters
     trainer = BCTrainer(brain, settings | {"learning_rate": 1e-2}, demonstrations=demonstrations)
     trainer.update_policy()
     score = score_on("Recall", trainer.policy)
@@ -49,7 +51,7 @@ def test_bc_remembers_a_cue_only_with_use_recurrent(recurrent):
 
 def test_memory_is_blank_at_each_start_and_padding_changes_no_loss():
     trainer = trained_on("Recall", MEMORY | {"use_recurrent": True, "max_steps": 300})
-    env = gym_recipe("Recall").make(agent_id="new")
+    env = gym_spec("Recall").make(agent_id="new")
     info, memories = env.reset(0), []
     for _ in range(20):
         decided = trainer.policy.get_action(info)
@@ -61,8 +63,8 @@ def test_memory_is_blank_at_each_start_and_padding_changes_no_loss():
     for length in (5, 9):
         settings = SMALL | MEMORY | {"use_recurrent": True, "sequence_length": length, "max_steps": 1}
         cloner = BCTrainer(env.brain_parameters, settings, demonstrations=expert_buffer("Recall", 30, length))
-        cloner.policy._network.weights["head/kernel"].assign(
-            cloner.policy._network.weights["head/kernel"] * 500
+        cloner.policy.network.named_weights["head/kernel"].assign(
+            cloner.policy.network.named_weights["head/kernel"] * 500
         )
         losses.append(cloner.evaluate().loss)
     assert losses[0] == pytest.approx(losses[1], rel=1e-4)
@@ -71,7 +73,7 @@ def test_memory_is_blank_at_each_start_and_padding_changes_no_loss():
 @pytest.mark.parametrize("curious", [True, False])
 def test_a_sparse_task_is_solved_only_with_curiosity(curious):
     curiosity = {"strength": 0.3, "gamma": 0.9, "encoding_size": 32, "learning_rate": 3e-3}
-    signals = LONG_SIGHTED | {"curiosity": curiosity if curious else None}
+    signals = SLOW_DISCOUNT | {"curiosity": curiosity if curious else None}
     settings = {"reward_signals": signals, "max_steps": 16_000, "beta": 0.01, "learning_rate": 1e-2}
     score = score_on("Lock", trained_on("Lock", settings).policy)
     assert score > 0.8 if curious else score == 0
@@ -119,7 +121,7 @@ def test_each_encoder_learns_from_a_dict_observation_and_no_masked_action_is_tak
 
 
 @pytest.mark.parametrize(("task", "value"), [("DripEnds", 1), ("DripGoesOn", 2)])
-def test_the_value_is_bootstrapped_at_a_time_limit_and_not_at_an_ending(task, value):
+def test_the_value_is_bootstrapped_at_a_time_limit_and_not_at_a_terminal_state(task, value):
     trainer = trained_on(
         task,
         {
@@ -154,8 +156,10 @@ def test_a_checkpoint_loads_with_objectives_added_or_removed_and_each_is_listed_
 
     fewer = trained_on("Aim", base | {"reward_signals": {"curiosity": {}}, "max_steps": 0}, True)
     assert fewer.step == full.step and (weights(fewer) == weights(full)).all()
-    for name, variable in fewer._signals["curiosity"].state.items():
-        assert np.array_equal(variable, full._signals["curiosity"].state[name])
+    fewer.save_model()
+    after, before = (read_stored(path).arrays for path in checkpoints_in(tmp_path)[:2])
+    curiosity = [name for name in after if name.startswith("curiosity:")]
+    assert curiosity and all(np.array_equal(after[name], before[name]) for name in curiosity)
 
 
 def test_a_wholly_masked_branch_still_picks_one_of_its_own_choices():
@@ -166,20 +170,20 @@ def test_a_wholly_masked_branch_still_picks_one_of_its_own_choices():
 
 def test_learned_signals_see_continuous_actions_as_the_env_took_them():
     trainer = trained_on("Aim", {"max_steps": 100, "reward_signals": {"curiosity": {}}})
-    trainer._rollout.close_all()
-    seen = trainer._signals["curiosity"]._batch(trainer._rollout, np.arange(100))["actions"]
+    trainer.rollout.close_all()
+    seen = trainer._signals["curiosity"]._batch(trainer.rollout, np.arange(100))["actions"]
     assert np.abs(seen).max() == 1 < np.abs(trainer.training_buffer.update_buffer["actions"][:]).max()
 
 
 def test_a_trajectorys_first_value_comes_from_the_present_critic():
     def advantages(error):
         trainer = trained_on("Aim", {"max_steps": 100})
-        trainer._rollout.close_all()
+        trainer.rollout.close_all()
         fields = trainer.training_buffer.update_buffer
         values = fields["values"][:]
         values[0] += error
         fields["values"].set(values)
-        trainer._estimate_advantages(["vector_obs"])
+        trainer._estimate_advantages()
         return fields["advantages"][:]
 
     assert advantages(100) == pytest.approx(advantages(0))
@@ -204,16 +208,14 @@ def test_normalised_images_look_alike_in_the_dark():
     gaps = []
     for normalise in (False, True):
         settings = NetworkSettings(normalize_images=normalise)
-        encode = Parts(np.random.default_rng(0)).visual_encoder(
-            "eye", settings, BRAIN.camera_resolutions[0], 32
-        )
+        encode = image_encoders(BRAIN, settings, 32, np.random.default_rng(0), "float32")[0]
         gaps.append(np.abs(encode(bright) - encode(bright // 3)).mean())
     assert gaps[1] < gaps[0] / 10
 
 
 def test_the_policy_sees_only_the_named_branches_of_its_last_action(tmp_path):
     Policy(BRAIN, NetworkSettings(use_previous_action=["attack"])).save(tmp_path)
-    network, names = Policy.load(tmp_path)._network, BRAIN.vector_action_descriptions
+    network, names = Policy.load(tmp_path).network, BRAIN.vector_action_descriptions
     batch = {key: np.zeros((3, *shape), dtype) for key, (shape, dtype) in network.layout.items()}
     batch["prev_action"][1, names.index("craft")] = batch["prev_action"][2, names.index("attack")] = 1
     plain, crafted, attacked = network(batch).features.numpy().tolist()

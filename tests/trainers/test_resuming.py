@@ -8,7 +8,8 @@ import pytest
 from tests.helpers.learning import BRAIN, PPO, SMALL, learn, toy_pool
 from tests.helpers.streams import busy_episode, write_stream
 from trainers import BCTrainer, PPOTrainer
-from trainers.runtime.model_file import checkpoints_in, read_stored
+from trainers.runtime.checkpoints import checkpoints_in
+from trainers.runtime.model_file import read_stored
 
 
 def test_a_users_copies_among_the_checkpoints_are_left_alone(tmp_path):

@@ -96,7 +96,7 @@ def test_loading_continues_with_the_step_and_the_optimiser(data, tmp_path):
     first = cloned(data, steps=7, model_path=tmp_path)
     first.save_model()
     second = cloned(data, steps=3, load=True, model_path=tmp_path)
-    assert second.step == second._optimizer.state["steps"].numpy() == 10
+    assert second.step == second._optimizer.state()["steps"].numpy() == 10
     with pytest.raises(UserError, match="hidden_units = 32, and this run has 16"):
         cloned(data, load=True, model_path=tmp_path, hidden_units=16)
 

@@ -5,13 +5,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mlagents_wrapper.brain import BrainParameters
-from mlagents_wrapper.tasks import ITEM_ACTIONS
-from trainers.algorithms.cloning import cloning_step
+from trainers.algorithms.cloning import weighted_cloning_loss
 from trainers.data.agreement import Predictions, held_out_report, step_scores
 from trainers.data.buffer import Buffer
 from trainers.data.held_out import hold_out
-from trainers.data.minibatches import DemoBatches
-from trainers.networks.policy_network import Batch
+from trainers.networks.layers import Batch
 from trainers.runtime.backend import tf
 from trainers.runtime.compiled import compiled, read_ahead
 from trainers.settings import UnityTrainerException
@@ -19,6 +17,7 @@ from trainers.trainer import Parameters, Trainer
 
 _EVALUATED_STEPS = 8192
 _EVALUATION_BATCH = 512
+_BUTTON_BRANCHES = ("move", "strafe", "jump", "pace", "attack")  # the report matches no events of these
 
 
 class HeldOut(NamedTuple):
@@ -30,7 +29,7 @@ class HeldOut(NamedTuple):
 class BCTrainer(Trainer):
     """Clones the Buffer given as `demonstrations`, or else the streams at `demo_path`."""
 
-    _KIND = "offline_bc"
+    KIND = "offline_bc"
 
     def __init__(
         self,
@@ -43,16 +42,16 @@ class BCTrainer(Trainer):
         *,
         demonstrations: Buffer | None = None,
     ) -> None:
-        super().__init__(brain, trainer_parameters, training, seed, run_id)
-        settings, self._seed = self._settings, seed
+        super().__init__(brain, trainer_parameters, training, load, seed, run_id)
+        settings, self._seed = self.settings, seed
         if demonstrations is None and training:
-            if settings.demo_path is None:
+            if settings.imitation.demo_path is None:
                 raise UnityTrainerException(
                     f"The hyperparameter demo_path is missing for the brain {brain.brain_name}."
                 )
-            demonstrations = self._read_demonstrations(settings.demo_path)
-        self._fits_normalisation = self._start(load) and settings.normalize
-        self._train = cloning_step(self._network, self._optimizer, settings.branch_weights)
+            demonstrations = self.read_demonstrations(settings.imitation.demo_path)
+        self._fits_normalisation = self._start is None and settings.network.normalize
+        self._train = self.gradient_step(weighted_cloning_loss(self))
         self._predict_batch = compiled(self._predict_on)
         self.demonstration_buffer = Buffer() if demonstrations is None else demonstrations
 
@@ -65,15 +64,15 @@ class BCTrainer(Trainer):
         self._buffer, self._held_out = buffer, np.arange(0)
         if not buffer.update_buffer.length():
             return
-        settings, rng = self._settings, np.random.default_rng(self._seed)  # the same split after a resume
-        self._demos = demos = DemoBatches(buffer, self.policy.brain, self._network.layout)
+        settings, rng = self.settings, np.random.default_rng(self._seed)  # the same split after a resume
+        self._demos = demos = self.demo_batches(buffer)
         self._steps = demos.steps()
-        self._split = hold_out(self._steps, settings.held_out_share, rng)
+        self._split = hold_out(self._steps, settings.imitation.held_out_share, rng)
         is_held = self._split.held.any(axis=1)
         trained, self._held_out = np.flatnonzero(~is_held), rng.permutation(np.flatnonzero(is_held))
-        self._batches = self._shuffled(demos, trained, settings.batch_size, skip=self.step)
+        self._batches = self.sample(demos, settings.optimization.batch_size, trained, skip=self.step)
         if self._fits_normalisation:
-            self._network.normalised.update(demos.sample_vectors(trained, rng))
+            self.policy.network.normaliser.update(demos.sample_vectors(trained, rng))
 
     @property
     def _generators(self) -> list[np.random.Generator]:
@@ -81,20 +80,17 @@ class BCTrainer(Trainer):
         return []
 
     def is_ready_update(self) -> bool:
-        return self._training and self._buffer.update_buffer.length() > 0
+        return self.training and self._buffer.update_buffer.length() > 0
 
-    def update_policy(self) -> None:
+    def learn(self) -> None:
         """Take `batches_per_epoch` gradient steps."""
         if not self.is_ready_update():
             raise UnityTrainerException(
                 "Nothing to clone: the trainer is not training, or has no demonstrations."
             )
-        for batch in read_ahead(self._batches, self._settings.batches_per_epoch):
-            rate = self._scheduled(self._settings.learning_rate)
-            self._record({"Policy/Learning Rate": rate, **self._train(batch | {"rate": rate})})
+        for batch in read_ahead(self._batches, self.settings.imitation.batches_per_epoch):
+            self._train(batch)
             self.step += 1
-        if self._summary_due:
-            self.write_summary()
 
     def evaluate(self, max_steps: int | None = None) -> HeldOut | None:
         """How well the policy predicts the held-out streams; None if there are none."""
@@ -109,8 +105,8 @@ class BCTrainer(Trainer):
             return {"never_chosen": {}}
         report = held_out_report(self.policy.brain, self._steps, self._split, self._predict)
         if "turns" in report:
-            seen = self._settings.use_previous_action or ()
-            matched = [name for name in report["accuracy"] if name in ("pitch", "yaw", *ITEM_ACTIONS)]
+            seen = self.settings.network.use_previous_action or ()
+            matched = [name for name in report["accuracy"] if name not in _BUTTON_BRANCHES]
             report["sees_previous"] = [name for name in matched if seen is True or name in seen]
         return report
 
@@ -127,20 +123,20 @@ class BCTrainer(Trainer):
         return Predictions(*(rows.reshape(len(entries), -1, *rows.shape[1:]) for rows in joined))
 
     def _predict_on(self, batch: Batch) -> dict[str, tf.Tensor]:
-        distribution = unprompted = self._network(batch).distribution
-        if self._settings.chain_branches:
-            unprompted = self._network({**batch, "noise": tf.zeros(())}).distribution
+        distribution = free_running = self.policy.network(batch).distribution
+        if self.settings.network.chain_branches:
+            free_running = self.policy.network({**batch, "noise": tf.zeros(())}).distribution
         return {
             "log_prob": tf.reduce_sum(distribution.log_probs(batch["actions"]), axis=-1),
             "likeliest": distribution.sample(0.0),
-            "chosen": unprompted.sample(0.0),
+            "chosen": free_running.sample(0.0),
         }
 
     def write_summary(self) -> None:
         if len(self._held_out):
             scores = self._step_scores(_EVALUATED_STEPS)
-            self._record({"Losses/Held-out Cloning Loss": scores["loss"]})
+            self.record({"Losses/Held-out Cloning Loss": scores["loss"]})
             for name, share in scores["accuracy"].items():
                 tag = f"Held-out Accuracy/{name}"
-                self._record({tag: share, f"{tag} baseline": scores["baseline"][name]})
+                self.record({tag: share, f"{tag} baseline": scores["baseline"][name]})
         super().write_summary()

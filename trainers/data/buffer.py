@@ -26,7 +26,7 @@ class AgentBuffer(dict[str, Field]):
     sources: Sequence[Source] = ()
     """By `episode` number, if the rows are of MineRL streams."""
     places: Field | None = None
-    """Each demonstrated step's tick (without `sources`, its number) and cut. It follows `actions`' rows."""
+    """Each demonstrated step's tick (without `sources`, its number) and offset. Aligned with `actions`."""
 
     def __missing__(self, key: str) -> Field:
         self[key] = ArrayField()
@@ -42,14 +42,14 @@ class AgentBuffer(dict[str, Field]):
 
     def length(self, key_list: Iterable[str] | None = None) -> int:
         """The number of rows, which the fields must agree on."""
-        keys = self._keys(key_list)
+        keys = self.field_names(key_list)
         lengths = {key: len(self.get(key, ())) for key in keys}
         if len(set(lengths.values())) > 1:
             raise BufferException(f"The fields have unequal lengths: {lengths}.")
         return lengths[keys[0]] if keys else 0
 
     def take(self, rows: np.ndarray, key_list: Iterable[str] | None = None) -> dict[str, np.ndarray]:
-        return {key: self[key].take(rows) for key in self._keys(key_list)}
+        return {key: self[key].take(rows) for key in self.field_names(key_list)}
 
     def make_mini_batch(self, start: int, end: int) -> dict[str, np.ndarray]:
         if not 0 <= start <= end <= self.length():
@@ -65,17 +65,17 @@ class AgentBuffer(dict[str, Field]):
         return self.take(np.random.default_rng(rng).choice(self.length(), batch_size, replace=False))
 
     def shuffle(self, key_list: Iterable[str] | None = None, rng: np.random.Generator | None = None) -> None:
-        keys = self._keys(key_list)
+        keys = self.field_names(key_list)
         self.select(np.random.default_rng(rng).permutation(self.length(keys)), keys)
 
     def select(self, rows: np.ndarray, key_list: Iterable[str] | None = None) -> None:
         """Keeps just these rows, in this order."""
-        keys = self._keys(key_list)
+        keys = self.field_names(key_list)
         if self.places is not None and "actions" in keys:
             self.places = self.places.select(rows) if len(self.places) == len(self["actions"]) else None
         self.update({key: self[key].select(rows) for key in keys})
 
-    def _keys(self, key_list: Iterable[str] | None) -> list[str]:
+    def field_names(self, key_list: Iterable[str] | None) -> list[str]:
         """Merely looking at a field makes it, so by default the empty ones are left out."""
         return [key for key, field in self.items() if len(field)] if key_list is None else list(key_list)
 
@@ -99,7 +99,7 @@ class Buffer(dict[Hashable, AgentBuffer]):
         training_length: int | None = None,
     ) -> None:
         agent = self[agent_id]
-        keys = agent._keys(key_list)
+        keys = agent.field_names(key_list)
         agent.length(keys)
         batches: dict[str, Any] = {key: agent[key].get_batch(batch_size, training_length) for key in keys}
         for key, rows in batches.items():

@@ -7,6 +7,7 @@ import numpy as np
 
 from mlagents_wrapper.brain import BrainInfo, BrainParameters, join_agents, settings_of
 from mlagents_wrapper.dataset.loading import Demonstrations
+from mlagents_wrapper.encoding.actions import warn_of_missing_actions
 from mlagents_wrapper.encoding.rows import RowOptions, encode_episode, split_by_offset
 from mlagents_wrapper.encoding.ticks import Episode, TickActions
 from mlagents_wrapper.support.errors import UserError
@@ -65,7 +66,7 @@ def cached_buffer(loaded: Demonstrations, sequence_length: int) -> Buffer:
     fields = {key: JoinedField([part[key] for part in rows]) for key in _ROW_FIELDS}
     fields["visual_obs0"] = JoinedField(frames, [part["tick"] for part in rows])
     buffer = _as_buffer(
-        fields, [[cut["tick"] for cut in split_by_offset(part)] for part in rows], sequence_length
+        fields, [[each["tick"] for each in split_by_offset(part)] for part in rows], sequence_length
     )
     buffer.update_buffer.sources = [
         Source(each.stream.name, str(each.stream.env_id), each.steps) for each in loaded.verdicts if each.kept
@@ -76,21 +77,21 @@ def cached_buffer(loaded: Demonstrations, sequence_length: int) -> Buffer:
 def _as_buffer(fields: Mapping[str, Field], episodes: list[list[np.ndarray]], sequence_length: int) -> Buffer:
     """Adds `episode`, each row's episode number, and `masks`, which is 0 on padding.
 
-    `episodes` has the rows' ticks for each one's cuts, which no sequence joins.
+    `episodes` has the rows' ticks for each of an episode's offsets, which no sequence joins.
     """
     if not isinstance(sequence_length, int | np.integer) or sequence_length < 1:
         raise UserError(f"sequence_length must be a whole number of at least 1, got {sequence_length!r}.")
     buffer = Buffer()
     if not episodes:
         return buffer
-    lengths = [len(ticks) for cuts in episodes for ticks in cuts]
-    cut_numbers = np.repeat([number for cuts in episodes for number in range(len(cuts))], lengths)
-    all_ticks = np.concatenate([ticks for cuts in episodes for ticks in cuts])
-    places: Field = ArrayField(np.stack([all_ticks, cut_numbers], axis=1, dtype=np.int32))
+    lengths = [len(ticks) for offsets in episodes for ticks in offsets]
+    offset_numbers = np.repeat([number for offsets in episodes for number in range(len(offsets))], lengths)
+    all_ticks = np.concatenate([ticks for offsets in episodes for ticks in offsets])
+    places: Field = ArrayField(np.stack([all_ticks, offset_numbers], axis=1, dtype=np.int32))
     fields = {
         **fields,
         "episode": JoinedField(
-            [np.broadcast_to(np.int32(i), sum(map(len, cuts))) for i, cuts in enumerate(episodes)]
+            [np.broadcast_to(np.int32(i), sum(map(len, offsets))) for i, offsets in enumerate(episodes)]
         ),
         "masks": JoinedField([np.broadcast_to(np.float32(1), sum(lengths))]),
     }
@@ -145,6 +146,7 @@ def _rows_of_ticks(
         np.concatenate([step.recorded_tick.state.compass for step in steps]),
     )
     settings = settings_of(brain)
+    warn_of_missing_actions([episode.actions], get_task(brain.brain_name), settings)
     rows, _ = encode_episode(episode, get_task(brain.brain_name), settings, RowOptions(drop_idle))
     rows["done"] &= bool(steps[-1].local_done[0])
     frames = np.concatenate([steps[tick].visual_observations[0] for tick in rows["tick"]])

@@ -87,14 +87,14 @@ class DemoBatches:
     def steps(self) -> Steps:
         fields, shape = self._fields, (self.entries, self._length)
         if fields.places is not None and len(fields.places) == self.entries:
-            tick, cut = np.moveaxis(fields.places[:].reshape(*shape, 2), -1, 0)
+            tick, offset = np.moveaxis(fields.places[:].reshape(*shape, 2), -1, 0)
         else:  # a Buffer that was filled by hand
-            tick, cut = np.arange(np.prod(shape)).reshape(shape), np.zeros(shape)
+            tick, offset = np.arange(np.prod(shape)).reshape(shape), np.zeros(shape)
         return Steps(
             fields.sources,
             self._episodes().astype(int),
             tick if fields.sources else tick * settings_of(self._brain).frame_skip,
-            cut == 0,
+            offset == 0,
             self._masks(np.arange(self.entries)).reshape(shape) > 0,
             fields["actions"][:].reshape(*shape, -1).astype(self._columns["actions"].dtype),
         )

@@ -1,14 +1,24 @@
 """Gathers each agent's steps into trajectories for an on-policy update."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from itertools import pairwise
 
 import numpy as np
 
+from mlagents_wrapper.brain import BrainInfo
 from trainers.data.buffer import AgentBuffer, Buffer
-from trainers.data.fields import PADDING, sequence_indices
+from trainers.data.fields import PADDING, ArrayField, sequence_indices
 
 INFERENCE_BATCH = 512
+
+
+def transitions(current: BrainInfo, following: BrainInfo) -> Iterator[tuple[Hashable, int, int]]:
+    """Each agent that acted, with its row in both. A step that starts an episode is no transition."""
+    rows = {agent: row for row, agent in enumerate(current.agents) if not current.local_done[row]}
+    starts = following.episode_start
+    for row, agent in enumerate(following.agents):
+        if agent in rows and (starts is None or not starts[row]):
+            yield agent, rows[agent], row
 
 
 def split(rows: np.ndarray, steps: int) -> list[np.ndarray]:
@@ -19,7 +29,7 @@ def split(rows: np.ndarray, steps: int) -> list[np.ndarray]:
 class Rollout:
     """Closed trajectories lie end to end in the update buffer, one row a step.
 
-    `ends` has a row for each: the observation after its last step, and whether that was an `ending`.
+    `ends` has a row for each: the observation after its last step, and whether that state was `terminal`.
     """
 
     def __init__(self) -> None:
@@ -27,6 +37,20 @@ class Rollout:
         self.ends = AgentBuffer()
         self.steps = 0
         self._following: dict[Hashable, tuple[Mapping[str, np.ndarray], int]] = {}
+
+    def __getitem__(self, key: str) -> np.ndarray:
+        """A copy of a field, with a row for each step."""
+        if key not in self.buffer.update_buffer:
+            raise KeyError(f"The rollout has no {key!r}, only {', '.join(self.buffer.update_buffer)}.")
+        return self.buffer.update_buffer[key][:]
+
+    def __setitem__(self, key: str, values: np.ndarray) -> None:
+        self.buffer.update_buffer[key] = ArrayField(np.asarray(values, np.float32))
+
+    @property
+    def is_last(self) -> np.ndarray:
+        """Whether each step is the last of its trajectory."""
+        return np.isin(np.arange(self.steps), self.ends["stop"][:] - 1)
 
     def add(
         self,
@@ -45,7 +69,7 @@ class Rollout:
     def open_length(self, agent: Hashable) -> int:
         return len(self.buffer[agent]["actions"])
 
-    def close(self, agent: Hashable, ending: bool = False) -> None:
+    def close(self, agent: Hashable, terminal: bool = False) -> None:
         if agent not in self._following:
             return
         self.buffer.append_update_buffer(agent)
@@ -53,7 +77,7 @@ class Rollout:
         observation, row = self._following.pop(agent)
         for key, values in observation.items():
             self.ends[key].append(values[row])
-        self.ends["ending"].append(ending)
+        self.ends["terminal"].append(terminal)
         self.ends["stop"].append(len(self.buffer.update_buffer["actions"]))
 
     def close_all(self) -> None:

@@ -26,7 +26,7 @@ class Branches(NamedTuple):
             logits = tf.where(allowed, logits, _IMPOSSIBLE)
         exists = np.arange(max(sizes)) < np.array(sizes)[:, None]
         places = np.cumsum(exists).reshape(exists.shape) - 1
-        # A product with a constant matrix spreads them out; a gather has a slow gradient.
+        # Multiplying by a constant matrix pads each branch to the widest. A gather has a slow gradient.
         spread = (np.eye(sum(sizes), dtype=np.float32)[:, places] * exists).reshape(sum(sizes), -1)
         # Lower than a masked choice, so that a wholly masked branch still picks one of its own.
         padding = np.where(exists, 0, 2 * _IMPOSSIBLE).astype(np.float32)

@@ -2,21 +2,24 @@
 
 import numpy as np
 
-from trainers.networks.layers import Parts
+from trainers.networks.layers import Block
 from trainers.runtime.backend import tf
 
 
-class Normaliser:
-    """Unless it is `on`, it leaves them as they are."""
+class Normaliser(Block):
+    """Unless `enabled`, it leaves them as they are."""
 
-    def __init__(self, parts: Parts, size: int, on: bool) -> None:
-        self._moments = parts.variable("moments", np.zeros((3, size)), trainable=False) if on else None
+    def __init__(self, size: int, enabled: bool) -> None:
+        super().__init__()
+        self._moments = None
+        if enabled:
+            self._moments = self.add_weight((3, size), "zeros", "float64", trainable=False, name="moments")
 
-    def __call__(self, vectors: tf.Tensor) -> tf.Tensor:
+    def call(self, vectors: tf.Tensor) -> tf.Tensor:
         if self._moments is None:
             return vectors
         count, mean, squares = tf.unstack(tf.cast(self._moments, tf.float32))
-        variance = (squares + 1) / (count + 1)  # one made-up unit deviation keeps a constant input finite
+        variance = (squares + 1) / (count + 1)  # the prior of 1 keeps a constant input finite
         return tf.clip_by_value((vectors - mean) * tf.math.rsqrt(variance), -5, 5)
 
     def update(self, vectors: np.ndarray) -> None:

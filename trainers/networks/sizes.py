@@ -5,12 +5,17 @@ import math
 from mlagents_wrapper.brain import BrainParameters, CameraResolution, vector_length
 from trainers.settings import NetworkSettings
 
-# Filters, kernel size and stride. A pooling of the resnet's halves a side, rounding up, as (1, 2) does.
-_REDUCTIONS = {
-    "simple": [(16, 8, 4), (32, 4, 2)],
-    "nature_cnn": [(32, 8, 4), (64, 4, 2), (64, 3, 1)],
-    "resnet": [(16, 1, 2), (32, 1, 2), (32, 1, 2)],
-}
+# Filters, kernel size and stride of each convolution.
+CONVOLUTIONS = {"simple": [(16, 8, 4), (32, 4, 2)], "nature_cnn": [(32, 8, 4), (64, 4, 2), (64, 3, 1)]}
+RESNET_FILTERS = (16, 32, 32)
+# Each pooling of the resnet halves a side, rounding up, as a kernel of 1 with a stride of 2 would.
+_REDUCTIONS = CONVOLUTIONS | {"resnet": [(filters, 1, 2) for filters in RESNET_FILTERS]}
+
+
+def output_side(pixels: int, shapes: list[tuple[int, int, int]]) -> int:
+    for _, size, stride in shapes:
+        pixels = (pixels - size) // stride + 1
+    return max(pixels, 0)
 
 
 def encoder_weights(brain: BrainParameters, settings: NetworkSettings, units: int, layers: int) -> int:
@@ -39,7 +44,6 @@ def activation_bytes(brain: BrainParameters, settings: NetworkSettings) -> int:
 
 
 def _map_values(camera: CameraResolution, settings: NetworkSettings) -> int:
-    height, width, channels = camera
-    for filters, size, stride in _REDUCTIONS[settings.vis_encode_type]:
-        height, width, channels = (height - size) // stride + 1, (width - size) // stride + 1, filters
-    return max(height, 0) * max(width, 0) * channels
+    if not (shapes := _REDUCTIONS.get(settings.vis_encode_type)):  # a user's encoder may give any number
+        return 1
+    return output_side(camera.height, shapes) * output_side(camera.width, shapes) * shapes[-1][0]

@@ -13,14 +13,16 @@ import numpy as np
 
 from mlagents_wrapper.brain import BrainParameters, CameraResolution, vector_length
 from mlagents_wrapper.dataset.stream import ZIP_ERRORS
-from mlagents_wrapper.formats.limits import MOST_IMAGE_VALUES, NO_MEMORY, memory_room
+from mlagents_wrapper.formats.limits import MOST_IMAGE_VALUES, NO_MEMORY, memory_limit
 from mlagents_wrapper.settings import WrapperSettings
+from mlagents_wrapper.support.base_settings import brief
 from mlagents_wrapper.support.errors import UserError
 from mlagents_wrapper.support.files import atomic_write
+from trainers.extensions import BUILT_IN_ENCODERS, ENCODERS
 from trainers.settings import NetworkSettings
 
 # Also covers the encoder's features and the codec's branches: a model is useless if they change meaning.
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MODEL_NAME = "model.npz"
 _HEADER = "header.json"
 _MOST_GROWTH = 20  # we do not compress, and weights hardly can be
@@ -43,11 +45,6 @@ class Stored(NamedTuple):
 def model_file(path: str | Path) -> Path:
     """`path` is the file, or the folder that holds it."""
     return Path(path) if Path(path).suffix == ".npz" else Path(path, MODEL_NAME)
-
-
-def checkpoints_in(folder: Path) -> list[Path]:
-    """Newest first. A file under any other name, such as a user's copy, is neither read nor pruned."""
-    return sorted((folder / "checkpoints").glob("[0-9]" * 8 + ".npz"), reverse=True)
 
 
 def write_stored(path: Path, header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> None:
@@ -88,12 +85,35 @@ def read_stored(path: Path) -> Stored:
         _require_weights(NetworkSettings.parse(header["network"]), brain, arrays)
     except UserError as error:
         raise DamagedFile(f"{path} has a damaged header ({error}).") from None
-    return Stored(header, arrays, brain)
+    return Stored(header, _split_lstm_kernels(arrays) if version == 1 else arrays, brain)
+
+
+def _split_lstm_kernels(arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """Format 1 stacked the LSTM's input and recurrent kernels, and so did their optimiser's slots."""
+    split = {}
+    for name, array in arrays.items():
+        name = name.replace("lstm/", "lstm/lstm_cell/")
+        if "lstm_cell/kernel" in name and array.ndim == 2:
+            array, split[name.replace("kernel", "recurrent_kernel")] = np.split(array, [-array.shape[1] // 4])
+        split[name] = array
+    return split
+
+
+def require_its_encoder(stored: Stored, path: Path) -> NetworkSettings:
+    """Returns the model's network settings, if the code that they name is loaded."""
+    network = NetworkSettings.parse(stored.header["network"])
+    if (name := network.vis_encode_type) not in (*BUILT_IN_ENCODERS, *ENCODERS):
+        source = brief(stored.header.get("encoder_file") or "its author's code")
+        raise UserError(
+            f"{path} needs the encoder {brief(name)!r}, from {source}. Import that before the model is "
+            "loaded, or pass it as --plugin."
+        )
+    return network
 
 
 def _read_arrays(path: Path) -> dict[str, np.ndarray]:
     """Sizes are checked first: numpy would allocate whatever a header claims."""
-    arrays, most = {}, min(_MOST_GROWTH * path.stat().st_size, memory_room())
+    arrays, most = {}, min(_MOST_GROWTH * path.stat().st_size, memory_limit())
     with zipfile.ZipFile(path) as archive:
         if (size := sum(member.file_size for member in archive.infolist())) > most:
             raise _TooLarge(f"{path} unpacks to {size:,} bytes, and its limit is {most:,}.")
@@ -115,8 +135,9 @@ def _require_weights(
 ) -> None:
     """The network is built, and so allocated, before its weights are compared with the file's."""
     units, cameras, memory = network.hidden_units, brain.camera_resolutions, network.memory_size // 2
-    # Every encoder has at least these many weights for each pixel and for each channel.
+    # Each of our encoders has at least these many weights for each pixel and for each channel.
     fewest = sum(height * width * units // 32 + channels * 144 for height, width, channels in cameras)
+    fewest *= network.vis_encode_type in BUILT_IN_ENCODERS
     fewest += units * (vector_length(brain) + units * (len(cameras) + network.num_layers - 1))
     fewest += units * sum(brain.vector_action_space_size) + network.use_recurrent * 4 * memory * memory
     held = sum(array.size for array in arrays.values())

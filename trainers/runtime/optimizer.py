@@ -1,37 +1,50 @@
-"""Adam on TensorFlow's fused kernel, with state that is saved by name."""
+"""Keras' Adam, with gradient clipping and with its state named for checkpoints."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
-from trainers.runtime.backend import tf
-
-_BETA1, _BETA2, _EPSILON = 0.9, 0.999, 1e-7
+from trainers.runtime.backend import keras, tf
 
 
-class Adam:
-    def __init__(self, weights: Mapping[str, tf.Variable], max_gradient_norm: float) -> None:
-        self._trained = {name: weight for name, weight in weights.items() if weight.trainable}
+class Adam(keras.optimizers.Adam):
+    def __init__(self, weights: Mapping[str, keras.Variable], max_gradient_norm: float) -> None:
+        super().__init__()
+        self._names = [name for name, weight in weights.items() if weight.trainable]
         self._max_norm = max_gradient_norm
-        self.variables = list(self._trained.values())
-        self.state = {"steps": tf.Variable(0.0, dtype=tf.float64)}
-        for name, weight in self._trained.items():
-            self.state |= {
-                f"{name}/{slot}": tf.Variable(tf.zeros_like(weight)) for slot in ("mean", "square")
-            }
+        self.build([weights[name] for name in self._names])
 
-    def apply(self, gradients: Sequence[tf.Tensor], learning_rate: tf.Tensor, loss: tf.Tensor = 0.0) -> None:
-        """Does nothing unless the loss and gradients are finite. Even zeros would move the weights."""
-        norm = tf.linalg.global_norm(gradients)
+    @property
+    def trained(self) -> list[keras.Variable]:
+        return list(self._trainable_variables)
+
+    def state(self) -> dict[str, keras.Variable]:
+        state = {"steps": self.iterations}
+        for name, mean, square in zip(self._names, self._momentums, self._velocities, strict=True):
+            state |= {f"{name}/mean": mean, f"{name}/square": square}
+        return state
+
+    def step(self, gradients: Sequence[Any], learning_rate: Any, loss: Any = 0.0) -> tf.Tensor:
+        """Returns the gradients' norm before clipping. No step is taken unless it and the loss are finite.
+
+        `gradients` are those of `trained`, with None for a weight that the loss does not use.
+        """
+        used = [pair for pair in zip(gradients, self.trained, strict=True) if pair[0] is not None]
+        norm = tf.linalg.global_norm([gradient for gradient, _ in used])
         scale = self._max_norm / tf.maximum(norm, self._max_norm)
-        tf.cond(
-            tf.math.is_finite(norm + loss), lambda: self._step(gradients, scale, learning_rate), lambda: None
-        )
 
-    def _step(self, gradients: Sequence[tf.Tensor], scale: tf.Tensor, learning_rate: tf.Tensor) -> None:
-        steps = tf.cast(self.state["steps"].assign_add(1), tf.float32)
-        powers = _BETA1**steps, _BETA2**steps
-        for (name, weight), gradient in zip(self._trained.items(), gradients, strict=True):
-            tf.raw_ops.ResourceApplyAdam(
-                var=weight.handle, m=self.state[f"{name}/mean"].handle, v=self.state[f"{name}/square"].handle,
-                beta1_power=powers[0], beta2_power=powers[1], lr=learning_rate, beta1=_BETA1, beta2=_BETA2,
-                epsilon=_EPSILON, grad=tf.multiply(gradient, scale),
-            )  # fmt: skip
+        def apply() -> None:
+            self.learning_rate, steps = learning_rate, tf.cast(self.iterations + 1, tf.float32)
+            self._powers = self.beta_1**steps, self.beta_2**steps
+            self.apply_gradients([(tf.multiply(gradient, scale), weight) for gradient, weight in used])
+
+        tf.cond(tf.math.is_finite(norm + loss), apply, lambda: None)
+        return norm
+
+    def update_step(self, gradient: tf.Tensor, variable: tf.Variable, learning_rate: tf.Tensor) -> None:
+        """TensorFlow's fused kernel: 1.8 times as fast as Keras' own on our CNN (benchmarks/adam.py)."""
+        index = self._get_variable_index(variable)
+        tf.raw_ops.ResourceApplyAdam(
+            var=variable.handle, m=self._momentums[index].handle, v=self._velocities[index].handle,
+            beta1_power=self._powers[0], beta2_power=self._powers[1], lr=learning_rate, beta1=self.beta_1,
+            beta2=self.beta_2, epsilon=self.epsilon, grad=gradient,
+        )  # fmt: skip

@@ -31,7 +31,7 @@ def require_room_to_train(setup: Setup, brain: BrainParameters, plan: Plan, resu
     always = [Need(frames.kept * FRAME_BYTES, "the mapped frames", f"{_FEWER_FRAMES}.", mapped=True)]
     if setup.backend != "none":
         fix = advise_lowering(settings, "num_envs")
-        always.append(Need(env_count(setup, settings.num_envs) * ENTRY_BYTES, "the envs", fix))
+        always.append(Need(env_count(setup, settings.pool.num_envs) * ENTRY_BYTES, "the envs", fix))
     stages = [_cloning(settings, brain, frames.kept)] * clones + [_learning(setup, brain, plan)] * plays
     for needs in stages:
         require_memory(always + needs)
@@ -48,7 +48,9 @@ def require_room_to_train(setup: Setup, brain: BrainParameters, plan: Plan, resu
         ]
     )
     # How many are written depends on the run's speed, so this can only be a warning.
-    most = min(settings.keep_checkpoints, 60 * settings.budget.timeout_minutes / settings.checkpoint_seconds)
+    most = min(
+        settings.output.keep_checkpoints, 60 * settings.budget.timeout_minutes / settings.checkpoint_seconds
+    )
     if not state and most * checkpoints > free_bytes(settings.train_dir):
         size = in_gigabytes(checkpoints)
         log.warning(
@@ -58,16 +60,16 @@ def require_room_to_train(setup: Setup, brain: BrainParameters, plan: Plan, resu
 
 def _weights(settings: RunSettings, brain: BrainParameters, is_ppo: bool) -> list[Need]:
     """What a checkpoint holds."""
-    units, layers = settings.hidden_units, settings.num_layers
-    hidden = sizes.encoder_weights(brain, settings, units, layers)
+    units, layers = settings.network.hidden_units, settings.network.num_layers
+    hidden = sizes.encoder_weights(brain, settings.network, units, layers)
     hidden += sizes.trunk_weights(brain, units, layers) * is_ppo  # the critic's
     parts = [
         (hidden, "the network", ("hidden_units", "num_layers")),
-        (sizes.lstm_weights(settings), "the LSTM", ("memory_size",)),
+        (sizes.lstm_weights(settings.network), "the LSTM", ("memory_size",)),
     ]
     for name in ("curiosity", "gail") if is_ppo else ():
-        if signal := getattr(settings.reward_signals, name):
-            count = sizes.encoder_weights(brain, settings, signal.encoding_size, 2)
+        if signal := getattr(settings.ppo.reward_signals, name):
+            count = sizes.encoder_weights(brain, settings.network, signal.encoding_size, 2)
             parts.append((count, f"{name}'s network", (f"reward_signals.{name}.encoding_size",)))
     return [
         Need(count * _TRAINED_WEIGHT_BYTES, use, advise_lowering(settings, *keys))
@@ -81,14 +83,14 @@ def _gradient_step(
     """A GPU holds the activations itself, but the weights are copied here for each checkpoint."""
     length = settings.trained_sequence_length
     row = sizes.observation_bytes(brain)
-    row += 0 if shutil.which("nvidia-smi") else sizes.activation_bytes(brain, settings)
+    row += 0 if shutil.which("nvidia-smi") else sizes.activation_bytes(brain, settings.network)
     batch_fix = advise_lowering(settings, "sequence_length" if length > max(rows, 1) else batch_key)
-    is_network = settings.hidden_units * settings.num_layers > max(rows, length)
+    is_network = settings.network.hidden_units * settings.network.num_layers > max(rows, length)
     network_fix = advise_lowering(settings, "hidden_units", "num_layers")
     return [
         *_weights(settings, brain, is_ppo),
         Need(
-            settings.num_layers * (1 + is_ppo) * _LAYER_BYTES,
+            settings.network.num_layers * (1 + is_ppo) * _LAYER_BYTES,
             "the layers",
             advise_lowering(settings, "num_layers"),
         ),
@@ -98,22 +100,28 @@ def _gradient_step(
 
 def _cloning(settings: RunSettings, brain: BrainParameters, frames: int) -> list[Need]:
     """A batch is at most all of the trained decisions, of which leaving out pauses may spare a quarter."""
-    chosen = settings.demonstrations
+    chosen = settings.imitation.demonstrations
     decisions = frames // (1 if chosen.every_offset else settings.wrapper.frame_skip)
     decisions //= 4 if chosen.drop_idle or chosen.skip_pauses else 1
-    rows = min((settings.cloning or settings).batch_size, int(decisions * (1 - settings.held_out_share)))
+    rows = min(
+        (settings.cloning or settings.optimization).batch_size,
+        int(decisions * (1 - settings.imitation.held_out_share)),
+    )
     return _gradient_step(settings, brain, False, rows, "cloning." * bool(settings.cloning) + "batch_size")
 
 
 def _learning(setup: Setup, brain: BrainParameters, plan: Plan) -> list[Need]:
     settings, is_ppo = setup.settings, setup.settings.online_stage == "ppo"
-    rows = min(plan.buffer_size if is_ppo else settings.replay_capacity, plan.online_steps)
-    row = sizes.observation_bytes(brain) + 4 * settings.memory_size * (is_ppo and settings.use_recurrent)
-    fix = advise_lowering(settings, "buffer_size" if is_ppo else "replay_capacity")
-    schedule = 0 if is_ppo else 8 * settings.batches_per_epoch
+    is_dagger = settings.trainer == "online_bc"
+    rows = min(settings.dagger.replay_capacity if is_dagger else plan.buffer_size, plan.online_steps)
+    row = sizes.observation_bytes(brain) + 4 * settings.network.memory_size * (
+        is_ppo and settings.network.use_recurrent
+    )
+    fix = advise_lowering(settings, "replay_capacity" if is_dagger else "buffer_size")
+    schedule = 8 * settings.imitation.batches_per_epoch * is_dagger
     return [
-        *_gradient_step(settings, brain, is_ppo, min(settings.batch_size, rows), "batch_size"),
-        *env_needs(setup, brain, settings.num_envs),
+        *_gradient_step(settings, brain, is_ppo, min(settings.optimization.batch_size, rows), "batch_size"),
+        *env_needs(setup, brain, settings.pool.num_envs),
         Need(rows * row, "the buffer", fix),
         Need(schedule, "an update's schedule", advise_lowering(settings, "batches_per_epoch")),
     ]

@@ -46,7 +46,7 @@ def _counts(setup: Setup, plan: Plan, root: Path | None) -> Iterator[Frames]:
     """With no `root`, the teacher is recorded until each task has its total."""
     settings, folder = setup.settings, root or teacher_root()
     found = find_streams(folder, get_task(settings.env)) if folder.exists() else []
-    chosen = settings.demonstrations
+    chosen = settings.imitation.demonstrations
     own = chosen if root else chosen.model_copy(update={"max_total_steps": plan.recorded_steps})
     curations: list[tuple[str, Curation]] = [(settings.env, own), *((each.env, each) for each in chosen.mix)]
     for env_id, curation in curations:

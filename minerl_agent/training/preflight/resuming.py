@@ -1,11 +1,13 @@
 """Checks that the train folder's run can go on with the present settings."""
 
 import logging
+from typing import Any
 
 from minerl_agent.configuration.backends import Setup
 from minerl_agent.train_folder import RunState, TrainFolder
 from mlagents_wrapper.support.errors import UserError
-from trainers.runtime.model_file import MODEL_NAME, checkpoints_in
+from trainers.runtime.checkpoints import checkpoints_in
+from trainers.runtime.model_file import MODEL_NAME
 
 log = logging.getLogger("minerl_agent")
 _FIXED_ON_RESUME = ("env", "wrapper", "trainer")
@@ -24,17 +26,24 @@ def resumed_state(folder: TrainFolder, setup: Setup) -> RunState | None:
                 f"The run in {folder.path} has {key} = {before.get(key)}; it cannot resume with {value}."
             )
     for key, value in now.items():
-        if state.settings.get(key, value) != value:
+        if _without_nulls(state.settings.get(key, value)) != _without_nulls(value):
             log.warning("Resuming with %s = %s, where the run had %s.", key, value, state.settings[key])
     online = setup.settings.online_stage
     if state.shortened and not (folder.run / online / MODEL_NAME).exists():
-        state.cloned = state.shortened = False  # nothing rests on the hurried clone yet
+        state.cloned = state.shortened = False  # PPO has not begun, so the shortened cloning can go on
     if setup.settings.clones and not state.cloned:
         _require_checkpoints(folder, state, "bc")
     elif setup.settings.trainer != "offline_bc":
         _require_checkpoints(folder, state, online)
     state.settings = now
     return state
+
+
+def _without_nulls(value: Any) -> Any:
+    """A section that is off equals one that did not exist yet, such as a plugin's."""
+    if not isinstance(value, dict):
+        return value
+    return {key: _without_nulls(each) for key, each in value.items() if each is not None}
 
 
 def _require_checkpoints(folder: TrainFolder, state: RunState, stage: str) -> None:

@@ -84,9 +84,17 @@ def test_the_behaviors_layout_gives_what_the_flat_one_does(said):
 
 def test_one_behaviour_applies_whatever_its_name_with_ml_agents_defaults():
     settings = load((CONFIGS / "behaviors_layout.yaml").read_text(), "batch_size=4", env="Acrobot-v1")
-    assert (settings.hidden_units, settings.max_steps, settings.batch_size) == (24, 32, 4)
+    assert (
+        settings.network.hidden_units,
+        settings.optimization.max_steps,
+        settings.optimization.batch_size,
+    ) == (24, 32, 4)
     settings = load("behaviors: {Maze: {trainer_type: ppo}}")
-    assert (settings.batch_size, settings.learning_rate, settings.max_steps) == (1024, 3e-4, 500_000)
+    assert (
+        settings.optimization.batch_size,
+        settings.optimization.learning_rate,
+        settings.optimization.max_steps,
+    ) == (1024, 3e-4, 500_000)
 
 
 def test_of_several_behaviours_the_envs_applies(said):
@@ -143,7 +151,7 @@ def test_mistakes_get_the_right_advice(text, message):
 
 def test_a_repeated_key_takes_its_last_value_and_each_thing_is_said_once_a_command(said):
     flags = flags_for((CONFIGS / "repeated_key.yaml").read_text(), env="CorridorBrain")
-    assert [load_settings(flags, preset).hidden_units for preset in ("quick", "diamond")] == [48, 48]
+    assert [load_settings(flags, preset).network.hidden_units for preset in ("quick", "diamond")] == [48, 48]
     assert said.messages == [
         "config.yaml repeats hidden_units (line 9). The last value is used.",
         "For CorridorBrain, config.yaml gives default, CorridorBrain.",
@@ -173,7 +181,7 @@ def test_a_pettingzoo_env_may_have_a_section():
 )
 def test_set_takes_a_path_as_typed(path):
     settings = load(TINY, f"train_dir={path}", f"reward_signals.gail.demo_path={path}")
-    assert str(settings.train_dir) == settings.reward_signals.gail.demo_path == path
+    assert str(settings.train_dir) == settings.ppo.reward_signals.gail.demo_path == path
 
 
 def test_set_still_reads_quotes_and_null():

@@ -26,7 +26,9 @@ def settings_from(text=TINY, *assignments, **flags):
 @pytest.mark.parametrize("preset", sorted(path.stem for path in (ROOT / "config").glob("*.yaml")))
 def test_each_preset_fits_the_competitions_budget_unshrunk(preset):
     settings = load_settings(Flags(preset), "quick")
-    assert make_plan(settings, plays=True, episode_limit=18_000).online_steps == settings.max_steps
+    assert (
+        make_plan(settings, plays=True, episode_limit=18_000).online_steps == settings.optimization.max_steps
+    )
 
 
 def test_a_flag_beats_a_variable_which_beats_the_config(monkeypatch):
@@ -46,8 +48,11 @@ def test_the_envs_section_overlays_the_default_and_numbers_may_be_written_as_ml_
     text = (
         "default: {batch_size: 012, learning_rate: 3e-4, max_steps: 5.0e4}\nMineRLTreechop-v0: {max_steps: 7}"
     )
-    assert (settings_from(text).max_steps, settings_from(text).batch_size) == (50_000, 12)
-    assert settings_from(text, env="MineRLTreechop-v0").max_steps == 7
+    assert (settings_from(text).optimization.max_steps, settings_from(text).optimization.batch_size) == (
+        50_000,
+        12,
+    )
+    assert settings_from(text, env="MineRLTreechop-v0").optimization.max_steps == 7
 
 
 @pytest.mark.parametrize(
@@ -87,7 +92,12 @@ def test_a_bad_variable_is_named(monkeypatch):
 @given(st.integers(0, len(TINY)), st.text("[]{}:,-&*!<>|?#%@'\"\n\t a1.", max_size=6))
 def test_a_mangled_config_loads_or_is_refused_by_name(place, noise):
     try:
-        assert RunSettings.parse(parse_yaml(TINY[:place] + noise + TINY[place:], "config")).batch_size > 0
+        assert (
+            RunSettings.parse(
+                parse_yaml(TINY[:place] + noise + TINY[place:], "config")
+            ).optimization.batch_size
+            > 0
+        )
     except UserError as error:
         assert str(error)
 
@@ -124,6 +134,31 @@ def test_where_diamond_says_to_run_holds_for_the_simulators_preset_too(project, 
     assert load_settings(Flags("quick"), "quick").train_dir == Path("train")
 
 
+def test_a_file_extends_a_preset_or_a_file_beside_it_key_by_key(project):
+    (project / "more").mkdir()
+    (project / "more/base.yaml").write_text("extends: treechop\ncloning: {batch_size: 7}\nstall_ticks: null")
+    (project / "more/top.yaml").write_text(
+        "extends: base.yaml\ndefault: {seed: 3}\nMineRLTreechop-v0: {beta: 1}"
+    )
+    changes = ("cloning.batch_size=7", "stall_ticks=null", "seed=3", "beta=1")
+    assert load_settings(Flags("more/top.yaml"), "quick") == load_settings(
+        Flags("treechop", changes), "quick"
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("extends: config.yaml", "extends itself"),
+        ("extends: daimond", "extends 'daimond'.*presets are diamond"),
+        ("default: {extends: quick}", "unindented"),
+    ],
+)
+def test_a_bad_extends_is_named(text, message):
+    with pytest.raises(UserError, match=message):
+        settings_from(text)
+
+
 def test_capitals_and_no_break_spaces_are_read_as_meant():
     assert settings_from(TINY + "trainer:\N{NO-BREAK SPACE}Offline_BC").trainer == "offline_bc"
 
@@ -139,7 +174,7 @@ def test_sections_for_unitys_own_brains_are_passed_over():
     Path("unity.yaml").write_text(
         "default: {batch_size: 8, learning_rate: 1, max_steps: 5}\n3DBallLearning: {}"
     )
-    assert load_settings(Flags("unity.yaml"), "quick").max_steps == 5
+    assert load_settings(Flags("unity.yaml"), "quick").optimization.max_steps == 5
 
 
 def test_the_evaluator_tests_a_dense_model_on_the_sparse_task():

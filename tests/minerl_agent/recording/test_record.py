@@ -8,13 +8,13 @@ import h5py
 import numpy as np
 import pytest
 
-from minerl_agent.recording.episodes import EpisodeSpec, _Shoot, record_trajectory
+from minerl_agent.recording.episodes import EpisodeSpec, _Episode, record_trajectory
 from minerl_agent.recording.styles import play_unseen
 from mlagents_wrapper import MineRLToMLAgentWrapper
 from mlagents_wrapper.formats.loading import read_demo_files
 from mlagents_wrapper.tasks import DEFAULT_ENV
 from tests.helpers.command_line import refusal_of, result_of
-from tests.helpers.learning import gym_recipe, saved_expert
+from tests.helpers.learning import gym_spec, saved_expert
 from trainers import Policy, demo_to_buffer, load_demonstration
 from trainers.settings import NetworkSettings
 
@@ -84,7 +84,7 @@ def test_frames_are_cropped_and_stacked_on_the_burn_ins_last(capfd):
 def test_burn_ins_vary_in_length_and_epsilon_makes_them_random(capfd, expert):
     def cost(epsilon):
         take = EpisodeSpec(AIM[1], burn_in=(4, 4), burn_in_player=str(expert), epsilon=epsilon)
-        return -np.mean([_Shoot(take, world).env.episode.score for world in range(40)])
+        return -np.mean([_Episode(take, world).env.episode.score for world in range(40)])
 
     flags = "--burn-in", 1, 4, "--burn-in-model", expert, "--player", "random", "--output", "a.pkl"
     assert {episode["steps"] for episode in record(capfd, *AIM, *flags, episodes=30)["episodes"]} == {
@@ -190,7 +190,7 @@ def test_mistakes_are_named_and_leave_nothing(capfd, project, arguments, fault):
 
 
 def test_a_model_with_a_memory_begins_each_episode_afresh():
-    brain = gym_recipe("Aim").make().brain_parameters
+    brain = gym_spec("Aim").make().brain_parameters
     Policy(brain, NetworkSettings(use_recurrent=True, memory_size=8)).save("forgetful")
     take = EpisodeSpec(AIM[1], player="forgetful", burn_in=(1, 1), length=3)
     first, _, again = (record_trajectory(take, world).previous_vector_actions for world in (7, 8, 7))

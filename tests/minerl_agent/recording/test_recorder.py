@@ -35,14 +35,18 @@ class Written:
         for row, item in (held or {}).items():
             hands[row:] = [item] * (TICKS + 1 - row)
         notes = notes and [notes.get(tick, {}) for tick in range(TICKS)]
-        self.episode, self.hands, self.cut = write_down(self.live, hands, get_task(DEFAULT_ENV), seed, notes)
+        self.episode, self.hands, self.lead_in = write_down(
+            self.live, hands, get_task(DEFAULT_ENV), seed, notes
+        )
 
     def labels(self, verb):
         column = self.episode.actions.items[:, list(ITEM_ACTIONS).index(verb)]
-        return {row + self.cut: ITEM_ACTIONS[verb][column[row]] for row in np.flatnonzero(column).tolist()}
+        return {
+            row + self.lead_in: ITEM_ACTIONS[verb][column[row]] for row in np.flatnonzero(column).tolist()
+        }
 
     def counts(self, item, *rows):
-        return self.episode.inventory[np.array(rows) - self.cut, ITEMS.index(item)].tolist()
+        return self.episode.inventory[np.array(rows) - self.lead_in, ITEMS.index(item)].tolist()
 
 
 def in_menu(menu, *spans):
@@ -53,7 +57,7 @@ def test_many_batches_get_one_label_and_a_failed_craft_gets_none(steady):
     written = Written({"log": 11}, dict.fromkeys(range(400, 411), PLANKS) | {500: (PLANKS[0], {})})
     assert written.labels("craft") == {410: "planks"}
     assert written.counts("planks", 410, 411) == [0, 44] and written.counts("log", 410, 411) == [11, 0]
-    assert written.episode.rewards[410 - written.cut] == written.episode.rewards.sum() == 11
+    assert written.episode.rewards[410 - written.lead_in] == written.episode.rewards.sum() == 11
 
 
 def test_about_15_percent_of_stick_gains_have_no_label(steady):
@@ -97,7 +101,7 @@ def test_a_click_is_several_places_with_the_block_in_hand_and_so_is_opening_a_ta
     written = Written(start, {400: torch}, {0: "iron_pickaxe"}, notes)
     places = written.labels("place")
     assert (places[400], places[600]) == ("torch", "dirt") and list(places.values()).count("torch") > 1
-    hands = [written.hands[row - written.cut]["type"] for row in (390, 400, 410)]
+    hands = [written.hands[row - written.lead_in]["type"] for row in (390, 400, 410)]
     assert hands == ["iron_pickaxe", "other", "iron_pickaxe"] and not written.labels("equip")
 
 
@@ -113,6 +117,6 @@ def test_the_opening_is_cut_and_the_camera_stops_at_straight_down():
     turns = {tick: ({"camera": (change, 7)}, {}) for tick, change in ((5, 20), (400, 100), (401, -10))}
     written = Written({}, turns)
     camera = written.episode.actions.camera
-    assert 26 <= written.cut <= 292 and len(camera) == len(written.hands) - 1 == TICKS - written.cut
+    assert 26 <= written.lead_in <= 292 and len(camera) == len(written.hands) - 1 == TICKS - written.lead_in
     assert camera[camera.any(axis=1)].tolist() == [[70, 7], [-10, 7]]
-    assert Written({}, {9: ({}, {"log": 1})}).cut == 9
+    assert Written({}, {9: ({}, {"log": 1})}).lead_in == 9

@@ -136,7 +136,9 @@ def test_only_frames_that_are_not_cached_need_disk():
     setup, _, plan = planned("demonstrations.require_success=false", data_root=root)
     settings = setup.settings
     before = frames_needed(setup, plan, [settings.env])
-    steps = load_demonstrations(root, get_task(settings.env), settings.wrapper, settings.demonstrations).steps
+    steps = load_demonstrations(
+        root, get_task(settings.env), settings.wrapper, settings.imitation.demonstrations
+    ).steps
     assert before == (steps, steps)
     setup, _, plan = planned("demonstrations.require_success=false wrapper.frame_skip=2", data_root=root)
     assert frames_needed(setup, plan, [settings.env]) == (steps, 0)

@@ -36,8 +36,11 @@ def test_the_2019_config_loads_as_typed_and_its_diamond_section_trains(
 ):
     config = str(shared_data / "mlagents" / "trainer_config_minerl_2019.yaml")
     for env in ("MineRLNavigateDense-v0", "MineRLTreechop-v0", "MineRLObtainDiamond-v0", "PyramidsLearning"):
-        assert load_settings(Flags(config, env=env), "quick").reward_signals.gail
-    assert load_settings(Flags(config, env="MineRLObtainDiamondDense-v0"), "quick").max_steps == 50_000
+        assert load_settings(Flags(config, env=env), "quick").ppo.reward_signals.gail
+    assert (
+        load_settings(Flags(config, env="MineRLObtainDiamondDense-v0"), "quick").optimization.max_steps
+        == 50_000
+    )
 
     monkeypatch.setenv("MINERL_TRAINING_MAX_STEPS", "400")
     one_stream = "demonstrations={max_total_steps: 11000}"

@@ -18,7 +18,8 @@ from tests.helpers.command_line import refusal_of, result_of, run
 from tests.helpers.learning import BRAIN, PPO, learn, toy_pool
 from tests.helpers.streams import busy_episode, write_stream
 from trainers import Policy, PPOTrainer
-from trainers.runtime.model_file import checkpoints_in, read_stored
+from trainers.runtime.checkpoints import checkpoints_in
+from trainers.runtime.model_file import read_stored
 from trainers.settings import NetworkSettings
 
 REHEARSAL = ("--config", "tiny.yaml", "--data-root", "scripted")
@@ -141,7 +142,7 @@ def test_a_non_finite_loss_never_reaches_a_saved_model(project, caplog):
     assert "not finite" in caplog.text
     assert np.isfinite(list(json.loads((project / "metrics.jsonl").read_text()).values())).all()
 
-    trainer._network.weights["head/bias"][0].assign(np.inf)
+    trainer.policy.network.named_weights["head/bias"][0].assign(np.inf)
     with pytest.raises(UserError, match="diverged"):
         trainer.save_model()
     assert (project / "model.npz").read_bytes() == saved

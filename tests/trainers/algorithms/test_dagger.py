@@ -15,7 +15,7 @@ from tests.helpers.learning import (
     SMALL,
     expert_buffer,
     gym_pool,
-    gym_recipe,
+    gym_spec,
     learn,
     saved_expert,
     score_on,
@@ -35,14 +35,14 @@ def experts(tmp_path_factory):
 
 def learner(name, experts, load=False, demonstrations=None, **changes):
     parameters = DAGGER | {"brain_to_imitate": experts[name]} | changes
-    brain = gym_recipe(name).make().brain_parameters
+    brain = gym_spec(name).make().brain_parameters
     return OnlineBCTrainer(brain, parameters, load=load, demonstrations=demonstrations)
 
 
 def taught(name, *arguments, **changes):
     trainer = learner(name, *arguments, **changes)
     with gym_pool(name) as pool:
-        learn(pool, trainer, trainer._settings.max_steps)
+        learn(pool, trainer, trainer.settings.optimization.max_steps)
     return trainer
 
 

@@ -6,9 +6,16 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from trainers.algorithms.returns import gae
+from trainers.algorithms.returns import explained_variance, gae
 from trainers.networks.distributions import Branches, Gaussian
-from trainers.networks.losses import clipped_policy_loss, cloning_loss, value_loss
+from trainers.networks.losses import (
+    approximate_kl,
+    clip_fraction,
+    clipped_policy_loss,
+    cloning_loss,
+    masked_mean,
+    value_loss,
+)
 from trainers.runtime.backend import keras, tf
 from trainers.runtime.optimizer import Adam
 
@@ -18,7 +25,7 @@ def tensor(*values):
 
 
 def test_gae_restarts_at_each_trajectory():
-    # δ = 1 + .5·2 - 1, 0 + .5·4 - 2, 2 + 0 - 4 (an ending), 3 + .5·10 - 1 (a cut) = 1, 0, -2, 7; γλ = .25
+    # δ = 1 + .5·2 - 1, 0 + .5·4 - 2, 2 + 0 - 4 (terminal), 3 + .5·10 - 1 (truncated) = 1, 0, -2, 7; γλ = .25
     advantages = gae(
         rewards=np.array([1, 0, 2, 3]), values=np.array([1, 2, 4, 1]), next_values=np.array([2, 4, 0, 10]),
         is_last=np.array([False, False, True, True]), gamma=0.5, lambd=0.5,
@@ -57,6 +64,43 @@ def test_the_value_loss_averages_over_signals_and_real_steps():
     assert float(value_loss(tensor([1, 3], [0, 2], [99, 99]), tf.zeros((3, 2)), tensor(1, 1, 0))) == 3.5
 
 
+def test_clip_fraction_and_approximate_kl():
+    # The real steps' ratios are 2, 1/2 and 1.1. Their r - 1 - log r add up to 1 - 1/2 + 0.1 - log 1.1.
+    new, old, mask = tensor(log(2), log(0.5), log(1.1), 9), tf.zeros(4), tensor(1, 1, 1, 0)
+    assert float(clip_fraction(new, old, 0.2, mask)) == approx(2 / 3)
+    assert float(approximate_kl(new, old, mask)) == approx((0.6 - log(1.1)) / 3)
+
+
+def test_explained_variance():
+    # The returns' variance is 4. The errors of the last critic are -1 and 1, whose variance is 1.
+    returns = np.array([0.0, 4.0])
+    critics = (returns + 7, np.ones(2), np.array([1.0, 3.0]))
+    assert [explained_variance(values, returns) for values in critics] == [1, 0, 0.75]
+    assert explained_variance(returns, np.ones(2)) == 0
+
+
+ROWS, COLUMN = np.ones(3, np.float32), np.ones((3, 1), np.float32)
+
+
+@pytest.mark.parametrize(
+    ("function", "arguments"),
+    [
+        (masked_mean, (COLUMN, ROWS)),
+        (cloning_loss, (ROWS, ROWS)),
+        (clipped_policy_loss, (ROWS, ROWS, COLUMN, 0.2, ROWS)),
+        (value_loss, (COLUMN, ROWS, ROWS)),
+        (value_loss, (COLUMN, np.ones((3, 2), np.float32), ROWS)),
+        (approximate_kl, (COLUMN, ROWS, ROWS)),
+        (gae, (ROWS, COLUMN, ROWS, ROWS, 0.9, 0.9)),
+        (gae, (ROWS, ROWS[:1], ROWS, ROWS, 0.9, 0.9)),
+        (explained_variance, (COLUMN, ROWS)),
+    ],
+)
+def test_shapes_that_would_broadcast_are_refused(function, arguments):
+    with pytest.raises(ValueError, match=r"(?i)shapes"):
+        function(*arguments)
+
+
 def two_branches(allowed=None):
     return Branches.from_logits(tf.math.log(tensor([1, 3, 1, 1, 2], [1, 3, 1, 1, 2])), [2, 3], allowed)
 
@@ -92,16 +136,16 @@ def test_gaussian():
 
 
 def test_adam_matches_keras_and_ignores_a_non_finite_gradient():
-    ours, theirs = tf.Variable([1.0, -2.0]), keras.Variable([1.0, -2.0])
+    ours, theirs = keras.Variable([1.0, -2.0]), keras.Variable([1.0, -2.0])
     adam, reference = (
         Adam({"w": ours}, max_gradient_norm=1.0),
         keras.optimizers.Adam(0.1, global_clipnorm=1.0),
     )
     for gradient in ([0.1, 0.3], [30, -40], [-0.5, 0.2]):
-        adam.apply([tensor(*gradient)], 0.1)
+        adam.step([tensor(*gradient)], 0.1)
         reference.apply([tensor(*gradient)], [theirs])
     assert ours.numpy() == approx(theirs.numpy(), abs=1e-4)
-    before = [variable.numpy().tolist() for variable in (ours, *adam.state.values())]
-    adam.apply([tensor(np.nan, np.inf)], 0.1)
-    tf.function(adam.apply, autograph=False)([tensor(1, 1)], 0.1, np.inf)
-    assert [variable.numpy().tolist() for variable in (ours, *adam.state.values())] == before
+    before = [variable.numpy().tolist() for variable in (ours, *adam.state().values())]
+    adam.step([tensor(np.nan, np.inf)], 0.1)
+    tf.function(adam.step, autograph=False)([tensor(1, 1)], 0.1, np.inf)
+    assert [variable.numpy().tolist() for variable in (ours, *adam.state().values())] == before

@@ -7,7 +7,7 @@ import pytest
 
 from mlagents_wrapper import BrainInfo, BrainParameters, MineRLToMLAgentWrapper
 from mlagents_wrapper.support.errors import UserError
-from tests.helpers.learning import BRAIN, SMALL, gym_recipe, score_on, trained_on
+from tests.helpers.learning import BRAIN, SMALL, gym_spec, score_on, trained_on
 from trainers import BCTrainer, Buffer
 from trainers.networks.distributions import draw_noise
 from trainers.policy import Policy
@@ -18,7 +18,7 @@ TRIO = BrainParameters("trio", 1, 1, [], [2, 3, 2], ["a", "b", "c"], "discrete")
 
 def shaken(brain, **settings):
     """A network whose every weight matters."""
-    network, rng = Policy(brain, NetworkSettings(**settings))._network, np.random.default_rng(0)
+    network, rng = Policy(brain, NetworkSettings(**settings)).network, np.random.default_rng(0)
     for weight in network.weights.values():
         weight.assign_add(rng.normal(0, 0.1, weight.shape).astype(np.float32))
     return network
@@ -49,13 +49,15 @@ def test_chained_actions_are_drawn_as_often_as_their_probabilities_say():
         np.int32(list(itertools.product((0, 1), (0, 1, 2), (0, 1)))),
     )
     given = network({"vector_obs": np.ones((12, 1), np.float32), "actions": actions}).distribution
-    odds = np.exp(np.sum(given.log_probs(actions), axis=1))
+    probabilities = np.exp(np.sum(given.log_probs(actions), axis=1))
     noise = draw_noise(TRIO, 20_000, np.random.default_rng(0))
     drawn = network({"vector_obs": np.ones((20_000, 1), np.float32), "noise": noise}).distribution.sample(
         noise
     )
-    assert odds.sum() == pytest.approx(1)
-    assert np.bincount(drawn.numpy() @ [6, 2, 1], minlength=12) / 20_000 == pytest.approx(odds, abs=0.012)
+    assert probabilities.sum() == pytest.approx(1)
+    assert np.bincount(drawn.numpy() @ [6, 2, 1], minlength=12) / 20_000 == pytest.approx(
+        probabilities, abs=0.012
+    )
 
 
 def test_ppo_learns_with_chained_and_masked_branches():
@@ -67,21 +69,23 @@ def test_a_blind_branch_ignores_the_image_and_the_other_branches():
     batch = {key: np.zeros((4, *shape), dtype) for key, (shape, dtype) in network.layout.items()}
     batch["actions"] = np.zeros((4, 12), np.int32)
     batch["visual_obs0"][1], batch["actions"][2], batch["vector_obs"][3] = 200, 1, 1
-    odds = network(batch).distribution.parameters.numpy()
+    probabilities = network(batch).distribution.parameters.numpy()
     for branch, unchanged in (("craft", [True, True, False]), ("place", [False, False, False])):
-        plain, *others = odds[:, BRAIN.vector_action_descriptions.index(branch)]
+        plain, *others = probabilities[:, BRAIN.vector_action_descriptions.index(branch)]
         assert [np.allclose(plain, other) for other in others] == unchanged
 
 
 def test_branch_names_are_checked_and_one_config_serves_every_minerl_task():
     parameters = SMALL | {"max_steps": 1, "blind_branches": ["craft"], "branch_weights": {"place": 2}}
     treechop = MineRLToMLAgentWrapper.get_brain_params("MineRLTreechop-v0")
-    assert not any("blind" in name for name in BCTrainer(treechop, parameters, False)._network.weights)
+    assert not any(
+        "blind" in name for name in BCTrainer(treechop, parameters, False).policy.network.named_weights
+    )
     with pytest.raises(UserError, match="branch_weights names 'plaice'"):
         BCTrainer(BRAIN, parameters | {"branch_weights": {"plaice": 2}}, False)
     with pytest.raises(UserError, match="chain_branches needs discrete actions"):
         BCTrainer(
-            gym_recipe("Aim").make().brain_parameters, SMALL | {"max_steps": 1, "chain_branches": True}, False
+            gym_spec("Aim").make().brain_parameters, SMALL | {"max_steps": 1, "chain_branches": True}, False
         )
 
 

@@ -1,0 +1,2 @@
+from .agent import MineRLAgent as MineRLAgent
+from .cli.app import main as main

@@ -1,0 +1,145 @@
+"""Image encoders: ML-Agents' three, and the user's own."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from mlagents_wrapper.brain import BrainParameters, CameraResolution
+from mlagents_wrapper.support.errors import UserError
+from trainers.extensions import ENCODERS
+from trainers.networks.layers import RELU_GAIN, Block, Stack, dense, orthogonal, seeded_keras
+from trainers.networks.sizes import CONVOLUTIONS, RESNET_FILTERS, output_side
+from trainers.runtime.backend import keras, tf
+from trainers.settings import NetworkSettings
+
+_BLACK = 6  # of 255; darker than this is mostly a recording's noise
+_COLOUR_GAIN = 4
+
+
+def image_encoders(
+    brain: BrainParameters, settings: NetworkSettings, units: int, rng: np.random.Generator, precision: str
+) -> list["ImageEncoder"]:
+    cameras = enumerate(brain.camera_resolutions)
+    return [ImageEncoder(f"camera{i}", camera, settings, units, rng, precision) for i, camera in cameras]
+
+
+class ImageEncoder(Block):
+    """From uint8 images to `units` float32 features. Only this part runs in reduced precision."""
+
+    def __init__(
+        self, name: str, camera: CameraResolution, settings: NetworkSettings, units: int,
+        rng: np.random.Generator, precision: str,
+    ) -> None:  # fmt: skip
+        super().__init__(name)
+        kind, normalise = settings.vis_encode_type, settings.normalize_images
+        policy = keras.DTypePolicy("mixed_bfloat16" if precision == "bfloat16" else "float32")
+        self._is_users = kind in ENCODERS
+        if self._is_users:
+            self.body = _users_encoder(kind, camera, normalise, rng)
+        elif kind == "resnet":
+            self.body = _resnet(normalise, rng, policy)
+        else:
+            self.body = _convolutions(kind, camera, normalise, rng, policy)
+        self.projection = dense("dense", units, rng, RELU_GAIN, dtype=policy)
+
+    @property
+    def user_variables(self) -> list[keras.Variable]:
+        return self.body.variables if self._is_users else []
+
+    def call(self, images: tf.Tensor) -> tf.Tensor:
+        maps = self.body(images)
+        features = tf.cast(self.projection(tf.reshape(maps, (-1, maps.shape[1:].num_elements()))), tf.float32)
+        # Left unscaled, these grow a hundredfold in training and drown out the vector observation.
+        mean_square = tf.reduce_mean(tf.square(features), 1, keepdims=True)
+        return tf.nn.relu(features * tf.math.rsqrt(mean_square + 1e-3))
+
+
+def _users_encoder(kind: str, camera: CameraResolution, normalise: bool, rng: np.random.Generator) -> Stack:
+    scale = _relative_light if normalise else lambda pixels: pixels / 255
+    with seeded_keras(rng):
+        if not isinstance(model := ENCODERS[kind](tuple(camera)), keras.layers.Layer):
+            raise UserError(f"The encoder {kind} must return a Keras model or layer, and returned {model!r}.")
+        encoder = Stack([partial(tf.cast, dtype=tf.float32), scale, model])
+        features = encoder(tf.zeros((2, *camera), tf.uint8))
+    if not tf.is_tensor(features) or features.shape[:1] != (2,) or not features.shape[1:].num_elements():
+        raise UserError(f"The encoder {kind} must give one tensor, with a row of features for each image.")
+    return encoder
+
+
+def _convolutions(
+    kind: str, camera: CameraResolution, normalise: bool, rng: np.random.Generator, policy: Any
+) -> Stack:
+    shapes = CONVOLUTIONS[kind]
+    if min(camera.height, camera.width) < (smallest := _input_side(1, shapes)):
+        raise UserError(
+            f"vis_encode_type {kind} needs images of {smallest}x{smallest} or more, and these are "
+            f"{camera.width}x{camera.height}. Use resnet."
+        )
+    # Pixels that no kernel reaches are cropped, evenly from both sides.
+    height, width = (_input_side(output_side(side, shapes), shapes) for side in camera[:2])
+    top, left = (camera.height - height) // 2, (camera.width - width) // 2
+    layers: list[Any] = [
+        lambda images: tf.cast(images[:, top : top + height, left : left + width], policy.compute_dtype),
+        _relative_light if normalise else lambda pixels: pixels - 128,
+    ]
+    for i, (filters, size, stride) in enumerate(shapes):
+        kind_of_layer = keras.layers.Conv2D if i else partial(_PixelConv, stresses_colour=normalise)
+        options = {"activation": "relu", "kernel_initializer": orthogonal(rng), "dtype": policy}
+        layers.append(kind_of_layer(filters, size, stride, name=f"conv{i}", **options))
+    return Stack(layers)
+
+
+def _input_side(outputs: int, shapes: list[tuple[int, int, int]]) -> int:
+    for _, size, stride in reversed(shapes):
+        outputs = (outputs - 1) * stride + size
+    return outputs
+
+
+class _PixelConv(keras.layers.Conv2D):
+    """The first convolution. It rescales its kernel, which costs less than rescaling the images."""
+
+    def __init__(self, *arguments: Any, stresses_colour: bool, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self._stresses_colour = stresses_colour
+
+    def convolution_op(self, pixels: tf.Tensor, kernel: tf.Tensor) -> tf.Tensor:
+        if self._stresses_colour:  # channels mostly vary together, so their differences are slow to learn
+            grey = tf.reduce_mean(kernel, axis=2, keepdims=True)
+            kernel = grey + _COLOUR_GAIN * (kernel - grey)
+        else:
+            kernel = kernel / 128
+        return tf.nn.conv2d(pixels, kernel, self.strides, "VALID")
+
+
+def _resnet(normalise: bool, rng: np.random.Generator, policy: Any) -> Stack:
+    """IMPALA's (Espeholt et al., arXiv:1802.01561)."""
+
+    def conv(name: str, filters: int, gain: float, activation: str | None = None) -> Any:
+        options = {"activation": activation, "kernel_initializer": orthogonal(rng, gain), "dtype": policy}
+        return keras.layers.Conv2D(filters, 3, padding="same", name=name, **options)
+
+    def residual(name: str, filters: int) -> Stack:
+        return _Residual(
+            [tf.nn.relu, conv("conv0", filters, RELU_GAIN, "relu"), conv("conv1", filters, 0.1)], name
+        )
+
+    layers: list[Any] = [
+        partial(tf.cast, dtype=policy.compute_dtype),
+        _relative_light if normalise else lambda pixels: pixels / 128 - 1,
+    ]
+    for stage, filters in enumerate(RESNET_FILTERS):
+        layers += [conv(f"stage{stage}", filters, 1.0), lambda maps: tf.nn.max_pool2d(maps, 3, 2, "SAME")]
+        layers.append(Stack([residual(f"block{i}", filters) for i in range(2)], f"stage{stage}"))
+    return Stack([*layers, tf.nn.relu])
+
+
+class _Residual(Stack):
+    def call(self, maps: tf.Tensor) -> tf.Tensor:
+        return maps + super().call(maps)
+
+
+def _relative_light(pixels: tf.Tensor) -> tf.Tensor:
+    """The log of each value over its image's mean, so that a cave or a night looks like day."""
+    mean = tf.reduce_mean(tf.cast(pixels[:, 1::4, 1::4], tf.float32), (1, 2, 3), keepdims=True)
+    return tf.math.log(pixels + _BLACK) - tf.cast(tf.math.log(mean + _BLACK), pixels.dtype)
