@@ -5,6 +5,8 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
+from trainers.extensions import REWARD_SIGNALS, TRAINERS
+
 _CURIOSITY_KEYS = {"curiosity_strength": "strength", "curiosity_enc_size": "encoding_size"}
 _OLD_KEYS = ("gamma", "use_curiosity", *_CURIOSITY_KEYS, "graph_scope", "behavioral_cloning", "self_play")
 _OTHER_TRAINERS = {"sac": "ppo", "poca": "mappo, on a PettingZoo env"}
@@ -31,13 +33,16 @@ def with_current_keys(values: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _refuse_unsupported(values: Mapping[str, Any]) -> None:
-    if (trainer := str(values.get("trainer")).lower()) in _OTHER_TRAINERS:
+    if (trainer := str(values.get("trainer")).lower()) in _OTHER_TRAINERS.keys() - TRAINERS.keys():
         raise ValueError(f"ML-Agents' trainer {trainer} is not supported; use {_OTHER_TRAINERS[trainer]}")
     if keys := [key for key in _SAC_KEYS if key in values]:
         raise ValueError(f"the trainer sac is not supported, so leave out its keys: {', '.join(keys)}")
     if values.get("self_play") not in (None, "none"):
         raise ValueError("self_play is not supported; without it, all agents share the latest policy")
-    if isinstance(signals := values.get("reward_signals"), Mapping) and "rnd" in signals:
+    if (
+        isinstance(signals := values.get("reward_signals"), Mapping)
+        and "rnd" in signals.keys() - REWARD_SIGNALS.keys()
+    ):
         raise ValueError("the reward signal rnd is not supported; curiosity also rewards what is new")
     for group in ("hyperparameters", "network_settings"):
         if group in values:
@@ -69,5 +74,5 @@ def _signal(current: dict[str, Any], name: str) -> dict[str, Any]:
 def _move(values: Mapping[str, Any], old: str, section: dict[str, Any], path: str) -> None:
     key = path.rpartition(".")[2]
     if section.get(key) not in (None, values[old]):
-        raise ValueError(f"{old} is another spelling of {path}, and the two differ; keep one")
+        raise ValueError(f"{old} is another spelling of {path}, and the two differ; set only the latter")
     section[key] = values[old]

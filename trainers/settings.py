@@ -185,7 +185,7 @@ class TrainerSettings(GroupedSettings):
     ppo: PPOSettings
 
     @classmethod
-    def _respelled(cls, values: Mapping[str, Any]) -> Mapping[str, Any]:
+    def _translate_legacy_keys(cls, values: Mapping[str, Any]) -> Mapping[str, Any]:
         return with_current_keys(values)
 
     @model_validator(mode="after")

@@ -35,7 +35,7 @@ log = logging.getLogger("minerl_agent")
 Parameters = TrainerSettings | Mapping[str, Any]
 Loss = Callable[[Distribution, Batch], tuple[tf.Tensor, dict[str, tf.Tensor]]]
 """Returns the value to minimise, and statistics by TensorBoard tag."""
-_LEAST_RATE = 0.01  # of the first, so that the last updates still count
+_MIN_RATE_FRACTION = 0.01  # of the initial learning rate, so that the last updates still count
 
 
 class Trainer(ABC):
@@ -73,12 +73,12 @@ class Trainer(ABC):
         )
         self._weights = self.policy.network.named_weights | self._auxiliary.weights
         self._checkpointed: Weights = {}
-        self._start = self._load_first_weights(load)
+        self._loaded = self._load_first_weights(load)
         self._resumed = bool(
-            load and self._start and self._start.header["about"].get("trainer") == self._kind
+            load and self._loaded and self._loaded.header["about"].get("trainer") == self._kind
         )
-        if self._start and self._resumed:
-            self._resume(self._start)
+        if self._loaded and self._resumed:
+            self._resume(self._loaded)
         self._summarised, self._last_update = self.step, (self.step, time.monotonic())
         self._optimizer = self._new_optimizer("optimizer")
 
@@ -87,7 +87,7 @@ class Trainer(ABC):
         cls, brain: BrainParameters, settings: TrainerSettings, load: bool, seed: int,
         demonstrations: Mapping[str, Buffer],
     ) -> Self:  # fmt: skip
-        """As the commands make it. `demonstrations` are those that they have loaded, by `demo_path`."""
+        """The constructor that `minerl-agent train` calls, with the Buffer of each `demo_path`."""
         return cls(brain, settings, load=load, seed=seed)
 
     # Learning
@@ -100,16 +100,16 @@ class Trainer(ABC):
         """The body of `update_policy`."""
 
     def update_policy(self) -> None:
-        self._update_stats.clear()
         self.learn()
         (step, then), now = self._last_update, time.monotonic()
         self._last_update = self.step, now
         self.record({"Performance/Steps per Second": (self.step - step) / (now - then)})
-        for callback in self.callbacks:
-            callback.on_update(self, _means(self._update_stats))
         frequency = self.settings.output.summary_freq
         if self.step // frequency > self._summarised // frequency:
             self.write_summary()
+        for callback in self.callbacks:
+            callback.on_update(self, _means(self._update_stats))
+        self._update_stats.clear()
 
     def gradient_step(self, loss: Loss, optimizer: Adam | None = None) -> Callable[..., None]:
         """Compiles `loss` into a function of a batch that takes one step on it, auxiliary losses included."""
@@ -142,12 +142,12 @@ class Trainer(ABC):
         by_steps = (self.step if step is None else step) / max(self.settings.optimization.max_steps, 1)
         return min(max(by_steps, self.time_used), 1.0)
 
-    def learning_rate(self, progress: float | None = None, first: float | None = None) -> np.float32:
+    def learning_rate(self, progress: float | None = None, initial: float | None = None) -> np.float32:
         settings = self.settings.optimization
         decay = (self.progress() if progress is None else progress) * (
             settings.learning_rate_schedule == "linear"
         )
-        return np.float32((first or settings.learning_rate) * max(1 - decay, _LEAST_RATE))
+        return np.float32((initial or settings.learning_rate) * max(1 - decay, _MIN_RATE_FRACTION))
 
     # Demonstrations
 
@@ -183,9 +183,8 @@ class Trainer(ABC):
             if next_info.local_done[row] and agent in self._episodes:
                 score, steps = self._episodes.pop(agent)
                 self.reward_buffer.appendleft(score)
-                self.stats["Environment/Cumulative Reward"].append(score)
-                self.stats["Environment/Episode Length"].append(steps)
-                self.stats["Environment/Truncated Episodes"].append(float(next_info.max_reached[row]))
+                self.record({"Environment/Cumulative Reward": score, "Environment/Episode Length": steps})
+                self.record({"Environment/Truncated Episodes": next_info.max_reached[row]})
                 for callback in self.callbacks:
                     callback.on_episode(self, score, int(steps))
 
@@ -233,21 +232,24 @@ class Trainer(ABC):
         items = variables.items() if isinstance(variables, Mapping) else enumerate(variables)
         named = {f"{name}:{key}": variable for key, variable in items}
         self._checkpointed |= named
-        if self._start and self._resumed:
-            assign_weights(named, self._start.arrays)
+        if self._loaded and self._resumed:
+            assign_weights(named, self._loaded.arrays)
 
     def save_model(self) -> None:
         """Write model.npz, which is all that acting needs, and a checkpoint that training can go on from."""
         self.policy.about |= {"trainer": self._kind, "step": self.step}
-        header, weights = self.policy.header(), as_arrays(self._weights)
         random = {"random": [rng.bit_generator.state for rng in self._generators]}
-        everything = weights | as_arrays(self._checkpointed)
-        add_checkpoint(self._model_path, header | random, everything, self.settings.output.keep_checkpoints)
-        write_stored(model_file(self._model_path), header, weights)
+        header, everything = self.policy.header() | random, as_arrays(self._weights | self._checkpointed)
+        add_checkpoint(self._model_path, header, everything, self.settings.output.keep_checkpoints)
+        self.export_model(self._model_path)
+
+    def export_model(self, path: Path) -> None:
+        """The policy, and its auxiliary heads for a later run to start from."""
+        write_stored(model_file(path), self.policy.header(), as_arrays(self._weights))
 
     @property
     def _generators(self) -> list[np.random.Generator]:
-        """Those whose states a checkpoint holds."""
+        """The random generators that a checkpoint saves."""
         return [self.rng, self.policy.rng]
 
     def _load_first_weights(self, load: bool) -> Stored | None:
@@ -259,7 +261,8 @@ class Trainer(ABC):
         else:
             return None
         self.policy.load_weights(stored, path)
-        assign_weights(self._auxiliary.weights, stored.arrays)
+        if changed := set(assign_weights(self._auxiliary.weights, stored.arrays)) & stored.arrays.keys():
+            log.warning("%s has another shape for %s, which starts untrained.", path, min(changed))
         return stored
 
     def _resume(self, stored: Stored) -> None:

@@ -33,7 +33,7 @@ _TEXT_KEYS = {
     key for key, field in RunSettings.fields_by_key().items() if kinds_of(field.annotation) & {str, Path}
 }
 # A command loads its settings several times, always with the same flags.
-_SAID: WeakKeyDictionary[Flags, set[str]] = WeakKeyDictionary()
+_LOGGED: WeakKeyDictionary[Flags, set[str]] = WeakKeyDictionary()
 
 
 def load_settings(flags: Flags, preset: str, env_id: str | None = None) -> RunSettings:
@@ -47,7 +47,7 @@ def find_train_dir(flags: Flags) -> Path:
 
 
 def _load(flags: Flags, preset: str, env_id: str | None, knows_env: bool) -> RunSettings:
-    warn = partial(_say_once, flags, logging.WARNING)
+    warn = partial(_log_once, flags, logging.WARNING)
     variables = {name: key for name, key in _VARIABLES.items() if os.environ.get(name)}
     overrides: list[tuple[str, Any]] = [("env", env_id)] if env_id else []
     overrides += [(key, os.environ[name]) for name, key in variables.items()]
@@ -89,20 +89,20 @@ def _preset_for(env_id: object, preset: str) -> str:
 
 def _report(flags: Flags, path: Path, config: Config, missing: list[str]) -> None:
     for warning in config.warnings:
-        _say_once(flags, logging.WARNING, warning)
+        _log_once(flags, logging.WARNING, warning)
     env, used, unused = brief(config.env), listed(config.used) or "no section", listed(config.unused)
     if missing and unused and not config.used:
         raise UserError(f"{path} has no section for {env}, only {unused}. Rename one, or pass --env.")
     if unused or config.used not in ([], ["default"]):
         passed_over = f" Passed over: {unused}." * bool(unused)
-        _say_once(flags, logging.INFO, f"For {env}, {path} gives {used}.{passed_over}")
+        _log_once(flags, logging.INFO, f"For {env}, {path} gives {used}.{passed_over}")
     if missing:
         notice = f"{path} has no {listed(missing)}, so it is read as changes to the usual preset."
-        _say_once(flags, logging.INFO, notice)
+        _log_once(flags, logging.INFO, notice)
 
 
-def _say_once(flags: Flags, level: int, message: str) -> None:
-    if message not in (said := _SAID.setdefault(flags, set())):
+def _log_once(flags: Flags, level: int, message: str) -> None:
+    if message not in (said := _LOGGED.setdefault(flags, set())):
         said.add(message)
         log.log(level, "%s", message)
 

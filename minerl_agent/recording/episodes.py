@@ -13,11 +13,7 @@ from minerl_agent.recording.styles import HUMAN, TIDY, TickNotes, play_in, teach
 from minerl_agent.recording.tick_log import TickLog
 from mlagents_wrapper.brain import BrainInfo, join_agents, rows_of
 from mlagents_wrapper.dataset.curation import reached_goal
-from mlagents_wrapper.dataset.writer import (
-    episode_arrays,
-    new_stream_folder,
-    write_arrays_and_metadata,
-)
+from mlagents_wrapper.dataset.writer import episode_arrays, new_stream_folder, write_arrays_and_metadata
 from mlagents_wrapper.encoding.actions import encode_actions
 from mlagents_wrapper.encoding.observations import encode_states, track_states
 from mlagents_wrapper.formats.trajectory import trajectory

@@ -61,7 +61,7 @@ def load_buffer(run: Run, setup: Setup, demo_path: str, deadline: Deadline) -> B
 
 
 def _names_files(settings: RunSettings, demo_path: str) -> bool:
-    """As against MineRL's streams."""
+    """Whether `demo_path` names .demo or pickle files, rather than MineRL streams."""
     if Path(demo_path).suffix.lower() in hdf5.SUFFIXES:
         raise UserError(f"{demo_path} is episode HDF5, which is not trained on. Record a .demo or .pkl file.")
     if is_minerl(settings.env):

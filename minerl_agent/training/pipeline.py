@@ -19,7 +19,7 @@ from minerl_agent.training.preflight.footprint import require_room_to_train
 from minerl_agent.training.preflight.resuming import resumed_state
 from minerl_agent.training.preflight.stored_bins import with_stored_bins
 from minerl_agent.training.run import Run
-from minerl_agent.training.stages import clone, improve
+from minerl_agent.training.stages import clone, train_online
 from trainers.runtime.model_file import model_file, read_stored
 from trainers.settings import require_fit_with
 
@@ -103,5 +103,5 @@ def _run_stages(run: Run, setup: Setup, deadline: Deadline, interruption: Interr
                 )
                 clone(run, buffers[settings.cloned_path], timer)
         timer = deadline.part(1, spent=state.stage_seconds.get(settings.online_stage, 0))
-        in_time = not improves or (not interruption() and improve(run, pool, buffers, timer))
+        in_time = not improves or (not interruption() and train_online(run, pool, buffers, timer))
     return in_time and not state.shortened and not interruption()

@@ -72,7 +72,7 @@ def _online_trainer(run: Run, demonstrations: dict[str, Buffer]) -> "Trainer":
     return kind.for_run(run.brain, parameters, run.can_resume(stage), settings.seed, demonstrations)
 
 
-def improve(run: Run, pool: EnvPool, demonstrations: dict[str, Buffer], deadline: Deadline) -> bool:
+def train_online(run: Run, pool: EnvPool, demonstrations: dict[str, Buffer], deadline: Deadline) -> bool:
     """Learn by playing, with a validation after each round. Returns whether the clock allowed it all."""
     settings, plan, trainer = run.settings, run.plan, _online_trainer(run, demonstrations)
     # With a camera, DAgger writes its own sample rollouts.
@@ -170,7 +170,7 @@ def _validate(run: Run, pool: EnvPool, trainer: "Trainer", deadline: Deadline) -
             "trainer": run.settings.online_stage if trainer.step else "offline_bc",
             "step": trainer.step,
         }
-        trainer.policy.save(run.validated_model(trainer.step))
+        trainer.export_model(run.validated_model(trainer.step))
         summary = summarise(episodes, run.settings.env)
         state.validations.append({"step": trainer.step, **summary})
         run.folder.write_state(state)

@@ -106,11 +106,7 @@ def _held_tools(first: int, equips: np.ndarray, inventory: np.ndarray, task: Tas
 def encode_states(state: AgentState, task: Task, settings: WrapperSettings) -> np.ndarray:
     """(rows, features) float32. Counts become thresholds, since crafting needs exact amounts."""
     enough = state.inventory[:, :, None] >= np.array(settings.inventory_thresholds)
-    parts = [
-        np.sqrt(state.most_held) / _ROOT_SCALE,
-        state.most_held > 0,
-        enough.reshape(len(enough), -1),
-    ]
+    parts = [np.sqrt(state.most_held) / _ROOT_SCALE, state.most_held > 0, enough.reshape(len(enough), -1)]
     parts.append(state.quiet_ticks[:, None] >= _QUIET_MARKS)
     if "equip" in task.item_actions:
         parts.append(state.tool[:, None] == np.arange(NO_TOOL, len(TOOLS)))

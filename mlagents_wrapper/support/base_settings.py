@@ -94,7 +94,7 @@ class Settings(BaseModel):
     def _check_keys(cls, values: Any) -> Any:
         if not isinstance(values, Mapping):
             return values
-        checked, fields = dict(cls._respelled(values)), cls.fields_by_key()
+        checked, fields = dict(cls._translate_legacy_keys(values)), cls.fields_by_key()
         for key, value in list(checked.items()):
             if key not in fields:
                 raise _UnknownKey(brief(key), cls.nearest_path(brief(key)))
@@ -117,7 +117,7 @@ class Settings(BaseModel):
         )
 
     @classmethod
-    def _respelled(cls, values: Mapping[str, Any]) -> Mapping[str, Any]:
+    def _translate_legacy_keys(cls, values: Mapping[str, Any]) -> Mapping[str, Any]:
         """A class whose keys have other spellings translates them here."""
         return values
 
@@ -167,7 +167,9 @@ def _flattened(values: Mapping[str, Any], groups: Container[str]) -> dict[str, A
 
 
 def _describe(fault: Mapping[str, Any], groups: Container[str]) -> str:
-    path = ".".join(brief(part) for depth, part in enumerate(fault["loc"]) if depth or part not in groups)
+    path = ".".join(
+        brief(part) for depth, part in enumerate(fault["loc"]) if depth or part not in groups
+    ).removesuffix(".[key]")
     cause = fault.get("ctx", {}).get("error")
     if isinstance(cause, _UnknownKey):
         prefix = f"{path}." if path else ""

@@ -56,7 +56,8 @@ def test_the_encoder_and_its_model_that_needs_the_plugin(example, capfd, own_ext
 
 
 def test_the_auxiliary_loss(example):
-    example("auxiliary_loss.py", *TINY_MINERL)
+    example("auxiliary_loss.py", *TINY_MINERL, "--set", "validation.episodes=1", "--set", "stall_ticks=200")
+    assert "auxiliary/reward_prediction/0" in read_stored(Path("train/model.npz")).arrays
     assert "Losses/Auxiliary reward_prediction" in tags("bc") & tags("ppo")
 
 
@@ -77,6 +78,7 @@ def test_the_trainer_learns_resumes_and_is_reported_without_its_code(example, ca
     example("reinforce.py", *flags, "--set", "max_steps=5000")
     result, _ = example("reinforce.py", *flags, "--set", "max_steps=40000", "--resume")
     assert result["mean_score"] > 60 and 40_000 <= result["env_steps"] < 41_000  # random play scores 22
+    assert "Policy/Gradient Norm" in tags("reinforce")
     own_extensions()
     assert "Score during reinforce" in Path(result_of(capfd, "report")["report"]).read_text()
 

@@ -36,7 +36,7 @@ def test_the_wheel_holds_the_presets_and_every_data_file(project, monkeypatch):
     script = (
         "import minerl_sim.rules, minerl_agent.configuration.precedence as c;"
         "s = c.load_settings(c.Flags('quick', ('demonstrations.streams=curated_2019',)), '');"
-        "print(len(s.demonstrations.streams), c.find_config('quick'))"
+        "print(len(s.imitation.demonstrations.streams), c.find_config('quick'))"
     )
     monkeypatch.setenv("PYTHONPATH", str(project / "site"))
     out = subprocess.check_output([sys.executable, "-c", script], text=True)

@@ -11,9 +11,9 @@ import sys
 from pathlib import Path
 
 import numpy as np
+from tests.streams import busy_episode, frame_numbers, hands_holding, write_stream
 
 from mlagents_wrapper.dataset.cache import cache_folder
-from tests.streams import busy_episode, frame_numbers, hands_holding, write_stream
 from trainers import Policy, demo_to_buffer, load_demonstration
 
 CONFIG = """\

@@ -5,8 +5,19 @@ import pytest
 
 import trainers
 from mlagents_wrapper.support.errors import UserError
-from tests.helpers.learning import PPO, SMALL, expert_buffer, gym_spec, score_on, trained_on, weights
+from tests.helpers.learning import (
+    PPO,
+    SMALL,
+    expert_buffer,
+    gym_pool,
+    gym_spec,
+    learn,
+    score_on,
+    trained_on,
+    weights,
+)
 from trainers import BCTrainer, Policy, PPOTrainer
+from trainers.data.observations import observe
 from trainers.networks import sizes
 from trainers.runtime.backend import keras, tf
 from trainers.runtime.model_file import read_stored
@@ -72,6 +83,37 @@ def test_ppo_starts_each_update_at_a_ratio_of_one_and_still_fits_batch_norm():
     assert users_variables(trainer.policy)[6].any()  # the moving mean
 
 
+def test_augmentation_is_off_while_acting():
+    trainers.register_encoder("mine", lambda _: keras.layers.RandomTranslation(0.3, 0.3))
+    policy, step = cloner("Panel", vis_encode_type="mine").policy, gym_spec("Panel").make().reset(0)
+    batch = observe(step, policy.network.layout)
+    acting, again, training = (
+        policy.network(batch, **flag).features for flag in ({}, {}, {"training": True})
+    )
+    assert np.array_equal(acting, again) and not np.array_equal(acting, training)
+
+
+def test_layers_shared_between_networks_are_refused():
+    backbone = keras.layers.Conv2D(2, 3)
+    trainers.register_encoder("mine", lambda _: backbone)
+    with pytest.raises(UserError, match="reuses trainable layers"):
+        trained_on("Panel", SHORT_PPO | {"vis_encode_type": "mine", "reward_signals": {"curiosity": {}}})
+
+
+def test_a_trainer_may_take_a_name_that_we_refuse_and_starts_at_its_whole_rate():
+    class Mine(trainers.OnPolicyTrainer):
+        def learn(self):
+            self.record({"rate": self.learning_rate(), "terminal": self.rollout.is_terminal.sum()})
+
+    trainers.register_trainer("sac", Mine)
+    settings = PPO | {"trainer": "sac", "max_steps": 128, "buffer_size": 64}
+    trainer = Mine(gym_spec("DripEnds").make().brain_parameters, settings)
+    with gym_pool("DripEnds") as pool:
+        learn(pool, trainer, 128)
+    assert trainer.stats["rate"] == pytest.approx([2e-3, 1e-3])
+    assert sum(trainer.stats["terminal"]) == len(trainer.stats["Environment/Episode Length"]) > 0
+
+
 def test_our_convolutions_take_a_kernel_that_their_stride_does_not_divide(monkeypatch):
     monkeypatch.setitem(sizes.CONVOLUTIONS, "simple", [(4, 3, 2), (4, 3, 2)])
     trainer = cloner("Panel")
@@ -134,6 +176,7 @@ def test_a_callback_sees_each_update_and_episode_and_ppo_logs_its_diagnostics():
     trainers.register_callback(Listener())
     trainer = trained_on("Aim", {"max_steps": 10**6, "buffer_size": 128, "learning_rate": 0.05})
     assert trainer.step < 300 and Listener.scores == trainer.stats["Environment/Cumulative Reward"] != []
+    assert "Environment/Cumulative Reward" in Listener.updates[-1]
     for update in Listener.updates:
         assert 0 < update["Policy/Clip Fraction"] < 1 and update["Policy/Explained Variance"] <= 1
         for tag in ("Policy/Approximate KL", "Policy/Gradient Norm", "Performance/Steps per Second"):

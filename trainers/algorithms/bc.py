@@ -50,7 +50,7 @@ class BCTrainer(Trainer):
                     f"The hyperparameter demo_path is missing for the brain {brain.brain_name}."
                 )
             demonstrations = self.read_demonstrations(settings.imitation.demo_path)
-        self._fits_normalisation = self._start is None and settings.network.normalize
+        self._fits_normalisation = self._loaded is None and settings.network.normalize
         self._train = self.gradient_step(weighted_cloning_loss(self))
         self._predict_batch = compiled(self._predict_on)
         self.demonstration_buffer = Buffer() if demonstrations is None else demonstrations

@@ -39,10 +39,10 @@ class OnlineBCTrainer(Trainer):
         super().__init__(brain, trainer_parameters, training, load, seed, run_id)
         settings = self.settings
         self.replay_buffer = EpisodeReplay(settings.dagger.replay_capacity)
-        self._fits_normalisation = self._start is None and settings.network.normalize
+        self._fits_normalisation = self._loaded is None and settings.network.normalize
         self._train = self.gradient_step(weighted_cloning_loss(self))
-        self._updated_at, self._decayed_to = self.step, self.progress()
-        self._unlearned: DemoBatches | None = None
+        self._updated_at, self._progress_at_update = self.step, self.progress()
+        self._pending_demos: DemoBatches | None = None
         self._has_played = False
         if not training:
             return
@@ -58,7 +58,9 @@ class OnlineBCTrainer(Trainer):
             demonstrations = self.read_demonstrations(settings.imitation.demo_path)
         if demonstrations is not None:
             demos = self.demo_batches(demonstrations)
-            self._unlearned = None if self.step else demos  # all of them, though the replay may hold fewer
+            self._pending_demos = (
+                None if self.step else demos
+            )  # all of them, though the replay may hold fewer
             for episode in demos.streams():
                 self.replay_buffer.add(_STORED, episode)
                 self.replay_buffer.end(_STORED)
@@ -93,7 +95,7 @@ class OnlineBCTrainer(Trainer):
     def is_ready_update(self) -> bool:
         is_last = self._updated_at < self.settings.optimization.max_steps <= self.step
         return (
-            bool(self._unlearned)
+            bool(self._pending_demos)
             or self.step - self._updated_at >= self.settings.optimization.buffer_size
             or is_last
         )
@@ -102,7 +104,7 @@ class OnlineBCTrainer(Trainer):
         """Take `batches_per_epoch` gradient steps on the whole replay buffer."""
         if not len(self.replay_buffer):
             raise UnityTrainerException("There is nothing to imitate yet; call add_experiences first.")
-        demos = self._unlearned or self.demo_batches(
+        demos = self._pending_demos or self.demo_batches(
             self.replay_buffer.as_buffer(self.settings.trained_sequence_length)
         )
         settings, entries = self.settings, np.arange(demos.entries)
@@ -110,14 +112,14 @@ class OnlineBCTrainer(Trainer):
             self.policy.network.normaliser.update(demos.sample_vectors(entries, self.rng))
         # The rate decays within the update. Otherwise the last update would run at a rate near 0.
         schedule = np.linspace(
-            self._decayed_to, self.progress(), settings.imitation.batches_per_epoch, endpoint=False
+            self._progress_at_update, self.progress(), settings.imitation.batches_per_epoch, endpoint=False
         )
         for progress, batch in zip(
             schedule, self.sample(demos, settings.optimization.batch_size), strict=False
         ):
             self._train(batch, self.learning_rate(progress))
         self.record({"Policy/Replay Steps": len(self.replay_buffer)})
-        self._updated_at, self._decayed_to, self._unlearned = self.step, self.progress(), None
+        self._updated_at, self._progress_at_update, self._pending_demos = self.step, self.progress(), None
 
     def write_summary(self) -> None:
         if self._has_played and self.policy.brain.camera_resolutions:

@@ -66,14 +66,19 @@ class OnPolicyTrainer(Trainer):
             raise UnityTrainerException("There is no experience to learn from; call add_experiences first.")
         self.rollout.close_all()
         super().update_policy()
-        if self._adapts_inputs:
+        if self._updates_normalisation:
             self.policy.network.normaliser.update(self.rollout["vector_obs"])
         self.rollout.clear()
 
     @property
-    def _adapts_inputs(self) -> bool:
+    def _updates_normalisation(self) -> bool:
         """A clone's inputs keep the scale that it learned with."""
         return self.settings.init_path is None
+
+    def learning_rate(self, progress: float | None = None, initial: float | None = None) -> np.float32:
+        """By default where the rollout began, so that the first update has the whole rate."""
+        began = self.progress(self.step - self.rollout.steps)
+        return super().learning_rate(began if progress is None else progress, initial)
 
     def minibatches(self, *keys: str) -> Iterator[dict[str, np.ndarray]]:
         """`num_epoch` shuffled passes over the rollout's observations, its actions and these fields."""

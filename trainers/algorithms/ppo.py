@@ -85,7 +85,7 @@ class PPOTrainer(OnPolicyTrainer):
         self._train = compiled(partial(self._train_on, critic_only=False))
         self._train_critic = compiled(partial(self._train_on, critic_only=True))
         self._values = compiled(lambda batch: {"values": self._critic(network(batch).features, batch)})
-        self._ask_clone = compiled(self._clone_parameters)
+        self._clone_distribution = compiled(self._clone_parameters)
         self._update_batch_norm = compiled(lambda batch: {"_": network(batch, training=True).features[:0]})
         if training:
             log.info("PPO's objectives: %s.", "; ".join(self._objectives()))
@@ -99,11 +99,13 @@ class PPOTrainer(OnPolicyTrainer):
 
     def _frozen_clone(self) -> PolicyNetwork | None:
         """The policy that PPO began from, if it began from one."""
-        if not self._start or (self._resumed and not any(n.startswith("clone:") for n in self._start.arrays)):
+        if not self._loaded or (
+            self._resumed and not any(n.startswith("clone:") for n in self._loaded.arrays)
+        ):
             return None
         precision = resolve_precision(self.settings.optimization.precision)
         clone = PolicyNetwork(self.policy.brain, self.settings.network, self.rng, precision)
-        assign_weights(clone.named_weights, self._start.arrays)
+        assign_weights(clone.named_weights, self._loaded.arrays)
         self.keep_in_checkpoints("clone", clone.named_weights)
         return clone
 
@@ -129,7 +131,7 @@ class PPOTrainer(OnPolicyTrainer):
         )
 
     @property
-    def _adapts_inputs(self) -> bool:
+    def _updates_normalisation(self) -> bool:
         return self._clone is None
 
     def learn(self) -> None:
@@ -139,7 +141,8 @@ class PPOTrainer(OnPolicyTrainer):
         sequences = rollout.sequences(self.settings.trained_sequence_length)
         if self._follows_clone and not warming_up:
             parts = [
-                self._ask_clone(self._batch(part))["clone"] for part in split(sequences, INFERENCE_BATCH)
+                self._clone_distribution(self._batch(part))["clone"]
+                for part in split(sequences, INFERENCE_BATCH)
             ]
             rollout["clone"] = np.concatenate(parts)[sequences.ravel() != PADDING]
             keys.append("clone")
@@ -155,7 +158,9 @@ class PPOTrainer(OnPolicyTrainer):
 
         if self._critic.layout:
             self._critic.normaliser.update(rollout["state"])
-        if self._adapts_inputs and any(each.non_trainable_weights for each in self.policy.network.encoders):
+        if self._updates_normalisation and any(
+            each.non_trainable_weights for each in self.policy.network.encoders
+        ):
             for part in split(self.rng.permutation(sequences), self.settings.optimization.batch_size):
                 self._update_batch_norm(self._batch(part))
 
@@ -164,8 +169,8 @@ class PPOTrainer(OnPolicyTrainer):
         with tf.GradientTape() as tape:
             # In the mode that it acted in. Dropout would move the ratio from 1 before any learning.
             distribution, features, _ = self.policy.network(batch, training=False)
-            shielded = self._clone is not None and not self.settings.ppo.critic_trains_encoder
-            values = self._critic(tf.stop_gradient(features) if shielded else features, batch)
+            detached = self._clone is not None and not self.settings.ppo.critic_trains_encoder
+            values = self._critic(tf.stop_gradient(features) if detached else features, batch)
             log_prob = tf.reduce_sum(distribution.log_probs(batch["actions"]), axis=-1)
             auxiliary, terms = self._auxiliary(features, batch)
             terms |= {
@@ -195,9 +200,9 @@ class PPOTrainer(OnPolicyTrainer):
         """The schedules' values where this rollout began, so that the first update has the whole rate."""
         settings, progress = self.settings.ppo, self.progress(self.step - self.rollout.steps)
 
-        def linear(first: float, final: float | None, schedule: str = "linear") -> np.float32:
+        def linear(initial: float, final: float | None, schedule: str = "linear") -> np.float32:
             is_constant = final is None or schedule == "constant"
-            return np.float32(first if is_constant else first + ((final or 0) - first) * progress)
+            return np.float32(initial if is_constant else initial + ((final or 0) - initial) * progress)
 
         return {
             "rate": self.learning_rate(progress),

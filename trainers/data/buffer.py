@@ -25,7 +25,7 @@ class AgentBuffer(dict[str, Field]):
     last_brain_info: BrainInfo | None = None
     sources: Sequence[Source] = ()
     """By `episode` number, if the rows are of MineRL streams."""
-    places: Field | None = None
+    ticks_and_offsets: Field | None = None
     """Each demonstrated step's tick (without `sources`, its number) and offset. Aligned with `actions`."""
 
     def __missing__(self, key: str) -> Field:
@@ -38,7 +38,7 @@ class AgentBuffer(dict[str, Field]):
                 field.reset_field()
             else:
                 self[key] = ArrayField()
-        self.last_brain_info, self.sources, self.places = None, (), None
+        self.last_brain_info, self.sources, self.ticks_and_offsets = None, (), None
 
     def length(self, key_list: Iterable[str] | None = None) -> int:
         """The number of rows, which the fields must agree on."""
@@ -71,8 +71,12 @@ class AgentBuffer(dict[str, Field]):
     def select(self, rows: np.ndarray, key_list: Iterable[str] | None = None) -> None:
         """Keeps just these rows, in this order."""
         keys = self.field_names(key_list)
-        if self.places is not None and "actions" in keys:
-            self.places = self.places.select(rows) if len(self.places) == len(self["actions"]) else None
+        if self.ticks_and_offsets is not None and "actions" in keys:
+            self.ticks_and_offsets = (
+                self.ticks_and_offsets.select(rows)
+                if len(self.ticks_and_offsets) == len(self["actions"])
+                else None
+            )
         self.update({key: self[key].select(rows) for key in keys})
 
     def field_names(self, key_list: Iterable[str] | None) -> list[str]:

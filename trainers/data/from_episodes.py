@@ -87,7 +87,7 @@ def _as_buffer(fields: Mapping[str, Field], episodes: list[list[np.ndarray]], se
     lengths = [len(ticks) for offsets in episodes for ticks in offsets]
     offset_numbers = np.repeat([number for offsets in episodes for number in range(len(offsets))], lengths)
     all_ticks = np.concatenate([ticks for offsets in episodes for ticks in offsets])
-    places: Field = ArrayField(np.stack([all_ticks, offset_numbers], axis=1, dtype=np.int32))
+    ticks_and_offsets: Field = ArrayField(np.stack([all_ticks, offset_numbers], axis=1, dtype=np.int32))
     fields = {
         **fields,
         "episode": JoinedField(
@@ -101,9 +101,9 @@ def _as_buffer(fields: Mapping[str, Field], episodes: list[list[np.ndarray]], se
             [sequence_indices(end - n, end, sequence_length) for n, end in zip(lengths, ends, strict=True)]
         )
         fields = {key: ViewField(field, index) for key, field in fields.items()}
-        places = ViewField(places, index)
+        ticks_and_offsets = ViewField(ticks_and_offsets, index)
     buffer.update_buffer.update(fields)
-    buffer.update_buffer.places = places
+    buffer.update_buffer.ticks_and_offsets = ticks_and_offsets
     return buffer
 
 

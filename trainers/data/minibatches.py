@@ -86,8 +86,8 @@ class DemoBatches:
 
     def steps(self) -> Steps:
         fields, shape = self._fields, (self.entries, self._length)
-        if fields.places is not None and len(fields.places) == self.entries:
-            tick, offset = np.moveaxis(fields.places[:].reshape(*shape, 2), -1, 0)
+        if fields.ticks_and_offsets is not None and len(fields.ticks_and_offsets) == self.entries:
+            tick, offset = np.moveaxis(fields.ticks_and_offsets[:].reshape(*shape, 2), -1, 0)
         else:  # a Buffer that was filled by hand
             tick, offset = np.arange(np.prod(shape)).reshape(shape), np.zeros(shape)
         return Steps(

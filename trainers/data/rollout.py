@@ -52,6 +52,11 @@ class Rollout:
         """Whether each step is the last of its trajectory."""
         return np.isin(np.arange(self.steps), self.ends["stop"][:] - 1)
 
+    @property
+    def is_terminal(self) -> np.ndarray:
+        """Whether each step led to a terminal state. Other last steps were truncated."""
+        return np.isin(np.arange(self.steps), self.ends["stop"][:][self.ends["terminal"][:]] - 1)
+
     def add(
         self,
         agent: Hashable,

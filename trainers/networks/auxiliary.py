@@ -21,15 +21,15 @@ class AuxiliaryLosses:
         self._heads: dict[str, keras.layers.Layer] = {}
         self.layout = {"rewards": FieldSpec((), np.float32)} if self._strengths else {}
         """What a batch must hold for them, beside the observations and actions."""
-        self._shown = network.layout | self.layout | {"actions": action_column(network.brain)}
-        self._shown.pop("memory", None)
+        self._batch_layout = network.layout | self.layout | {"actions": action_column(network.brain)}
+        self._batch_layout.pop("memory", None)
         self.weights: Weights = {}
         for name in self._strengths:
             with seeded_keras(rng):
                 self._heads[name] = head = AUXILIARY_LOSSES[name](network.brain)
                 if not isinstance(head, keras.layers.Layer):
                     raise UserError(f"The auxiliary loss {name} must be a Keras layer, and is {head!r}.")
-                losses = head(tf.zeros((2, network.feature_size)), blank_batch(self._shown, rows=2))
+                losses = head(tf.zeros((2, network.feature_size)), blank_batch(self._batch_layout, rows=2))
             if (shape := getattr(losses, "shape", None)) != (2,):
                 raise UserError(
                     f"The auxiliary loss {name} must give a loss for each row, and gave {shape} for 2 rows."
@@ -40,7 +40,7 @@ class AuxiliaryLosses:
         """Their weighted sum, and each one by its TensorBoard tag."""
         total, terms = 0.0, {}
         for name, head in self._heads.items():
-            losses = head(features, {key: batch[key] for key in self._shown}, training=True)
+            losses = head(features, {key: batch[key] for key in self._batch_layout}, training=True)
             terms[f"Losses/Auxiliary {name}"] = loss = masked_mean(losses, batch["masks"])
             total += self._strengths[name] * loss + sum(head.losses)
         return total, terms

@@ -2,6 +2,7 @@
 
 from functools import partial
 from typing import Any
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -15,6 +16,8 @@ from trainers.settings import NetworkSettings
 
 _BLACK = 6  # of 255; darker than this is mostly a recording's noise
 _COLOUR_GAIN = 4
+# Layers that two networks shared would make PPO's frozen clone follow the policy.
+_USERS_WEIGHTS = WeakValueDictionary[int, Any]()
 
 
 def image_encoders(
@@ -47,8 +50,8 @@ class ImageEncoder(Block):
     def user_variables(self) -> list[keras.Variable]:
         return self.body.variables if self._is_users else []
 
-    def call(self, images: tf.Tensor) -> tf.Tensor:
-        maps = self.body(images)
+    def call(self, images: tf.Tensor, training: bool = False) -> tf.Tensor:
+        maps = self.body(images, training=training)  # always given: some Keras layers default to True
         features = tf.cast(self.projection(tf.reshape(maps, (-1, maps.shape[1:].num_elements()))), tf.float32)
         # Left unscaled, these grow a hundredfold in training and drown out the vector observation.
         mean_square = tf.reduce_mean(tf.square(features), 1, keepdims=True)
@@ -56,12 +59,15 @@ class ImageEncoder(Block):
 
 
 def _users_encoder(kind: str, camera: CameraResolution, normalise: bool, rng: np.random.Generator) -> Stack:
-    scale = _relative_light if normalise else lambda pixels: pixels / 255
+    scale = _log_normalise if normalise else lambda pixels: pixels / 255
     with seeded_keras(rng):
         if not isinstance(model := ENCODERS[kind](tuple(camera)), keras.layers.Layer):
             raise UserError(f"The encoder {kind} must return a Keras model or layer, and returned {model!r}.")
         encoder = Stack([partial(tf.cast, dtype=tf.float32), scale, model])
-        features = encoder(tf.zeros((2, *camera), tf.uint8))
+        features = encoder(tf.zeros((2, *camera), tf.uint8), training=False)
+    if any(id(weight) in _USERS_WEIGHTS for weight in model.trainable_weights):
+        raise UserError(f"The encoder {kind} reuses trainable layers. Make them anew in each call.")
+    _USERS_WEIGHTS.update({id(weight): weight for weight in model.trainable_weights})
     if not tf.is_tensor(features) or features.shape[:1] != (2,) or not features.shape[1:].num_elements():
         raise UserError(f"The encoder {kind} must give one tensor, with a row of features for each image.")
     return encoder
@@ -81,10 +87,10 @@ def _convolutions(
     top, left = (camera.height - height) // 2, (camera.width - width) // 2
     layers: list[Any] = [
         lambda images: tf.cast(images[:, top : top + height, left : left + width], policy.compute_dtype),
-        _relative_light if normalise else lambda pixels: pixels - 128,
+        _log_normalise if normalise else lambda pixels: pixels - 128,
     ]
     for i, (filters, size, stride) in enumerate(shapes):
-        kind_of_layer = keras.layers.Conv2D if i else partial(_PixelConv, stresses_colour=normalise)
+        kind_of_layer = keras.layers.Conv2D if i else partial(_PixelConv, amplify_colour=normalise)
         options = {"activation": "relu", "kernel_initializer": orthogonal(rng), "dtype": policy}
         layers.append(kind_of_layer(filters, size, stride, name=f"conv{i}", **options))
     return Stack(layers)
@@ -99,12 +105,12 @@ def _input_side(outputs: int, shapes: list[tuple[int, int, int]]) -> int:
 class _PixelConv(keras.layers.Conv2D):
     """The first convolution. It rescales its kernel, which costs less than rescaling the images."""
 
-    def __init__(self, *arguments: Any, stresses_colour: bool, **options: Any) -> None:
+    def __init__(self, *arguments: Any, amplify_colour: bool, **options: Any) -> None:
         super().__init__(*arguments, **options)
-        self._stresses_colour = stresses_colour
+        self._amplify_colour = amplify_colour
 
     def convolution_op(self, pixels: tf.Tensor, kernel: tf.Tensor) -> tf.Tensor:
-        if self._stresses_colour:  # channels mostly vary together, so their differences are slow to learn
+        if self._amplify_colour:  # channels mostly vary together, so their differences are slow to learn
             grey = tf.reduce_mean(kernel, axis=2, keepdims=True)
             kernel = grey + _COLOUR_GAIN * (kernel - grey)
         else:
@@ -126,7 +132,7 @@ def _resnet(normalise: bool, rng: np.random.Generator, policy: Any) -> Stack:
 
     layers: list[Any] = [
         partial(tf.cast, dtype=policy.compute_dtype),
-        _relative_light if normalise else lambda pixels: pixels / 128 - 1,
+        _log_normalise if normalise else lambda pixels: pixels / 128 - 1,
     ]
     for stage, filters in enumerate(RESNET_FILTERS):
         layers += [conv(f"stage{stage}", filters, 1.0), lambda maps: tf.nn.max_pool2d(maps, 3, 2, "SAME")]
@@ -139,7 +145,7 @@ class _Residual(Stack):
         return maps + super().call(maps)
 
 
-def _relative_light(pixels: tf.Tensor) -> tf.Tensor:
+def _log_normalise(pixels: tf.Tensor) -> tf.Tensor:
     """The log of each value over its image's mean, so that a cave or a night looks like day."""
     mean = tf.reduce_mean(tf.cast(pixels[:, 1::4, 1::4], tf.float32), (1, 2, 3), keepdims=True)
     return tf.math.log(pixels + _BLACK) - tf.cast(tf.math.log(mean + _BLACK), pixels.dtype)

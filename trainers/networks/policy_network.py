@@ -47,8 +47,9 @@ class PolicyNetwork(Block):
         return named_weights(self, self.encoders)
 
     def call(self, batch: Batch, training: bool = False) -> PolicyOutput:
-        """Keras passes `training` on to the layers inside, such as a user's dropout."""
-        features = [encode(batch[f"visual_obs{i}"]) for i, encode in enumerate(self.encoders)]
+        features = [
+            encode(batch[f"visual_obs{i}"], training=training) for i, encode in enumerate(self.encoders)
+        ]
         features.append(vectors := self.normaliser(batch["vector_obs"]))
         if shown := self.settings.use_previous_action:
             previous = action_features(batch["prev_action"], self.brain)

@@ -56,7 +56,7 @@ class Curiosity(LearnedSignal):
             errors, log_probs = self._network(batch, training=True)
             real = tf.ones_like(errors)
             forward, inverse = masked_mean(errors, real), cloning_loss(log_probs, real)
-            loss = _FORWARD_WEIGHT * forward + (1 - _FORWARD_WEIGHT) * inverse
+            loss = _FORWARD_WEIGHT * forward + (1 - _FORWARD_WEIGHT) * inverse + sum(self._network.losses)
         self._minimise(tape, loss)
         return {"Losses/Forward Loss": forward, "Losses/Inverse Loss": inverse}
 

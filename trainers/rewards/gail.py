@@ -64,6 +64,7 @@ class Gail(LearnedSignal):
                 "Policy/GAIL Expert Estimate": masked_mean(tf.sigmoid(logits), expert),
                 "Policy/GAIL Policy Estimate": masked_mean(tf.sigmoid(logits), agent),
             }
+            loss += sum(network.losses)
             if self.settings.use_vail:
                 kl = terms["Losses/GAIL KL"] = masked_mean(
                     bottleneck_kl(code, network.log_std.value), expert + agent

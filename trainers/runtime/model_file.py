@@ -25,7 +25,7 @@ from trainers.settings import NetworkSettings
 FORMAT_VERSION = 2
 MODEL_NAME = "model.npz"
 _HEADER = "header.json"
-_MOST_GROWTH = 20  # we do not compress, and weights hardly can be
+_MAX_COMPRESSION_RATIO = 20  # we do not compress, and weights hardly can be
 
 
 class DamagedFile(UserError):
@@ -113,7 +113,7 @@ def require_its_encoder(stored: Stored, path: Path) -> NetworkSettings:
 
 def _read_arrays(path: Path) -> dict[str, np.ndarray]:
     """Sizes are checked first: numpy would allocate whatever a header claims."""
-    arrays, most = {}, min(_MOST_GROWTH * path.stat().st_size, memory_limit())
+    arrays, most = {}, min(_MAX_COMPRESSION_RATIO * path.stat().st_size, memory_limit())
     with zipfile.ZipFile(path) as archive:
         if (size := sum(member.file_size for member in archive.infolist())) > most:
             raise _TooLarge(f"{path} unpacks to {size:,} bytes, and its limit is {most:,}.")

@@ -100,8 +100,8 @@ def test_one_behaviour_applies_whatever_its_name_with_ml_agents_defaults():
 def test_of_several_behaviours_the_envs_applies(said):
     text = "behaviors: {CartPole-v1: {max_steps: 7}, Soccer: {trainer_type: poca}}\n"
     assert find_train_dir(flags_for(text)) == Path("train") and not said.messages
-    assert load(text, env="CartPole-v1").max_steps == 7
-    assert load(text + "default_settings: {max_steps: 9}").max_steps == 9
+    assert load(text, env="CartPole-v1").optimization.max_steps == 7
+    assert load(text + "default_settings: {max_steps: 9}").optimization.max_steps == 9
     with pytest.raises(UserError, match="no section for MineRLObtainDiamond-v0, only CartPole-v1, Soccer"):
         load(text)
 
@@ -160,7 +160,12 @@ def test_a_repeated_key_takes_its_last_value_and_each_thing_is_said_once_a_comma
 
 def test_presets_and_merge_keys_need_no_notice(said):
     load_settings(Flags(), "quick")
-    assert load("default: {<<: {batch_size: 8, learning_rate: 1, max_steps: 5}, max_steps: 6}").max_steps == 6
+    assert (
+        load(
+            "default: {<<: {batch_size: 8, learning_rate: 1, max_steps: 5}, max_steps: 6}"
+        ).optimization.max_steps
+        == 6
+    )
     assert not said.messages
 
 
@@ -168,12 +173,15 @@ def test_presets_and_merge_keys_need_no_notice(said):
     ("section", "env"), [("cartpole-v1", "CartPole-v1"), ("MINERLTREECHOP-V0", "MineRLTreechop-v0")]
 )
 def test_a_section_in_the_wrong_case_is_pointed_out(said, section, env):
-    assert load(SECTIONS + f"{section}: {{max_steps: 7}}", env=env).max_steps == 5
+    assert load(SECTIONS + f"{section}: {{max_steps: 7}}", env=env).optimization.max_steps == 5
     assert f"Spell it {env!r}" in said.text and f"gives default. Passed over: {section}." in said.text
 
 
 def test_a_pettingzoo_env_may_have_a_section():
-    assert load(SECTIONS + "a.b:parallel_env: {max_steps: 7}", env="a.b:parallel_env").max_steps == 7
+    assert (
+        load(SECTIONS + "a.b:parallel_env: {max_steps: 7}", env="a.b:parallel_env").optimization.max_steps
+        == 7
+    )
 
 
 @pytest.mark.parametrize(
@@ -196,7 +204,11 @@ def test_each_default_that_the_manual_spells_as_a_word_can_be_set_so():
     text = TINY.replace("cloning:", "#") + "reward_signals: {extrinsic: {}}"
     plain = load(text)
     for key, word in [*rows, ("summary_path", "None"), ("data_root", "none")]:
-        key = key if hasattr(plain, key.split(".")[0]) else f"demonstrations.{key}"
+        key = (
+            key
+            if key.split(".")[0] in plain.by_key()
+            else f"{'wrapper' if key == 'action_set' else 'demonstrations'}.{key}"
+        )
         assert load(text, f"{key}={word}").model_dump() == plain.model_dump(), key
     with pytest.raises(UserError, match="list of stream names"):
         load(TINY, "demonstrations.streams=none")
@@ -205,14 +217,14 @@ def test_each_default_that_the_manual_spells_as_a_word_can_be_set_so():
 def test_each_yaml_example_in_the_docs_is_a_config():
     pages = "\n".join(path.read_text() for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")])
     examples = re.findall(r"```ya?ml\n(.*?)```", pages, re.DOTALL)
-    assert sum(bool(load(example).demonstrations.mix) for example in examples) == 1
+    assert sum(bool(load(example).imitation.demonstrations.mix) for example in examples) == 1
 
 
 def test_a_file_without_the_required_keys_changes_the_preset(said):
     changes = "demonstrations: {max_steps: 7}"
     assert load(changes) == load_settings(Flags("quick", ("demonstrations.max_steps=7",)), "quick")
     assert "read as changes to the usual preset" in said.text
-    assert load("env: CartPole-v1").activation == "tanh"
+    assert load("env: CartPole-v1").network.activation == "tanh"
     assert load(changes, "batch_size=1", "learning_rate=1", "max_steps=1").cloning is None
 
 

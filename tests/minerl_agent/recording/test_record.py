@@ -167,10 +167,7 @@ def test_the_human_style_is_marked_and_its_video_leads_in_with_the_cut_opening(c
         ),
         ((*AIM, "--player", "random", "--output", "a.pkl", "--crop", 1, 1, 1, 1), "no camera to crop"),
         ((*PANEL, "--player", "random", "--output", "a.pkl", "--crop", 0, 36, 0, 0), "which is 36x36"),
-        (
-            (*AIM, "--player", "random", "--output", "a.h5", "--skip-starts-in", "no.h5"),
-            "nothing at no.h5",
-        ),
+        ((*AIM, "--player", "random", "--output", "a.h5", "--skip-starts-in", "no.h5"), "nothing at no.h5"),
         (("--player", "Random"), "no model at Random"),
         (("--style", "messy"), "--style is tidy or human"),
         (("--style", "human", "--player", "random"), "Leave out --player"),

@@ -150,7 +150,7 @@ def test_the_count_of_weights_is_a_close_lower_bound(encoder):
 
     setup, brain, _ = planned(f"vis_encode_type={encoder} use_recurrent=true hidden_units=384")
     network = setup.settings.network
-    weights = PolicyNetwork(brain, network, np.random.default_rng(0), "float32").weights
+    weights = PolicyNetwork(brain, network, np.random.default_rng(0), "float32").named_weights
     counted = sizes.encoder_weights(brain, network, network.hidden_units, 2) + sizes.lstm_weights(network)
     assert 0.75 < counted / sum(np.prod(weight.shape) for weight in weights.values()) <= 1
 

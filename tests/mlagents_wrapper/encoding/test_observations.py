@@ -34,12 +34,7 @@ def test_the_held_tool_follows_from_equips_and_the_inventory():
 
 
 def test_pitch_stops_at_straight_down():
-    assert states(*[({"camera": (turn, 7)}, {}) for turn in (60, 60, -30)]).pitch.tolist() == [
-        0,
-        60,
-        90,
-        60,
-    ]
+    assert states(*[({"camera": (turn, 7)}, {}) for turn in (60, 60, -30)]).pitch.tolist() == [0, 60, 90, 60]
 
 
 def test_features_tell_apart_the_amounts_that_recipes_need_and_remember_past_items():
