@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from mlagents_wrapper.brain import BrainInfo, BrainParameters
+from mlagents_wrapper.brain import BrainInfo, BrainParameters, is_discrete
 from mlagents_wrapper.support.errors import UserError
 from trainers.data.observations import observe
 from trainers.extensions import ENCODERS
@@ -52,6 +52,7 @@ class Policy:
         self._layout = dict(self.network.layout)
         self._memories: dict[Hashable, np.ndarray] = {}
         self._act = compiled(self._act_on)
+        self._log_probabilities = compiled(lambda batch: {"all": self.network(batch).distribution.parameters})
 
     def attach_critic(self, critic: Critic) -> None:
         """Actions then come with their value estimates. Call it before the first action."""
@@ -65,9 +66,7 @@ class Policy:
         self, brain_info: BrainInfo, rng: np.random.Generator | None = None, deterministic: bool = False
     ) -> ActionInfo:
         """Threads may share a policy if each has its own `rng` and agent ids."""
-        inputs = observe(brain_info, self._layout)
-        if self._settings.use_recurrent:
-            inputs["memory"] = self._memories_of(brain_info)
+        inputs = self._inputs(brain_info)
         noise = draw_noise(self.brain, len(brain_info.agents), rng or self.rng) * (not deterministic)
         outputs = self._act(inputs | {"noise": noise})
         if self._settings.use_recurrent:
@@ -77,6 +76,31 @@ class Policy:
             ):
                 self._memories[agent] = memory * (not done)
         return ActionInfo(outputs["actions"], outputs.get("next_memory"), outputs.get("values"), outputs)
+
+    def action_probabilities(
+        self, brain_info: BrainInfo, actions: np.ndarray | None = None
+    ) -> dict[str, np.ndarray]:
+        """For each branch, (agents, choices). It leaves the memory as it is, so call it before `get_action`.
+
+        A chained branch is conditional on the earlier ones' `actions`, which are by default the likeliest.
+        """
+        if not is_discrete(self.brain):
+            raise UserError(f"{self.brain.brain_name} has continuous actions, which have no probabilities.")
+        inputs = self._inputs(brain_info)
+        inputs |= (
+            {"noise": np.zeros((), np.float32)}
+            if actions is None
+            else {"actions": np.asarray(actions, np.int32)}
+        )
+        padded = np.exp(self._log_probabilities(inputs)["all"])
+        branches = zip(
+            self.brain.vector_action_descriptions, self.brain.vector_action_space_size, strict=True
+        )
+        return {name: padded[:, i, :size] for i, (name, size) in enumerate(branches)}
+
+    def _inputs(self, brain_info: BrainInfo) -> dict[str, np.ndarray]:
+        inputs = observe(brain_info, self._layout)
+        return inputs | {"memory": self._memories_of(brain_info)} if self._settings.use_recurrent else inputs
 
     def _act_on(self, batch: Batch) -> dict[str, tf.Tensor]:
         distribution, features, memory = self.network(batch)

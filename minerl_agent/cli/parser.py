@@ -1,0 +1,77 @@
+"""The Typer app, and the flags that its commands share."""
+
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from minerl_agent.configuration.flags import Flags
+
+app = typer.Typer(
+    help="Clone MineRL demonstrations, improve the clone with PPO, and score it.",
+    no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None,
+)  # fmt: skip
+Episodes = Annotated[int | None, typer.Option(help="How many whole episodes to play.", metavar="N")]
+Resume = Annotated[bool, typer.Option("--resume", help="Continue the train folder's latest run.")]
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version  # slow to import
+
+        print(f"minerl-agent {version('minerl-mlagents')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _main_flags(
+    version: Annotated[
+        bool, typer.Option("--version", help="Print the version.", callback=_show_version, is_eager=True)
+    ] = False,
+) -> None:
+    pass
+
+
+def _shared_flags(
+    config: Annotated[
+        str | None, typer.Option(help="A preset's name, or a YAML file.", metavar="NAME_OR_PATH")
+    ] = None,
+    assignments: Annotated[
+        list[str] | None,
+        typer.Option("--set", help="Change one setting; repeatable.", metavar="KEY.PATH=VALUE"),
+    ] = None,
+    env: Annotated[str | None, typer.Option(help="The task.", metavar="ID")] = None,
+    backend: Annotated[
+        str | None, typer.Option(help="Minecraft, or the embedded world.", metavar="auto|minerl|sim")
+    ] = None,
+    data_root: Annotated[Path | None, typer.Option(help="Where the recordings are.", metavar="DIR")] = None,
+    train_dir: Annotated[Path | None, typer.Option(help="Where the model is (train).", metavar="DIR")] = None,
+    seed: Annotated[
+        int | None, typer.Option(help="The run's seed, and the first test world.", metavar="N")
+    ] = None,
+    json: Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")] = False,
+    plugins: Annotated[
+        list[str] | None,
+        typer.Option("--plugin", help="Import your own extensions; repeatable.", metavar="FILE_OR_MODULE"),
+    ] = None,
+) -> Flags:
+    for plugin in plugins or ():
+        from minerl_agent.cli.plugins import load_plugin  # it loads numpy, which --help does not need
+
+        load_plugin(plugin)
+    return Flags(config, tuple(assignments or ()), env, backend, data_root, train_dir, seed, json=json)
+
+
+def command(function: Callable[..., None]) -> Callable[..., None]:
+    """Registers a command that takes the shared flags as its first argument, and then its own."""
+    shared = inspect.signature(_shared_flags).parameters
+    own = list(inspect.signature(function).parameters.values())[1:]
+
+    def call(**values: Any) -> None:
+        function(_shared_flags(**{name: values.pop(name) for name in shared}), **values)
+
+    call.__signature__ = inspect.Signature([*own, *shared.values()])  # type: ignore[attr-defined]
+    call.__annotations__ = {}
+    return app.command(function.__name__, help=function.__doc__, short_help=function.__doc__)(call)

@@ -1,0 +1,1 @@
+"""The `play` and `watch` commands: a window on the embedded world."""

@@ -1,0 +1,1 @@
+"""The world as registered Gymnasium envs, and wrappers for other libraries' agents."""
