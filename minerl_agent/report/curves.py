@@ -16,7 +16,7 @@ Lines = dict[str, list[tuple[int, float]]]
 
 
 def learning_curves(run: Path, state: RunState, trainer: TrainerEntry) -> dict[str, bytes]:
-    bc, online, learner = _metrics(run / "bc"), _metrics(run / trainer.stage), trainer.title
+    bc, online, learner = read_metrics(run / "bc"), read_metrics(run / trainer.stage), trainer.title
     caveat = " (cut short)" if state.settings.get("stall_ticks") else ""
     charts = {
         "Cloning loss": (
@@ -36,7 +36,7 @@ def learning_curves(run: Path, state: RunState, trainer: TrainerEntry) -> dict[s
     return {title: _draw(title, axis, lines) for title, (axis, lines) in charts.items() if lines}
 
 
-def _metrics(folder: Path) -> list[dict[str, Any]]:
+def read_metrics(folder: Path) -> list[dict[str, Any]]:
     rows: list[dict[str, Any]] = []
     path = folder / "metrics.jsonl"
     for line in path.read_bytes().splitlines() if path.exists() else ():

@@ -86,7 +86,9 @@ def lstm(inputs: int, units: int, rng: np.random.Generator) -> keras.layers.LSTM
     """Its two kernels are initialised as one orthogonal matrix."""
     kernels = np.split(np.array(orthogonal(rng, 1.0)((inputs + units, 4 * units))), [inputs])
     first, recurrent = map(keras.initializers.Constant, kernels)
-    return keras.layers.LSTM(
+    layer = keras.layers.LSTM(
         units, kernel_initializer=first, recurrent_initializer=recurrent, return_sequences=True,
         return_state=True, use_cudnn=False, name="lstm",  # cuDNN cannot take padding in front
     )  # fmt: skip
+    layer.supports_masking = True  # it does, but would warn that it does not
+    return layer
