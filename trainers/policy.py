@@ -148,13 +148,36 @@ class Policy:
         policy.load_weights(stored, path)
         return policy
 
+    def load_image_encoders(self, path: Path) -> None:
+        """From a model of any task. The last, dense layer is taken only if it has the same shape."""
+        stored, ours = read_stored(path), self._settings.model_dump()
+        if not (self.network.encoders and stored.brain.camera_resolutions):
+            raise UserError(f"init_weights is image_encoder, so both {path} and this task need a camera.")
+        theirs = NetworkSettings.parse(stored.header["network"]).model_dump()
+        for key in ("vis_encode_type", "normalize_images"):
+            if theirs[key] != ours[key]:
+                raise UserError(
+                    f"{path} was trained with {key} = {theirs[key]}, and this run has {ours[key]}."
+                )
+        weights = {
+            name: each for name, each in self.network.named_weights.items() if name.startswith("camera")
+        }
+        projections = {name: weights.pop(name) for name in list(weights) if "/dense/" in name}
+        if missing := assign_weights(weights, stored.arrays):
+            raise UserError(f"The image encoder of {path} does not fit this task's cameras, at {missing[0]}.")
+        if all(stored.arrays[name].shape == each.shape for name, each in projections.items()):
+            assign_weights(projections, stored.arrays)
+
     def load_weights(self, stored: Stored, path: Path) -> None:
         ours = self.header()
         for part in ("brain", "network"):
             for key, value in stored.header[part].items():
                 expected = _as_json(ours[part].get(key))
                 if value != expected and key != "brain_name":
-                    raise UserError(f"{path} was trained with {key} = {value}, and this run has {expected}.")
+                    hint = " init_weights=image_encoder takes that part alone." * bool(self.network.encoders)
+                    raise UserError(
+                        f"{path} was trained with {key} = {value}, and this run has {expected}.{hint}"
+                    )
         weights, encoder = self.network.named_weights, self._settings.vis_encode_type
         missing = assign_weights(weights, stored.arrays)
         if encoder in ENCODERS and (

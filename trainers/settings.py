@@ -177,6 +177,7 @@ class TrainerSettings(GroupedSettings):
     trainer_options: dict[str, Number] = Field(default_factory=dict)
     """The hyperparameters of a user's trainer."""
     init_path: UserPath | None = None
+    init_weights: Literal["all", "image_encoder"] = "all"
     network: NetworkSettings
     optimization: OptimizationSettings
     output: OutputSettings
@@ -198,6 +199,11 @@ class TrainerSettings(GroupedSettings):
                 + extensions.HOW_TO_LOAD.removesuffix(".")
             )
         return self
+
+    @property
+    def init_policy(self) -> Path | None:
+        """`init_path`, if the whole policy comes from it."""
+        return self.init_path if self.init_weights == "all" else None
 
     @property
     def trained_sequence_length(self) -> int:

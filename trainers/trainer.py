@@ -256,9 +256,11 @@ class Trainer(ABC):
         """With `load`, the newest checkpoint's. Otherwise those at init_path, if there is one."""
         if load:
             stored, path = read_newest(self._model_path)
-        elif self.settings.init_path:
-            stored = read_stored(path := model_file(self.settings.init_path))
+        elif self.settings.init_policy:
+            stored = read_stored(path := model_file(self.settings.init_policy))
         else:
+            if self.settings.init_path:
+                self.policy.load_image_encoders(model_file(self.settings.init_path))
             return None
         self.policy.load_weights(stored, path)
         if changed := set(assign_weights(self._auxiliary.weights, stored.arrays)) & stored.arrays.keys():

@@ -26,6 +26,7 @@ from mlagents_wrapper.dataset.discovery import find_streams, holds_human_data
 from mlagents_wrapper.formats import hdf5
 from mlagents_wrapper.formats.demo.writer import write_demo
 from mlagents_wrapper.formats.loading import DEMO_SUFFIX, PICKLE_SUFFIXES
+from mlagents_wrapper.formats.minari_dataset import DATASET_NAME, write_minari
 from mlagents_wrapper.formats.pickles.rollouts import write_rollouts
 from mlagents_wrapper.support.errors import UserError
 from mlagents_wrapper.support.progress import progress_bar
@@ -168,9 +169,11 @@ def _usable(
 
 
 def _to_file(path: Path, brain: BrainParameters, spec: EpisodeSpec, settings: RunSettings) -> dict[str, Any]:
-    if (write := _WRITERS.get(path.suffix.lower())) is None:
+    write = write_minari if DATASET_NAME.fullmatch(path.name) else _WRITERS.get(path.suffix.lower())
+    if write is None:
         raise UserError(
-            f"The suffix of --output chooses the format: {', '.join(_WRITERS)}. Got {path.name!r}."
+            f"The suffix of --output chooses the format: {', '.join(_WRITERS)}, or -v0 for a Minari dataset. "
+            f"Got {path.name!r}."
         )
     if path.exists():
         raise UserError(f"{path} exists, and a recording is never overwritten. Choose another name.")

@@ -63,7 +63,7 @@ def require_training(settings: RunSettings, plan: Plan, plays: bool) -> None:
             f"budget.max_ticks is {settings.budget.max_ticks}, which leaves no decision to learn from. "
             "Raise it (or MINERL_TRAINING_MAX_STEPS), or to clone without playing, set max_steps=0."
         )
-    if not (plan.online_steps or (settings.clones and plan.cloning_steps) or settings.init_path):
+    if not (plan.online_steps or (settings.clones and plan.cloning_steps) or settings.init_policy):
         key = "cloning.max_steps" if settings.cloning else "max_steps"
         raise UserError(f"{key} is 0, so nothing would be trained. Raise it.")
 

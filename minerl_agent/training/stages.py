@@ -60,7 +60,7 @@ def clone(run: Run, demonstrations: Buffer, deadline: Deadline) -> None:
 
 def _online_trainer(run: Run, demonstrations: dict[str, Buffer]) -> "Trainer":
     settings, plan, stage = run.settings, run.plan, run.settings.online_stage
-    start = {"init_path": run.model_of("bc")} if settings.clones else {}
+    start = {"init_path": run.model_of("bc"), "init_weights": "all"} if settings.clones else {}
     parameters = run.parameters(
         stage,
         max_steps=plan.online_steps,

@@ -32,7 +32,9 @@ GROUPS = {
         "vis_encode_type": "nature_cnn", "precision": "bfloat16", "normalize_images": True,
         "blind_branches": ["action1"], "chain_branches": True,
     }),
-    "cloned_images": ("Panel", {"init_path": "clone"}, {"critic_trains_encoder": True}),
+    "cloned_images": ("Panel", {"init_path": "clone"}, {
+        "critic_trains_encoder": True, "init_weights": "image_encoder",
+    }),
     "memory": ("Aim", {"use_recurrent": True, "memory_size": 4}, {"memory_size": 8, "sequence_length": 1}),
     "clone": ("Aim", {"init_path": "clone"}, {
         "init_path": None, "clone_kl_strength": 50, "clone_kl_final_strength": 50,

@@ -5,6 +5,8 @@ import shutil
 import numpy as np
 import pytest
 
+from mlagents_wrapper import MineRLToMLAgentWrapper
+from mlagents_wrapper.support.errors import UserError
 from tests.helpers.learning import BRAIN, PPO, SMALL, learn, toy_pool
 from tests.helpers.streams import busy_episode, write_stream
 from trainers import BCTrainer, PPOTrainer
@@ -23,6 +25,21 @@ def test_a_users_copies_among_the_checkpoints_are_left_alone(tmp_path):
     trainer.save_model()
     assert all(copy.exists() for copy in copies)
     assert PPOTrainer(BRAIN, 1, parameters, load=True).step == 10
+
+
+def test_only_the_image_encoder_is_taken_from_a_model_of_another_task(tmp_path):
+    treechop = MineRLToMLAgentWrapper.get_brain_params("MineRLTreechop-v0", {"frame_skip": 2})
+    BCTrainer(treechop, PPO | {"model_path": tmp_path}, False, seed=1).save_model()
+    theirs, start = read_stored(tmp_path / "model.npz").arrays, PPO | {"init_path": tmp_path}
+    with pytest.raises(UserError, match="init_weights=image_encoder"):
+        PPOTrainer(BRAIN, 1, start)
+    start["init_weights"] = "image_encoder"
+    for units, parts in ((32, ("camera0",)), (8, ("camera0/conv",))):
+        ours = PPOTrainer(BRAIN, 1, start | {"hidden_units": units}).policy.network.named_weights
+        taken = {name for name in ours if "kernel" in name and np.array_equal(ours[name], theirs[name])}
+        assert taken == {name for name in ours if "kernel" in name and name.startswith(parts)}
+    with pytest.raises(UserError, match="normalize_images = False"):
+        PPOTrainer(BRAIN, 1, start | {"normalize_images": True})
 
 
 def test_a_resumed_clone_ends_with_the_weights_of_an_unbroken_one(tmp_path):

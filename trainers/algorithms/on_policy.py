@@ -73,7 +73,7 @@ class OnPolicyTrainer(Trainer):
     @property
     def _updates_normalisation(self) -> bool:
         """A clone's inputs keep the scale that it learned with."""
-        return self.settings.init_path is None
+        return self.settings.init_policy is None
 
     def learning_rate(self, progress: float | None = None, initial: float | None = None) -> np.float32:
         """By default where the rollout began, so that the first update has the whole rate."""

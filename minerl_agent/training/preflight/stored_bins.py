@@ -33,7 +33,7 @@ def with_stored_bins(settings: RunSettings, flags: Flags, resume: bool) -> RunSe
 def _stored_wrappers(settings: RunSettings, resume: bool) -> Iterator[tuple[object, WrapperSettings | None]]:
     if resume and (state := TrainFolder(settings.train_dir).read_state()):
         yield "the run", WrapperSettings.parse(state.settings.get("wrapper"))
-    for model in filter(None, (settings.init_path, settings.dagger.brain_to_imitate)):
+    for model in filter(None, (settings.init_policy, settings.dagger.brain_to_imitate)):
         yield model, read_stored(model_file(model)).brain.wrapper_settings
     for path in dict.fromkeys([settings.cloned_path] * settings.clones + settings.online_demo_paths):
         for file in demo_files(expanded(path))[:1]:

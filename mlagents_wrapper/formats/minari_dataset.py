@@ -1,0 +1,91 @@
+"""Writes a dataset for Minari, Farama's library for offline RL."""
+
+import errno
+import os
+import re
+import shutil
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from mlagents_wrapper.brain import BrainInfo, BrainParameters, is_discrete, settings_of, vector_length
+from mlagents_wrapper.support.errors import UserError
+from mlagents_wrapper.support.files import partial_path
+
+FORMAT_VERSION = 1
+_SPARE_BYTES = 10**7
+DATASET_NAME = re.compile(r"[-\w]+-v\d+")
+"""Minari's own rule, such as teacher-v0."""
+
+
+def write_minari(
+    path: Path, brain: BrainParameters, episodes: Iterable[BrainInfo], simulated: bool = False
+) -> None:
+    """`path` becomes the dataset's folder, and its name the dataset's id."""
+    try:
+        import minari
+        from minari.data_collector import EpisodeBuffer
+        from minari.dataset.minari_storage import MinariStorage
+    except ImportError:
+        raise UserError("A Minari dataset needs the minari extra: pip install '.[minari]'") from None
+
+    path.parent.mkdir(parents=True, exist_ok=True)
+    (partial := partial_path(path.absolute())).mkdir()
+    try:
+        storage = MinariStorage.new(partial / "data", *_spaces(brain), jpeg_encoding=False)
+        storage.update_metadata({"dataset_id": path.name, "minari_version": minari.__version__})
+        storage.update_metadata(_about(brain, simulated))
+        for episode in episodes:
+            size = sum(each.nbytes for each in (*episode.visual_observations, episode.vector_observations))
+            if shutil.disk_usage(partial).free < 2 * size + _SPARE_BYTES:  # HDF5 crashes on a failed write
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(path))
+            storage.update_episodes([EpisodeBuffer(**_columns(episode, brain))])
+        partial.rename(path)
+    finally:
+        shutil.rmtree(partial, ignore_errors=True)
+
+
+def _about(brain: BrainParameters, simulated: bool) -> dict[str, Any]:
+    where = " in minerl-mlagents' embedded world, not in Minecraft" * simulated
+    return {
+        "description": f"Episodes of {brain.brain_name}, played by a script, a model or at random{where}.",
+        "minerl_mlagents": {
+            "format_version": FORMAT_VERSION,
+            "simulated": simulated,
+            "branches": brain.vector_action_descriptions,
+            "wrapper": settings_of(brain).model_dump(mode="json"),
+        },
+    }
+
+
+def _spaces(brain: BrainParameters) -> tuple[spaces.Space, spaces.Space]:
+    vector = spaces.Box(-np.inf, np.inf, (vector_length(brain),), np.float32)
+    cameras = [spaces.Box(0, 255, camera, np.uint8) for camera in brain.camera_resolutions]
+    observed, sizes = _by_name(cameras, vector, vector_length(brain)), brain.vector_action_space_size
+    acted: spaces.Space = spaces.Box(-np.inf, np.inf, (sizes[0],), np.float32)
+    if is_discrete(brain):
+        acted = spaces.MultiDiscrete(sizes) if len(sizes) > 1 else spaces.Discrete(sizes[0])
+    return spaces.Dict(observed) if cameras else vector, acted
+
+
+def _columns(episode: BrainInfo, brain: BrainParameters) -> dict[str, Any]:
+    cameras, vectors = episode.visual_observations, episode.vector_observations
+    actions = episode.previous_vector_actions[1:]
+    if is_discrete(brain):
+        actions = (actions if actions.shape[1] > 1 else actions[:, 0]).astype(np.int64)
+    return {
+        "observations": _by_name(cameras, vectors, vector_length(brain)) if cameras else vectors,
+        "actions": actions,
+        "rewards": episode.rewards[1:],
+        "terminations": (episode.local_done & ~episode.max_reached)[1:],
+        "truncations": episode.max_reached[1:],
+    }
+
+
+def _by_name(cameras: list[Any], vector: Any, length: int) -> dict[str, Any]:
+    return {f"visual_obs{i}": each for i, each in enumerate(cameras)} | (
+        {"vector_obs": vector} if length else {}
+    )
