@@ -10,8 +10,8 @@ if TYPE_CHECKING:
 __all__ = ["make"]
 
 
-def make(env_id: str = DEFAULT_ENV) -> "WorldEnv":
+def make(env_id: str = DEFAULT_ENV, render_mode: str | None = None) -> "WorldEnv":
     """A gymnasium environment with MineRL's dicts, one tick a step. `reset(seed=n)` gives world n."""
     from minerl_sim.env import WorldEnv  # numba is slow to import
 
-    return WorldEnv(env_id)
+    return WorldEnv(env_id, render_mode)

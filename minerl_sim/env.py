@@ -10,7 +10,8 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from minerl_sim import spaces
+from minerl_sim import spaces, starts
+from minerl_sim.actions import ACTION_KEYS, BUTTON_BITS, read_camera, read_commands, warn_of_keys
 from minerl_sim.missions import MISSIONS
 from minerl_sim.physics.compass import Navigation
 from minerl_sim.physics.drops import drops_to_draw
@@ -20,54 +21,43 @@ from minerl_sim.physics.state import HAND, Game, boxed, new_game
 from minerl_sim.physics.tick import tick
 from minerl_sim.rendering.view import render
 from minerl_sim.rules import CLOCK, DURABILITY, EMPTY, ITEM_IDS, ITEM_NAMES, NO_COMMAND
+from minerl_sim.saved_state import SavedState, copy_episode
+from minerl_sim.window import open_window
 from minerl_sim.worldgen.terrain import Terrain, find_spawn, generate
-from mlagents_wrapper.support.errors import UserError, nearest
-from mlagents_wrapper.tasks import BUTTONS, FRAME_SHAPE, ITEM_ACTIONS, TICKS_PER_SECOND, get_task
+from mlagents_wrapper.support.errors import UserError
+from mlagents_wrapper.tasks import FRAME_SHAPE, TICKS_PER_SECOND, get_task
 
 Observation = dict[str, Any]
 InventorySnapshot = tuple[list[int], int]
 """The count of each item, and the item in hand."""
 Step = tuple[Observation, float, bool, bool, dict[str, Any]]
 
-_BUTTON_BITS = tuple((button, 1 << bit) for bit, button in enumerate(BUTTONS))
-_ACTION_KEYS = ("camera", *BUTTONS, *ITEM_ACTIONS)
+RENDER_MODES = ("rgb_array", "human")
+_RENDER_SCALE = 4
+_EPISODE_ATTRIBUTES = (
+    "terrain", "navigation", "succeeded", "_game", "_buttons", "_ticks_left", "_item_return", "_shown",
+    "_delayed", "_np_random", "_np_random_seed",
+)  # fmt: skip
 log = logging.getLogger("minerl_agent")
 
 
-def _read_camera(action: Mapping[str, Any]) -> tuple[float, float]:
-    camera = action.get("camera", (0.0, 0.0))
-    try:
-        pitch, yaw = camera.tolist() if isinstance(camera, np.ndarray) else camera
-        if math.isfinite(pitch) and math.isfinite(yaw):
-            return float(pitch), float(yaw)
-    except (TypeError, ValueError):
-        pass
-    raise UserError(f"camera must be two finite numbers, pitch then yaw in degrees, not {camera!r}.")
-
-
-def _read_commands(action: Mapping[str, Any], verbs: Mapping[str, Mapping[str, int]]) -> list[int]:
-    """As in minerl, a verb that the task lacks is dropped."""
-    commands = dict.fromkeys(ITEM_ACTIONS, NO_COMMAND)
-    for verb, items in verbs.items():
-        value = action.get(verb, "none")
-        try:
-            commands[verb] = items[value]
-        except (KeyError, TypeError):
-            raise UserError(f"{verb} cannot be {value!r}. Use one of: {', '.join(items)}.") from None
-    return list(commands.values())
-
-
 class WorldEnv(gymnasium.Env[Observation, Mapping[str, Any]]):
+    metadata = {"render_modes": list(RENDER_MODES), "render_fps": TICKS_PER_SECOND}  # noqa: RUF012
     action_space: spaces.ActionSpace
     terrain: Terrain
     navigation: Navigation | None
     _belongings: Observation | None
 
-    def __init__(self, env_id: str) -> None:
+    def __init__(self, env_id: str, render_mode: str | None = None) -> None:
+        if render_mode not in (None, *RENDER_MODES):
+            raise UserError(f"render_mode cannot be {render_mode!r}. Use one of: {', '.join(RENDER_MODES)}.")
         self.task = get_task(env_id)
         self.mission = MISSIONS[self.task.sparse_id]
-        self.env_id = env_id
-        self.metadata = {"render_modes": [], "render_fps": TICKS_PER_SECOND}
+        self.env_id, self.render_mode = env_id, render_mode
+        self.metadata = dict(self.metadata)  # vector envs write to it
+        self._window = open_window(f"{env_id} (embedded world)") if render_mode == "human" else None
+        self.custom_start = False
+        """Whether the episode was restored or began with options, so that its score is not the task's."""
         self.action_space = spaces.action_space(self.task)
         self.observation_space = spaces.observation_space(self.task)
         self._verbs = {
@@ -77,7 +67,7 @@ class WorldEnv(gymnasium.Env[Observation, Mapping[str, Any]]):
         self._units_rewarded = math.inf if self.task.dense or self.mission.rewards_every_unit else 1
         self._ticks_left = 0
         # Keys that are valid or already warned about. `use` belongs to MineRL's BASALT tasks.
-        self._known_keys, self._warned_options = {*_ACTION_KEYS, "use"}, set[str]()
+        self._known_keys, self._known_options = {*ACTION_KEYS, "use"}, set(starts.OPTIONS)
 
     @property
     def game(self) -> Game:
@@ -86,18 +76,25 @@ class WorldEnv(gymnasium.Env[Observation, Mapping[str, Any]]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
-        if unknown := [name for name in options or () if name not in self._warned_options]:
-            self._warned_options.update(unknown)
-            log.warning("reset takes no options, and ignores %s.", ", ".join(map(repr, unknown)))
+        if not isinstance(options := options or {}, Mapping):
+            raise UserError(f"options must be a dict, such as {{'depth': 20}}, not {options!r}.")
+        items = starts.read_inventory(options.get("inventory"), self.mission)
+        depth = starts.read_depth(options.get("depth"))
+        if unknown := [name for name in options if name not in self._known_options]:
+            self._known_options.update(unknown)
+            log.warning("reset takes inventory and depth, and ignores %s.", ", ".join(map(repr, unknown)))
         super().reset(seed=None if seed is None else int(seed))
         world = int(self.np_random.integers(2**31) if seed is None else seed)
         terrain, rng = generate(world, self.mission.biome, self.mission.caves), np.random.default_rng(world)
-        game = new_game(find_spawn(terrain), rng.uniform(0, 360), int(rng.integers(2**63)))
-        return self.start(terrain, game), {}
+        spawn = starts.dig_pocket(terrain, find_spawn(terrain), depth) if depth else find_spawn(terrain)
+        game = new_game(spawn, rng.uniform(0, 360), int(rng.integers(2**63)))
+        observation = self.start(terrain, game, items)
+        self.custom_start = bool(items or depth)
+        return observation, self._info()
 
-    def start(self, terrain: Terrain, game: Game) -> Observation:
+    def start(self, terrain: Terrain, game: Game, items: Mapping[str, int] | None = None) -> Observation:
         """Begin an episode in a given world."""
-        self.terrain, self._boxed_game = terrain, boxed(game)
+        self.terrain, self._game, self._boxed_game = terrain, game, boxed(game)
         self._buttons = 0
         self._ticks_left = self.task.max_steps
         self._item_return = 0.0
@@ -105,9 +102,48 @@ class WorldEnv(gymnasium.Env[Observation, Mapping[str, Any]]):
         """Whether the episode has ended at its goal."""
         if self.mission.start_item:
             give(game, ITEM_IDS[self.mission.start_item])
+        if items:
+            for item, count in items.items():
+                for _ in range(count):
+                    give(game, ITEM_IDS[item])
+            self._item_reward()  # counts them as paid
         self._shown, self._delayed = self._snapshot(), deque[tuple[int, InventorySnapshot]]()
         self.navigation = Navigation(terrain, game) if self.task.has_compass else None
         return self._render_observation()
+
+    def save_state(self) -> SavedState:
+        """A copy of the episode, which can be restored any number of times, in any env of this task."""
+        self._require_reset()
+        attributes = {name: getattr(self, name) for name in _EPISODE_ATTRIBUTES}
+        return SavedState(self.env_id, copy_episode(attributes, self._game))
+
+    def restore_state(self, state: SavedState) -> tuple[Observation, dict[str, Any]]:
+        """Go back to a saved state. Returns its observation and info, as `reset` does."""
+        if not isinstance(state, SavedState):
+            raise UserError(f"restore_state takes what save_state returned, not a {type(state).__name__}.")
+        if state.env_id != self.env_id:
+            raise UserError(f"That state is of {state.env_id}, and this env is {self.env_id}.")
+        vars(self).update(copy_episode(state.attributes, state.attributes["_game"]))
+        self._boxed_game, self.custom_start = boxed(self._game), True
+        return self._render_observation(), self._info()
+
+    def render(self) -> Any:
+        """In `rgb_array` mode, the view enlarged to 256 × 256. In `human` mode, each tick shows itself."""
+        if self.render_mode != "rgb_array":
+            return None
+        self._require_reset()
+        return self._draw().repeat(_RENDER_SCALE, axis=0).repeat(_RENDER_SCALE, axis=1)
+
+    def close(self) -> None:
+        if self._window:
+            self._window.close()
+
+    def _require_reset(self) -> None:
+        if not hasattr(self, "terrain"):
+            raise RuntimeError("No episode has begun. Call reset() first.")
+
+    def _info(self) -> dict[str, Any]:
+        return {"custom_start": True} if self.custom_start else {}
 
     def lift_time_limit(self) -> None:
         """For this episode only. MineRL's human recordings had no time limit."""
@@ -115,23 +151,24 @@ class WorldEnv(gymnasium.Env[Observation, Mapping[str, Any]]):
 
     def step(self, action: Mapping[str, Any]) -> Step:
         reward, terminated, truncated = self._advance(action)
-        return self._render_observation(), reward, terminated, truncated, {}
+        return self._render_observation(), reward, terminated, truncated, self._info()
 
     def step_unseen(self, action: Mapping[str, Any]) -> Step:
         """`step` without drawing: `pov` is the last frame drawn, unless the episode ends here."""
         reward, terminated, truncated = self._advance(action)
-        if terminated or truncated:
-            return self._render_observation(), reward, terminated, truncated, {}
-        return self._observation(), reward, False, False, {}
+        if terminated or truncated or self._window:
+            return self._render_observation(), reward, terminated, truncated, self._info()
+        return self._observation(), reward, False, False, self._info()
 
     def _advance(self, action: Mapping[str, Any]) -> tuple[float, bool, bool]:
         if not self._ticks_left:
             raise RuntimeError("No episode is running. Call reset() first.")
-        camera, commands = _read_camera(action), _read_commands(action, self._verbs)
+        camera, commands = read_camera(action), read_commands(action, self._verbs)
         if not self._known_keys.issuperset(action):
-            self._warn_of_keys(action)
+            warn_of_keys(action.keys() - self._known_keys)
+            self._known_keys.update(action)
         buttons = self._buttons
-        for button, bit in _BUTTON_BITS:
+        for button, bit in BUTTON_BITS:
             if button in action:
                 buttons = buttons | bit if action[button] else buttons & ~bit
         self._buttons = buttons
@@ -147,11 +184,6 @@ class WorldEnv(gymnasium.Env[Observation, Mapping[str, Any]]):
         terminated |= self.succeeded
         self._ticks_left = 0 if terminated else self._ticks_left - 1
         return reward, terminated, not terminated and not self._ticks_left
-
-    def _warn_of_keys(self, action: Mapping[str, Any]) -> None:
-        for key in action.keys() - self._known_keys:
-            log.warning("The action %r is ignored. The nearest is %r.", key, nearest(str(key), _ACTION_KEYS))
-        self._known_keys.update(action)
 
     def _item_reward(self) -> tuple[float, bool]:
         """The reward for units above the most ever held, and whether they meet the goal."""
@@ -203,9 +235,14 @@ class WorldEnv(gymnasium.Env[Observation, Mapping[str, Any]]):
         return {"pov": self._pov, **self._belongings}
 
     def _render_observation(self) -> Observation:
-        game = self.game
-        self._pov, self._belongings = np.empty(FRAME_SHAPE, np.uint8), None
+        self._pov, self._belongings = self._draw(), None
+        if self._window:
+            self._window.show(self._pov)
+        return self._observation()
+
+    def _draw(self) -> np.ndarray:
+        game, frame = self.game, np.empty(FRAME_SHAPE, np.uint8)
         time_of_day = (self.mission.start_time + game["ticks"] * self.mission.time_passes) % CLOCK.day
         view = (*eye_of(game), game["yaw"], game["pitch"])
-        render(self.terrain, *view, time_of_day, game["crack"], drops_to_draw(game), self._pov)
-        return self._observation()
+        render(self.terrain, *view, time_of_day, game["crack"], drops_to_draw(game), frame)
+        return frame
