@@ -52,6 +52,7 @@ class TrainFolder:
         self.model = self.path / MODEL_NAME
         self.run = self.path / "run"
         self.test = self.path / "test"
+        self.custom_test = self.test / "custom-start"
         self.videos = self.path / "videos"
         self.report = self.path / "report.html"
         self._state_file = self.run / "state.json"

@@ -69,6 +69,15 @@ class EpisodeRecord:
     """The latest step that brought a reward, or more of an item than before."""
     items: set[str] = field(default_factory=set)
     """The milestone items that were reached."""
+    milestones: dict[str, int] = field(default_factory=dict)
+    """The tick at which each of them was. This and the rest are kept only for MineRL's tasks."""
+    ending: str | None = None
+    """`goal`, `death`, `time limit` or `stall`."""
+    inventory: dict[str, int] = field(default_factory=dict)
+    failed_actions: dict[str, int] = field(default_factory=dict)
+    """How often each item action, such as `craft stick`, did nothing."""
+    history: list[tuple[int, float, dict[str, int]]] = field(default_factory=list)
+    """The tick, score and inventory, at the start and whenever one of the last two changed."""
 
     def add_reward(self, reward: float) -> None:
         self.score += reward

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from mlagents_wrapper.brain import BrainInfo, BrainParameters, CameraResolution, EpisodeRecord, settings_of
 from mlagents_wrapper.encoding.actions import branches, decode_actions, encode_actions
+from mlagents_wrapper.encoding.episode_log import EpisodeLog
 from mlagents_wrapper.encoding.observations import (
     AgentState,
     encode_states,
@@ -26,7 +27,7 @@ from mlagents_wrapper.encoding.ticks import (
 )
 from mlagents_wrapper.settings import WrapperSettings
 from mlagents_wrapper.support.errors import UserError
-from mlagents_wrapper.tasks import DEFAULT_ENV, FRAME_SHAPE, TASKS, Task, get_task, milestones_reached
+from mlagents_wrapper.tasks import DEFAULT_ENV, FRAME_SHAPE, TASKS, Task, get_task
 
 GivenSettings = WrapperSettings | Mapping[str, Any] | None
 _DECODE_CACHE_SIZE = 512
@@ -48,15 +49,22 @@ class MineRLToMLAgentWrapper:
 
     The step that ends an episode returns its last observation with `local_done` set. As in ML-Agents, the
     step after that ignores its action and returns the first observation of a new episode.
+    `reset_options` go to a gymnasium env's every `reset`.
     """
 
     def __init__(
-        self, env: Any, settings: GivenSettings = None, *, env_id: str | None = None, agent_id: Hashable = 0
+        self,
+        env: Any,
+        settings: GivenSettings = None,
+        *,
+        env_id: str | None = None,
+        agent_id: Hashable = 0,
+        reset_options: Mapping[str, Any] | None = None,
     ) -> None:
         self.env = env
         self._task = get_task(env_id or _infer_env_id(env))
         self._settings = WrapperSettings.parse(settings)
-        self._agent_id = agent_id
+        self._agent_id, self._reset_options = agent_id, reset_options
         self.brain_parameters = self.get_brain_params(self._task.env_id, self._settings)
         self.episode = EpisodeRecord(None)
         self._running = False
@@ -65,7 +73,9 @@ class MineRLToMLAgentWrapper:
         self._decode = lru_cache(_DECODE_CACHE_SIZE)(self._decoded)
 
     def reset(self, seed: int | None = None) -> BrainInfo:
-        if seed is None:
+        if self._reset_options:
+            result = self.env.reset(seed=seed, options=dict(self._reset_options))
+        elif seed is None:
             result = self.env.reset()
         elif callable(getattr(self.env, "seed", None)):
             self.env.seed(int(seed))
@@ -75,6 +85,7 @@ class MineRLToMLAgentWrapper:
         observation = result[0] if isinstance(result, tuple) else result
         self.state = _observe(observation, self._task)
         self.episode, self._running = EpisodeRecord(seed), True
+        self._log = EpisodeLog(self.episode, self._task, self.state.inventory[0].tolist())
         return _brain_info(observation, self.state, self._agent_id, self.brain_parameters)
 
     def step(self, actions: ArrayLike) -> BrainInfo:
@@ -82,7 +93,7 @@ class MineRLToMLAgentWrapper:
         if not self._running:
             return self.reset()
         task, choices = self._task, tuple(np.ravel(actions).tolist())
-        ticks, dicts = self._decode(choices)
+        ticks, dicts, asked = self._decode(choices)
         pitch_left = STEEPEST_PITCH - self.state.pitch.item()
         if ticks.camera[0, 0] * len(dicts) > pitch_left:
             ticks = _limit_pitch(pitch_left, ticks)
@@ -100,13 +111,14 @@ class MineRLToMLAgentWrapper:
             if done:
                 ticks = TickActions(*(column[:index] for column in ticks))
                 break
-        most_held = self.state.most_held
-        self.state = last_state(self.state, ticks, inventories, angles, task)
-        gained = self.state.most_held is not most_held and (self.state.most_held > most_held).any()
-        if gained:
+        before, self.state = self.state, last_state(self.state, ticks, inventories, angles, task)
+        changed = self.state.inventory is not before.inventory
+        if changed and (self.state.most_held > before.most_held).any():
             self.episode.last_gain = self.episode.steps
-        if gained or any(rewards):
-            self._note_progress(rewards, dicts[0])
+        if asked or changed or self._log.pending or any(rewards):
+            self._log.note(asked, inventories, rewards)
+        if done:
+            self._log.end(rewards[-1], max_reached)
         self._running = not done
         return _brain_info(
             observation, self.state, self._agent_id, self.brain_parameters,
@@ -116,7 +128,10 @@ class MineRLToMLAgentWrapper:
     def close(self) -> None:
         self.env.close()
 
-    def _decoded(self, choices: tuple[int, ...]) -> tuple[TickActions, list[dict[str, Any]]]:
+    def _decoded(
+        self, choices: tuple[int, ...]
+    ) -> tuple[TickActions, list[dict[str, Any]], list[tuple[str, str]]]:
+        """The decision's ticks as arrays and as dicts, and its item actions."""
         names, sizes = (
             self.brain_parameters.vector_action_descriptions,
             self.brain_parameters.vector_action_space_size,
@@ -127,7 +142,9 @@ class MineRLToMLAgentWrapper:
             if index not in range(size):
                 raise UserError(f"The branch {name!r} takes an index from 0 to {size - 1}, got {index!r}.")
         ticks = decode_actions(np.array([choices], np.int32), self._task, self._settings)
-        return ticks, actions_to_dicts(ticks, self._task)
+        dicts = actions_to_dicts(ticks, self._task)
+        asked = [(verb, dicts[0][verb]) for verb in self._task.item_actions if dicts[0][verb] != "none"]
+        return ticks, dicts, asked
 
     def _tick(self, action: dict[str, Any], seen: bool) -> tuple[Any, float, bool, bool]:
         step = self.env.step_unseen if self._skips_drawing and not seen else self.env.step
@@ -144,15 +161,6 @@ class MineRLToMLAgentWrapper:
             self.episode.steps >= self._task.max_steps and reward < self._task.goal_reward
         )
         return observation, float(reward), bool(flags[0]), bool(flags[0] and truncated)
-
-    def _note_progress(self, rewards: list[float], action: Mapping[str, Any]) -> None:
-        task, episode = self._task, self.episode
-        episode.add_reward(sum(rewards))
-        seen = {item for item, owned in zip(task.items, self.state.most_held[0], strict=True) if owned}
-        if max(rewards) >= task.goal_reward or task.goal in episode.items:
-            seen.add(task.goal)
-        score = 0 if task.dense else episode.score  # a dense score does not tell which items were reached
-        episode.items = milestones_reached(task, seen, score, [action[verb] for verb in task.item_actions])
 
     @staticmethod
     def get_brain_params(env_id: str, settings: GivenSettings = None) -> BrainParameters:

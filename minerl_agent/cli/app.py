@@ -30,9 +30,18 @@ def test(
     flags: Flags,
     episodes: Episodes = None,
     video: Annotated[bool, typer.Option("--video", help="Save every episode in the train folder.")] = False,
+    start_item: Annotated[
+        list[str] | None,
+        typer.Option(help="Start with this, in the embedded world; repeatable.", metavar="ITEM=COUNT"),
+    ] = None,
+    start_depth: Annotated[
+        int | None,
+        typer.Option(help="Start this many blocks down, in the embedded world.", min=0, metavar="N"),
+    ] = None,
 ) -> None:
     """Play whole episodes with the saved model, on worlds --seed, --seed + 1, ..."""
-    commands.test(replace(flags, episodes=episodes), video)
+    flags = replace(flags, episodes=episodes, start_items=tuple(start_item or ()), start_depth=start_depth)
+    commands.test(flags, video)
 
 
 @command
@@ -151,7 +160,7 @@ def serve(
 
 
 # They add their commands as they are imported, and so follow these in the help.
-from minerl_agent.cli import experiment_commands, viewer_commands  # noqa: E402, F401
+from minerl_agent.cli import experiment_commands, export_command, viewer_commands  # noqa: E402, F401
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

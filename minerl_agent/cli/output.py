@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from minerl_agent.report.held_out import describe_held_out
+from minerl_agent.scoring.wording import describe_start
 
 log = logging.getLogger("minerl_agent")
 
@@ -93,9 +94,17 @@ def describe_test(result: Mapping[str, Any]) -> str:
         f"Mean score {result['mean_score']:.2f} over {_episodes_of(result)}, "
         f"backend {result['backend']}{caveat}."
     ]
-    if result["item_rates"]:
-        lines.append("Share of episodes that reach each item:")
-    return "\n".join(lines + [f"  {item:<16}{share:5.0%}" for item, share in result["item_rates"].items()])
+    if start := result.get("custom_start"):
+        lines.append(f"Custom start: {describe_start(start)}. This is not comparable with an ordinary score.")
+    if rates := result["item_rates"]:
+        lines.append(
+            f"Share of episodes that reach each item (geometric mean {result['geometric_mean']:.1%}):"
+        )
+        lines += [f"  {item:<16}{share:5.0%}" for item, share in rates.items()]
+    if dead_ends := result.get("dead_ends"):
+        lines.append("The commonest dead ends:")
+        lines += [f"  {row['episodes']:>3} {row['reason']}" for row in dead_ends[:5]]
+    return "\n".join(lines)
 
 
 def describe_recording(result: Mapping[str, Any]) -> str:

@@ -20,6 +20,9 @@ class Flags:
     """Called through run.py, where `auto` never means the embedded world."""
     on_progress: Callable[[float], None] | None = None
     """Told now and then how far training is, from 0 to 1."""
+    start_items: tuple[str, ...] = ()
+    """Each is ITEM=COUNT. Only `test` reads these two."""
+    start_depth: int | None = None
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,8 @@
 """One self-contained HTML page on a train folder, from what training and testing left there."""
 
 import base64
+import hashlib
+from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
@@ -9,8 +11,11 @@ import yaml
 
 from minerl_agent.configuration.backends import LABELS
 from minerl_agent.report.curves import learning_curves
+from minerl_agent.report.funnel import clock, diagnosis
 from minerl_agent.report.held_out import held_out_streams, held_out_tables, never_chosen_warning
-from minerl_agent.scoring.result_file import interval, notable_episodes, stored_result
+from minerl_agent.scoring.episodes import geometric_mean
+from minerl_agent.scoring.result_file import interval, notable_episodes, stored_replay, stored_result
+from minerl_agent.scoring.wording import describe_start, list_items
 from minerl_agent.train_folder import RunState, TrainFolder
 from mlagents_wrapper.support.files import atomic_write
 from mlagents_wrapper.support.replacing import begins_with, require_replaceable
@@ -25,14 +30,14 @@ def write_report(folder: TrainFolder, path: Path) -> None:
     about = header["about"]
     if state and state.run_id != about.get("run"):
         state = None  # the run in the folder is a later one, which did not replace the model
-    videos = {
-        name: (episode, _data_url("video/mp4", video.read_bytes()))
-        for name, episode in (notable_episodes(result) if result else {}).items()
-        if (video := folder.test / f"{name}.mp4").exists()
-    }
+    custom = stored_result(folder, custom_start=True)
+    script = files(__package__).joinpath("player.js").read_text()
     entry = trainer_entry(state.settings["trainer"] if state else about.get("trainer", "ppo"))
     learner, curves = entry.title, learning_curves(folder.run, state, entry) if state else {}
     templates = jinja2.Environment(loader=jinja2.PackageLoader(__package__, "."), autoescape=True)
+    templates.globals |= {
+        each.__name__: each for each in (clock, describe_start, diagnosis, geometric_mean, list_items)
+    }
     page = templates.get_template("page.html").render(
         env=header["brain"]["brain_name"],
         about=about,
@@ -41,7 +46,11 @@ def write_report(folder: TrainFolder, path: Path) -> None:
         state=state,
         columns=_columns(result, state, about, learner),
         learner=learner,
-        videos=videos,
+        videos=_videos(result, folder.test),
+        custom=custom,
+        custom_videos=_videos(custom, folder.custom_test),
+        script=script,
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         held_out=state and state.held_out and _held_out(state.held_out),
         curves={title: _data_url("image/svg+xml", svg) for title, svg in curves.items()},
         settings=state and yaml.safe_dump(state.settings, sort_keys=False, default_flow_style=None),
@@ -49,6 +58,19 @@ def write_report(folder: TrainFolder, path: Path) -> None:
     )
     with atomic_write(path) as file:
         file.write(page.encode(errors="replace"))
+
+
+def _videos(result: dict[str, Any] | None, place: Path) -> list[tuple[Any, ...]]:
+    return [
+        (
+            name,
+            episode,
+            _data_url("video/mp4", video.read_bytes()),
+            "ending" in episode and stored_replay(video),
+        )
+        for name, episode in (notable_episodes(result) if result else {}).items()
+        if (video := place / f"{name}.mp4").exists()
+    ]
 
 
 def _columns(

@@ -41,7 +41,13 @@ def usual_workers() -> int:
     return min(loky.cpu_count(), 4)
 
 
-def open_pool(setup: Setup, wrapper: WrapperSettings, envs: int, usage: Usage) -> EnvPool:
+def open_pool(
+    setup: Setup,
+    wrapper: WrapperSettings,
+    envs: int,
+    usage: Usage,
+    reset_options: dict[str, Any] | None = None,
+) -> EnvPool:
     """Each Minecraft instance gets its own worker, which spends its time waiting on the game."""
     settings = setup.settings
     start_worker: Callable[[], Any]
@@ -61,6 +67,5 @@ def open_pool(setup: Setup, wrapper: WrapperSettings, envs: int, usage: Usage) -
     else:
         workers = settings.pool.num_workers or workers
     patience = _PATIENCE_SECONDS[setup.backend]
-    return EnvPool(
-        _recipe(setup, wrapper), envs, workers, settings.pool.recovery, usage, patience, start_worker
-    )
+    spec = _recipe(setup, wrapper)._replace(reset_options=reset_options)
+    return EnvPool(spec, envs, workers, settings.pool.recovery, usage, patience, start_worker)

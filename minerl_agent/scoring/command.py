@@ -1,6 +1,7 @@
 """The `test` command."""
 
 import logging
+import re
 from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
@@ -14,13 +15,15 @@ from minerl_agent.configuration.run_settings import TEST_WORLDS
 from minerl_agent.resources.env_memory import require_room_to_test
 from minerl_agent.resources.pools import describe_env, open_pool
 from minerl_agent.resources.usage import InstanceLimit
-from minerl_agent.scoring.episodes import play_episodes, summarise
+from minerl_agent.scoring.captions import write_captioned
+from minerl_agent.scoring.episodes import diagnose, play_episodes
 from minerl_agent.scoring.result_file import copy_video, store_result
 from minerl_agent.scoring.videos import EpisodeVideos
 from minerl_agent.train_folder import TrainFolder
 from mlagents_wrapper.brain import require_same_spaces, settings_of
 from mlagents_wrapper.settings import WrapperSettings
 from mlagents_wrapper.support.errors import UserError
+from mlagents_wrapper.support.progress import progress_bar
 from mlagents_wrapper.workers.env_group import StepResult
 from trainers.runtime.model_file import fingerprint, read_stored, require_its_encoder
 
@@ -39,7 +42,11 @@ def evaluate_model(flags: Flags, video: bool = False) -> dict[str, Any]:
     setup = setup_for_testing(flags, brain.brain_name)
     settings, wrapper = setup.settings, settings_of(brain)
     complaint = f"{path} was trained for {brain.brain_name}, whose spaces differ from {settings.env}'s"
-    require_same_spaces(brain, describe_env(setup, wrapper)[0], complaint)
+    offered, episode_ticks = describe_env(setup, wrapper)
+    require_same_spaces(brain, offered, complaint)
+    start = _custom_start(flags, setup)
+    if setup.backend == "gymnasium":
+        episode_ticks = 0  # its limit may be far beyond any episode
     _warn_of_other_backend(stored.header["about"], setup.backend)
     require_room_to_test(setup, brain, _envs(setup))
 
@@ -47,16 +54,35 @@ def evaluate_model(flags: Flags, video: bool = False) -> dict[str, Any]:
 
     policy = Policy.load(path, precision=settings.optimization.precision)
     if flags.evaluator:  # it takes nothing from the train folder
-        return _test(setup, wrapper, policy, lambda _: None)
-    with TemporaryDirectory() as scratch, closing(EpisodeVideos(Path(scratch))) as recorded:
-        result = _test(setup, wrapper, policy, recorded.watch)
+        return _test(setup, wrapper, policy, lambda _: None, episode_ticks, start)
+    with (
+        TemporaryDirectory() as scratch,
+        closing(EpisodeVideos(Path(scratch), settings.env, wrapper)) as recorded,
+    ):
+        result = _test(setup, wrapper, policy, recorded.watch, episode_ticks, start)
         try:
             store_result(folder, result, played, recorded)
             if video:
-                _keep_videos(recorded, result, folder.videos)
+                _keep_videos(recorded, result, folder.videos / "custom-start" if start else folder.videos)
         except (OSError, UserError) as error:  # the score is still worth printing
             log.warning("The result cannot be kept in %s: %s", folder.path, error)
     return result
+
+
+def _custom_start(flags: Flags, setup: Setup) -> dict[str, Any]:
+    """The options of the embedded world's `reset`, which checks their names and ranges."""
+    inventory = {}
+    for assignment in flags.start_items:
+        if not (match := re.fullmatch(r"(\w+)=([1-9][0-9]{0,5})", assignment)):
+            raise UserError(f"--start-item takes ITEM=COUNT, such as stone_pickaxe=1, not {assignment!r}.")
+        inventory[match[1]] = int(match[2])
+    start = {key: value for key, value in (("inventory", inventory), ("depth", flags.start_depth)) if value}
+    if start and setup.backend != "sim":
+        raise UserError(
+            f"--start-item and --start-depth are for the embedded world, and the backend is {setup.backend}. "
+            "Leave them out, or test a MineRL model with --backend sim."
+        )
+    return start
 
 
 def _envs(setup: Setup) -> int:
@@ -65,21 +91,33 @@ def _envs(setup: Setup) -> int:
 
 
 def _test(
-    setup: Setup, wrapper: WrapperSettings, policy: "Policy", watch: Callable[[StepResult], None]
+    setup: Setup,
+    wrapper: WrapperSettings,
+    policy: "Policy",
+    watch: Callable[[StepResult], None],
+    episode_ticks: int,
+    start: dict[str, Any],
 ) -> dict[str, Any]:
     settings = setup.settings
     worlds = range(first := TEST_WORLDS + settings.seed, first + settings.episodes)
     limit = InstanceLimit(1 if setup.counts_instances else None)
-    with open_pool(setup, wrapper, _envs(setup), limit) as pool:
-        episodes = play_episodes(pool, policy, worlds, "Testing", watch=watch)
+    with open_pool(setup, wrapper, _envs(setup), limit, start) as pool:
+        episodes = play_episodes(pool, policy, worlds, "Testing", watch=watch, episode_ticks=episode_ticks)
     played_on = {"backend": setup.backend, "env": settings.env} | ({"served": True} if pool.served else {})
-    return played_on | summarise(episodes or [], settings.env)
+    return played_on | ({"custom_start": start} if start else {}) | diagnose(episodes or [], settings.env)
 
 
 def _keep_videos(recorded: EpisodeVideos, result: dict[str, Any], target: Path) -> None:
-    videos = [path for episode in result["episodes"] if (path := recorded.video_of(episode["seed"])).exists()]
-    for path in videos:
-        copy_video(path, target / path.name)
+    videos = {e["seed"]: path for e in result["episodes"] if (path := recorded.video_of(e["seed"])).exists()}
+    embedded = result["backend"] == "sim" or result.get("served")
+    game = ("The embedded world" if embedded else "Minecraft") + ", custom start" * ("custom_start" in result)
+    with progress_bar("Writing the videos", len(videos)) as show:
+        for done, (seed, path) in enumerate(videos.items(), start=1):
+            if captions := recorded.captions_of(seed):
+                write_captioned(path, target / path.name, f"{game}, seed {seed}", captions)
+            else:
+                copy_video(path, target / path.name)
+            show(done)
     if videos:
         log.info("The videos are in %s.", target)
     else:

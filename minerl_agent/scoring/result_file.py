@@ -12,10 +12,12 @@ from minerl_agent.train_folder import TrainFolder
 from mlagents_wrapper.support.errors import UserError
 from mlagents_wrapper.support.files import atomic_write
 from mlagents_wrapper.support.replacing import begins_with, require_replaceable
+from mlagents_wrapper.tasks import TICKS_PER_SECOND
 from trainers.runtime.model_file import fingerprint
 
 FORMAT_VERSION = 1
 _RESAMPLES = 2000
+_is_replay = begins_with(b'{"format_version":', b'"captions":')
 
 
 def interval(scores: Sequence[float]) -> tuple[float, float]:
@@ -44,19 +46,39 @@ def store_result(folder: TrainFolder, result: dict[str, Any], model: str, record
         begins_with(b'{"format_version":', b'"model":'),
         "Move it, or pass another --train-dir.",
     )
-    require_replaceable(folder.test / "result.json", "an earlier result", is_result, remedy)
-    (folder.test / "result.json").unlink(missing_ok=True)  # never beside another test's videos
+    place = folder.custom_test if "custom_start" in result else folder.test
+    require_replaceable(place / "result.json", "an earlier result", is_result, remedy)
+    for name in notable_episodes(result):
+        require_replaceable(place / f"{name}.replay.json", "a video's captions", _is_replay, remedy)
+    (place / "result.json").unlink(missing_ok=True)  # never beside another test's videos
     for name, episode in notable_episodes(result).items():
-        (folder.test / f"{name}.mp4").unlink(missing_ok=True)
+        for suffix in (".mp4", ".replay.json"):
+            (place / f"{name}{suffix}").unlink(missing_ok=True)
         if (video := recorded.video_of(episode["seed"])).exists():
-            copy_video(video, folder.test / f"{name}.mp4")
-    with atomic_write(folder.test / "result.json") as file:
-        file.write(json.dumps({"format_version": FORMAT_VERSION, "model": model, **result}).encode())
+            copy_video(video, place / f"{name}.mp4")
+            if captions := recorded.captions_of(episode["seed"]):
+                timing = {"frame_ticks": recorded.frame_ticks, "frames_per_second": TICKS_PER_SECOND}
+                _write(place / f"{name}.replay.json", timing | {"captions": captions})
+    _write(place / "result.json", {"model": model, **result})
 
 
-def stored_result(folder: TrainFolder) -> dict[str, Any] | None:
+def _write(path: Path, content: dict[str, Any]) -> None:
+    with atomic_write(path) as file:
+        file.write(json.dumps({"format_version": FORMAT_VERSION, **content}).encode())
+
+
+def stored_replay(video: Path) -> dict[str, Any] | None:
+    """The captions of a stored video. It is shown without them if they are missing or damaged."""
+    try:
+        replay = json.loads(video.with_suffix(".replay.json").read_bytes())
+        return replay if replay["format_version"] == FORMAT_VERSION and replay["captions"].keys() else None
+    except (OSError, ValueError, LookupError, TypeError, AttributeError):
+        return None
+
+
+def stored_result(folder: TrainFolder, custom_start: bool = False) -> dict[str, Any] | None:
     """None unless it is of the folder's present model."""
-    if not (path := folder.test / "result.json").exists():
+    if not (path := (folder.custom_test if custom_start else folder.test) / "result.json").exists():
         return None
     try:
         result = json.loads(path.read_bytes())

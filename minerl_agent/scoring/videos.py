@@ -6,7 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
+from minerl_agent.scoring.captions import Captions, make_captions
+from mlagents_wrapper.brain import EpisodeRecord
 from mlagents_wrapper.formats.video_writer import as_rgb, video_writer
+from mlagents_wrapper.settings import WrapperSettings
+from mlagents_wrapper.tasks import TASKS
 from mlagents_wrapper.workers.env_group import StepResult
 
 _QUALITY = 24
@@ -15,12 +19,21 @@ _QUALITY = 24
 class EpisodeVideos:
     """Encodes as it goes, since a whole episode's frames take 55 MB. A finished one is `world-<seed>.mp4`."""
 
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+    def __init__(self, folder: Path, env_id: str, settings: WrapperSettings) -> None:
+        self.frame_ticks = settings.frame_skip
+        self._folder, self._env_id, self._settings = folder, env_id, settings
+        self._decisions: dict[int, list[np.ndarray]] = {}
+        self._played: dict[int | None, tuple[EpisodeRecord, np.ndarray]] = {}
         self._writers: dict[int, tuple[ExitStack, Callable[[np.ndarray], None]]] = {}
 
     def video_of(self, seed: int | None) -> Path:
         return self._folder / f"world-{seed}.mp4"
+
+    def captions_of(self, seed: int | None) -> Captions | None:
+        """None unless the task is MineRL's."""
+        if self._env_id not in TASKS:
+            return None
+        return make_captions(*self._played[seed], self._env_id, self._settings)
 
     def watch(self, result: StepResult) -> None:
         info = result.info
@@ -32,10 +45,15 @@ class EpisodeVideos:
                 self._finish(env)  # an episode that a crash broke off
                 stack = ExitStack()
                 self._writers[env] = stack, stack.enter_context(video_writer(unfinished, _QUALITY))
+                self._decisions[env] = []
+            else:
+                self._decisions[env].append(info.previous_vector_actions[rows.start])
             self._writers[env][1](as_rgb(info.visual_observations[0][rows.start]))
             if env in result.finished:
                 self._finish(env)
-                unfinished.rename(self.video_of(result.finished[env].seed))
+                episode = result.finished[env]
+                unfinished.rename(self.video_of(episode.seed))
+                self._played[episode.seed] = episode, np.array(self._decisions.pop(env))
 
     def _finish(self, env: int) -> None:
         if env in self._writers:

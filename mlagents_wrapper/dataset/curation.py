@@ -3,7 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import Enum
 from typing import Any
 
@@ -11,6 +11,7 @@ import numpy as np
 
 from mlagents_wrapper.dataset.arrays import read_recording, read_rewards
 from mlagents_wrapper.dataset.stream import Stream, bare_name
+from mlagents_wrapper.encoding.episode_log import TREECHOP_LOGS
 from mlagents_wrapper.settings import Curation
 from mlagents_wrapper.support.errors import StreamError, UserError
 from mlagents_wrapper.support.text import printable
@@ -18,7 +19,6 @@ from mlagents_wrapper.tasks import TASKS, Task
 
 log = logging.getLogger("minerl_agent")
 BLACKLISTED_PLAYER = "tempting_capers_shapeshifter-14"
-_TREECHOP_LOGS = 64
 
 
 class Cause(Enum):
@@ -44,6 +44,8 @@ class Verdict:
     success: bool = False
     cause: Cause | None = None
     reason: str = "kept"
+    milestones: dict[str, int] = field(default_factory=dict, compare=False)
+    """The tick at which it first had each item. Read only for a stream that is fit to keep."""
 
     @property
     def kept(self) -> bool:
@@ -56,6 +58,7 @@ class Verdict:
             "env": self.stream.env_id,
             **fields,
             "reason": printable(self.reason),
+            "milestones": self.milestones,
         }
 
     def dropped(self, cause: Cause, reason: str) -> "Verdict":
@@ -69,7 +72,8 @@ def curate(streams: Iterable[Stream], settings: Curation) -> list[Verdict]:
     for stream in streams:
         verdict = _judge(stream, settings)
         if has_human and stream.simulated:
-            verdict = verdict.dropped(Cause.SIMULATED, "the teacher's, and never mixed with human recordings")
+            whose = "played in the embedded world" if stream.played_by_person else "the teacher's"
+            verdict = verdict.dropped(Cause.SIMULATED, f"{whose}, and never mixed with human recordings")
         if verdict.cause is not Cause.BROKEN:
             original = originals.setdefault((stream.env_id, bare_name(stream.name)), stream)
             if original is not stream:
@@ -119,14 +123,27 @@ def _judge(stream: Stream, settings: Curation) -> Verdict:
         return verdict.dropped(Cause.LOW_REWARD, f"total reward under {settings.min_reward:g}")
     if verdict.steps > (settings.max_steps or np.inf):
         return verdict.dropped(Cause.TOO_LONG, f"too long: over {settings.max_steps:,} steps")
-    return verdict
+    return replace(verdict, milestones=_milestone_ticks(stream, task, rewards, success))
+
+
+def _milestone_ticks(stream: Stream, task: Task, rewards: np.ndarray, success: bool) -> dict[str, int]:
+    if task.goal not in task.milestones:  # Treechop observes no inventory
+        return {item: int(np.argmax(rewards > 0)) + 1 for item in task.milestones if rewards.any()}
+    try:
+        held = read_recording(stream, task).episode.inventory > 0
+    except StreamError:  # loading it will say what is wrong
+        return {}
+    ticks = {item: int(had.argmax()) for item, had in zip(task.items, held.T, strict=True) if had.any()}
+    if success:  # the diamond has no slot
+        ticks.setdefault(task.goal, int(np.flatnonzero(rewards >= task.goal_reward)[-1]) + 1)
+    return {item: ticks[item] for item in task.milestones if item in ticks}
 
 
 def reached_goal(task: Task, rewards: np.ndarray, read_inventory: Callable[[], np.ndarray]) -> bool:
     if task.has_compass:  # the dense variant adds that tick's movement reward, which may be negative
         return bool(rewards.max() > 0.9 * task.goal_reward)
     if task.goal not in task.milestones:
-        return bool(rewards.sum() >= _TREECHOP_LOGS)
+        return bool(rewards.sum() >= TREECHOP_LOGS)
     candidates = np.flatnonzero(rewards >= task.goal_reward)
     paid_once_each = not task.dense and np.count_nonzero(rewards) <= len(task.milestones)
     if paid_once_each or not len(candidates):

@@ -23,10 +23,14 @@ class EnvSpec(NamedTuple):
     env_id: str
     settings: WrapperSettings
     wrapper: str = "mlagents_wrapper.wrapper:MineRLToMLAgentWrapper"
+    reset_options: dict[str, Any] | None = None
 
     def make(self, agent_id: int = 0) -> Any:
         env = resolve_name(self.factory)(self.env_id)
-        return resolve_name(self.wrapper)(env, self.settings, env_id=self.env_id, agent_id=agent_id)
+        options = {"reset_options": self.reset_options} if self.reset_options else {}
+        return resolve_name(self.wrapper)(
+            env, self.settings, env_id=self.env_id, agent_id=agent_id, **options
+        )
 
 
 def is_multi_agent(env_id: str) -> bool:
@@ -113,6 +117,7 @@ class EnvGroup:
                     info = env.step(request.actions[number])
                     ticks += episode.steps - before
                     if episode.steps - episode.last_gain >= request.stall_ticks:
+                        episode.ending = episode.ending or "stall"
                         info.max_reached |= ~info.local_done
                         info.local_done[:] = True
                     if all(info.local_done.tolist()):

@@ -4,7 +4,9 @@ import pytest
 import minerl_sim
 from mlagents_wrapper import MineRLToMLAgentWrapper
 from mlagents_wrapper.encoding.actions import branches
+from mlagents_wrapper.settings import WrapperSettings
 from mlagents_wrapper.support.errors import UserError
+from mlagents_wrapper.workers.env_group import EnvGroup, EnvSpec, StepRequest
 from mlagents_wrapper.wrapper import GameError
 from tests.helpers.streams import DIAMOND, numbered_frame
 from tests.helpers.toys import ScriptedEnv, observation
@@ -148,3 +150,40 @@ def test_the_inventory_settles_which_of_two_equal_rewards_it_was():
     for _ in range(2):
         env.step(decision(env))
     assert env.episode.items == {"crafting_table"}
+
+
+@pytest.mark.parametrize("skip", [1, 2, 4])
+def test_the_log_allows_for_an_inventory_that_shows_late(skip):
+    shown = [({}, 1), *[({"log": 1}, 0)] * 3, ({"log": 1}, 2), ({"log": 1}, 0), *[({"planks": 4}, 0)] * 10]
+    env = started([(observation(**held), pay, False, {}) for held, pay in shown], skip)
+    plan = {4: {"craft": "planks"}, 8: {"craft": "planks", "place": "dirt", "equip": "iron_axe"}}
+    for tick in range(0, 16, skip):
+        env.step(decision(env, **plan.get(tick, {})))
+    assert (env.episode.milestones, env.episode.inventory) == ({"log": 1, "planks": 5}, {"planks": 4})
+    assert env.episode.failed_actions == {"craft planks": 1, "place dirt": 1, "equip iron_axe": 1}
+
+
+def test_a_craft_and_a_place_that_cancel_out_both_worked():
+    steps = [(observation(crafting_table=1), 0, False, {})] * 4
+    env = MineRLToMLAgentWrapper(
+        ScriptedEnv(steps, observation(planks=4, crafting_table=1)), {"frame_skip": 4}
+    )
+    env.reset()
+    env.step(decision(env, craft="crafting_table", place="crafting_table", nearbyCraft="furnace"))
+    assert env.episode.failed_actions == {"nearbyCraft furnace": 1}
+
+
+@pytest.mark.parametrize(
+    ("held", "last", "ending"),
+    [(1, (1024, True, False), "goal"), (0, (0, True, False), "death"), (1, (0, False, True), "time limit")],
+)
+def test_the_log_tells_how_it_ended_and_what_was_held(held, last, ending):
+    env = started([(observation(log=1), 1, False, {}), (observation(log=held), *last, {})])
+    env.step(decision(env))
+    assert (env.episode.ending, env.episode.inventory) == (ending, {"log": 1})
+
+
+def test_an_episode_that_is_cut_short_for_gaining_nothing_is_a_stall():
+    group = EnvGroup(EnvSpec("tests.helpers.toys:image_blanked", DIAMOND.env_id, WrapperSettings()), 0)
+    group.advance(StepRequest({}, {0: 0}, 0, 60))
+    assert group.advance(StepRequest({0: np.zeros(12, int)}, {}, 0, 60)).finished[0].ending == "stall"

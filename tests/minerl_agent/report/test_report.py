@@ -4,39 +4,31 @@ import json
 import os
 import re
 import shutil
-import subprocess
-from base64 import b64decode
 from pathlib import Path
-from urllib.parse import unquote
 
 import av
 import numpy as np
 import pytest
 
 from minerl_agent.cli import main
+from minerl_agent.report.funnel import funnel
 from minerl_agent.scoring.result_file import interval
-from tests.helpers.command_line import TINY, refusal_of, result_of
+from mlagents_wrapper.tasks import ITEMS
+from tests.helpers.command_line import TINY, refusal_of, result_of, run
 from tests.helpers.streams import busy_episode, write_stream
 from trainers.runtime.model_file import read_stored, write_stored
 
 SLY_NAME = "v3_simulated_teacher-<img src=x onerror=alert(1)>"
 PAGE = Path("train/report.html")
-# Added to a copy of the page, which itself allows no script.
-PROBE = """<script>
-const seen = () => ({
-    videos: [...document.querySelectorAll("video")].map(v => [v.videoWidth, v.duration]),
-    images: [...document.images].map(image => image.naturalWidth),
-    text: document.body.textContent,
-});
-addEventListener("load", () => document.title = btoa(encodeURIComponent(JSON.stringify(seen()))));
-</script>"""
 
 
 @pytest.fixture(scope="module")
 def finished(tmp_path_factory):
     """A folder in which `run` has finished."""
     folder = tmp_path_factory.mktemp("finished")
-    write_stream(folder / "scripted", SLY_NAME, busy_episode(100))
+    episode = busy_episode(100)
+    episode.inventory[:, ITEMS.index("log")] = np.arange(101) >= 60
+    write_stream(folder / "scripted", SLY_NAME, episode)
     (folder / "tiny.yaml").write_text(TINY + "validation: {episodes: 2}\nstall_ticks: 500\nsummary_freq: 16")
     with pytest.MonkeyPatch.context() as patch, pytest.raises(SystemExit, match="0"):
         patch.chdir(folder)
@@ -56,26 +48,87 @@ def test_the_interval_is_near_the_normal_one_for_normal_scores():
     assert interval(scores) == pytest.approx((scores.mean() - half, scores.mean() + half), abs=0.1)
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
-def test_a_browser_shows_the_score_curves_and_videos_and_names_stay_text(result, project):
-    page = PAGE.read_text()
-    assert all(url.startswith("data:") for url in re.findall(r'(?:src|href)="([^"]*)"', page))
-    Path("probed.html").write_text(page.replace("default-src 'none'", "script-src 'unsafe-inline'") + PROBE)
+@pytest.fixture(scope="module")
+def browser(tmp_path_factory):
+    webdriver = pytest.importorskip("selenium.webdriver")
+    if not (shutil.which("chromium") and shutil.which("chromedriver")):
+        pytest.skip("needs Chromium and chromedriver")
     quiet = "gpu quic background-networking component-update sync"
     flags = ["--headless", "--no-first-run", *(f"--disable-{name}" for name in quiet.split())]
-    flags += ["--host-resolver-rules=MAP * ~NOTFOUND", f"--user-data-dir={project / 'profile'}"]
-    flags += ["--no-sandbox"] * (os.geteuid() == 0)
-    command = ["chromium", *flags, "--dump-dom", (project / "probed.html").as_uri()]
-    dom = subprocess.run(command, capture_output=True, text=True, timeout=120, check=True).stdout
-    seen = json.loads(unquote(b64decode(re.search("<title>(.*?)</title>", dom)[1])))
+    flags += [
+        "--host-resolver-rules=MAP * ~NOTFOUND",
+        f"--user-data-dir={tmp_path_factory.mktemp('profile')}",
+    ]
+    options = webdriver.ChromeOptions()
+    options.binary_location = shutil.which("chromium")
+    for flag in flags + ["--no-sandbox"] * (os.geteuid() == 0):
+        options.add_argument(flag)
+    with webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver"))) as driver:
+        yield driver
 
-    assert [width for width, _ in seen["videos"]] == [64, 64] and all(length for _, length in seen["videos"])
+
+def test_a_browser_shows_the_score_curves_and_videos_and_names_stay_text(result, browser):
+    assert all(url.startswith("data:") for url in re.findall(r'(?:src|href)="([^"]*)"', PAGE.read_text()))
+    browser.get(PAGE.absolute().as_uri())
+    seen = browser.execute_script("""return {
+        videos: [...document.querySelectorAll("video")].map(v => [v.clientWidth, v.duration]),
+        images: [...document.images].map(image => image.naturalWidth),
+        text: document.body.textContent,
+    }""")
+    assert [width for width, _ in seen["videos"]] == [512, 512] and all(
+        length for _, length in seen["videos"]
+    )
     assert len(seen["images"]) == 3 and all(seen["images"])
+    log_row = browser.find_elements("css selector", "#why .funnel tr")[2]
+    assert log_row.text.startswith("log") and log_row.text.endswith("1 of 1 100% 0:03")
     for words in (
         f"{result['mean_score']:.1f} is the mean score of 2", "95% interval", "not Minecraft scores",
         "The clone, on validation", "wooden pickaxe", "1 of 1 streams", SLY_NAME, "hidden_units: 16",
+        result["dead_ends"][0]["reason"], "geometric mean of the item rates",
     ):  # fmt: skip
         assert words in seen["text"]
+
+
+def test_a_custom_start_is_kept_apart_and_a_click_on_a_milestone_seeks_its_video(capfd, result, browser):
+    start = ("--start-item", "log=9", "--start-item", "stone_pickaxe=1", "--start-depth", 8)
+    status, out, err = run(capfd, "test", "--config", "tiny.yaml", "--episodes", 1, *start)
+    assert status == 0, err
+    assert "Custom start: with 9 log, 1 stone pickaxe, at depth 8" in out
+    assert json.loads(Path("train/test/result.json").read_text()) == result
+    custom = json.loads(Path("train/test/custom-start/result.json").read_text())
+    assert custom["custom_start"] == {"inventory": {"log": 9, "stone_pickaxe": 1}, "depth": 8}
+    (episode,) = custom["episodes"]
+    assert episode["milestones"]["stone_pickaxe"] == 0
+
+    result_of(capfd, "report")
+    browser.get(PAGE.absolute().as_uri())
+    assert "not comparable" in browser.find_element("id", "custom-start").text
+    player = browser.find_element("css selector", "#custom-start .player")
+    video, score, held = (
+        player.find_element("css selector", part)
+        for part in ("video", "[data-label=Score]", "[data-label=Inventory]")
+    )
+    first, *_, last = player.find_elements("css selector", ".milestones button")
+    last.click()
+    assert video.get_property("currentTime") == pytest.approx(episode["steps"] / 100 / 20, abs=0.1)
+    assert float(score.text) == episode["score"] > 0
+    first.click()
+    assert video.get_property("currentTime") < 0.05
+    assert (score.text, held.text) == ("0", "9 log, 1 stone pickaxe")
+    assert not browser.get_log("browser")
+
+
+def test_a_bad_start_is_named(capfd, result):
+    assert "ITEM=COUNT" in refusal_of(capfd, "test", "--start-item", "log")
+    assert "nearest is 'log'" in refusal_of(capfd, "test", "--set", "num_workers=0", "--start-item", "logs=1")
+
+
+def test_the_funnel_counts_from_those_that_reached_the_item_before():
+    runs = [{"log": 20, "planks": 40}, {"log": 2420}, {}, {}]
+    stages = funnel(["log", "planks", "stick", "furnace"], runs).values()
+    assert [(stage.kept_on, stage.median) for stage in stages] == [
+        (0.5, "1:01"), (0.5, "0:02"), (0, "-"), (None, "-"),
+    ]  # fmt: skip
 
 
 def test_videos_have_a_frame_for_each_decision(capfd, result):
@@ -83,6 +136,7 @@ def test_videos_have_a_frame_for_each_decision(capfd, result):
     for episode in tested["episodes"]:
         with av.open(f"train/videos/world-{episode['seed']}.mp4") as video:
             assert sum(1 for _ in video.decode()) == -(-episode["steps"] // 100) + 1
+            assert (video.streams.video[0].width, video.streams.video[0].height) == (576, 256)
 
 
 def test_another_models_score_and_another_runs_curves_are_left_out(capfd, result):

@@ -1,0 +1,61 @@
+"""How many get from each item to the next, and when: a test's episodes beside the demonstrations."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from statistics import median
+from typing import Any, NamedTuple
+
+from minerl_agent.train_folder import RunState
+from mlagents_wrapper.tasks import TASKS, TICKS_PER_SECOND
+
+
+class Stage(NamedTuple):
+    ticks: list[int]
+    """When each of those that reached the item did."""
+    total: int
+    kept_on: float | None
+    """Of those that reached the item before, the share that reached this one."""
+
+    @property
+    def median(self) -> str:
+        return clock(median(self.ticks)) if self.ticks else "-"
+
+
+def clock(ticks: float) -> str:
+    minutes, seconds = divmod(int(ticks // TICKS_PER_SECOND), 60)
+    return f"{minutes}:{seconds:02}"
+
+
+def funnel(items: Sequence[str], runs: Sequence[Mapping[str, int]]) -> dict[str, Stage]:
+    """`runs` has the tick of each milestone, for each episode or stream."""
+    stages, earlier = {}, runs
+    for item in items:
+        reached = [run for run in runs if item in run]
+        kept_on = sum(item in run for run in earlier) / len(earlier) if earlier else None
+        stages[item], earlier = Stage([run[item] for run in reached], len(runs), kept_on), reached
+    return stages
+
+
+def diagnosis(result: dict[str, Any], state: RunState | None) -> dict[str, Any] | None:
+    """None for a result with no episode logs: a Gymnasium env's, or an earlier release's."""
+    if "dead_ends" not in result:
+        return None
+    episodes, items = result["episodes"], list(result["item_rates"])
+    streams = [
+        stream["milestones"]
+        for stream in (state.streams if state and "custom_start" not in result else ())
+        if stream["kept"]
+        and "milestones" in stream
+        and TASKS[stream["env"]].sparse_id == TASKS[result["env"]].sparse_id
+    ]
+    groups = {"Test episodes": [episode["milestones"] for episode in episodes], "Demonstrations": streams}
+    failures: Counter[str] = sum((Counter(episode["failed_actions"]) for episode in episodes), Counter())
+    return {
+        "funnels": {name: funnel(items, runs) for name, runs in groups.items() if runs and items},
+        "longest": max([1, *(tick for runs in groups.values() for run in runs for tick in run.values())]),
+        "endings": Counter(episode["ending"] for episode in episodes).most_common(),
+        "failures": [
+            (action, count, sum(action in episode["failed_actions"] for episode in episodes))
+            for action, count in failures.most_common(8)
+        ],
+    }
