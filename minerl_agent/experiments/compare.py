@@ -1,0 +1,128 @@
+"""The `compare` command: its result, as a table and as CSV."""
+
+import csv
+import io
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from minerl_agent.experiments.differences import as_text
+from minerl_agent.experiments.groups import Group, ranked_groups
+from minerl_agent.experiments.intervals import difference_interval, mean_interval
+from minerl_agent.experiments.page import comparison_page, table_rows
+from minerl_agent.experiments.tested_runs import backend_of, is_train_folder, read_runs, worlds_of
+from mlagents_wrapper.support.errors import UserError
+from mlagents_wrapper.support.files import atomic_write
+from mlagents_wrapper.support.replacing import begins_with, require_replaceable
+from mlagents_wrapper.support.text import printable
+
+_COLUMNS = "rank,name,seeds,worlds,mean_score,low,high,difference,difference_low,difference_high,backend,env"
+
+
+def compare_runs(paths: Sequence[Path], output: Path | None) -> dict[str, Any]:
+    runs, left_out = read_runs(paths)
+    page, table = _outputs(paths, output)
+    groups, first = ranked_groups(runs), runs[0]
+    result = {
+        "backend": first.result["backend"],
+        "served": bool(first.result.get("served")),
+        "env": first.result["env"],
+        "worlds": list(first.scores),
+        "test": f"{first.result['env']}, backend {backend_of(first)}, test worlds {worlds_of(first)}",
+        "groups": [_summary(group, groups[0]) for group in groups],
+        "left_out": left_out,
+        "notes": _notes(groups),
+        "page": str(page),
+        "csv": str(table),
+    }
+    for path, text in {
+        page: comparison_page(result, groups),
+        table: _as_csv(result, backend_of(first)),
+    }.items():
+        with atomic_write(path) as file:
+            file.write(text.encode(errors="replace"))
+    return result
+
+
+def _outputs(paths: Sequence[Path], output: Path | None) -> tuple[Path, Path]:
+    home = paths[0] if len(paths) == 1 and not is_train_folder(paths[0]) else Path()
+    page = output or home / "comparison.html"
+    if page.suffix.lower() not in (".html", ".htm"):
+        raise UserError(f"--output names the page, such as comparison.html; got {page}.")
+    table, remedy = page.with_suffix(".csv"), "Give `compare` another --output."
+    require_replaceable(page, "an earlier comparison", begins_with(b"<title>Comparison of runs"), remedy)
+    require_replaceable(table, "an earlier comparison", begins_with(_COLUMNS.encode()), remedy)
+    return page, table
+
+
+def _summary(group: Group, best: Group) -> dict[str, Any]:
+    scores = group.scores
+    return {
+        "name": group.name,
+        "settings": group.settings,
+        "mean_score": float(scores.mean()),
+        "interval": mean_interval(scores),
+        "covers_seeds": len(scores) > 1,
+        "difference": None if group is best else float(scores.mean() - best.scores.mean()),
+        "difference_interval": None if group is best else difference_interval(scores, best.scores),
+        "runs": [
+            {
+                "folder": str(run.folder.path),
+                "seed": run.state and run.state.settings.get("seed"),
+                "mean_score": float(row.mean()),
+            }
+            for run, row in zip(group.runs, scores, strict=True)
+        ],
+    }
+
+
+def _notes(groups: Sequence[Group]) -> list[str]:
+    runs, notes = [run for group in groups for run in group.runs], []
+    if runs[0].result["backend"] == "sim" or runs[0].result.get("served"):
+        notes.append("Scores from the embedded world are not Minecraft scores.")
+    fewest = min(len(group.runs) for group in groups)
+    if fewest == 1:
+        notes.append(
+            "One seed cannot show how much seeds differ. An interval marked * covers worlds only, and "
+            "another seed may fall well outside it."
+        )
+    if any(len(group.runs) == 2 for group in groups):
+        notes.append("Two seeds say little about a third, so their intervals are wide. Five do much better.")
+    if len(runs[0].scores) == 1:
+        notes.append("There is one test world, so no interval covers worlds.")
+    notes += [f"The training in {run.folder.path} was cut short." for run in runs if not run.complete]
+    return notes + [
+        f"The settings of the model in {run.folder.path} are unknown." for run in runs if not run.state
+    ]
+
+
+def _as_csv(result: Mapping[str, Any], backend: str) -> str:
+    keys = list(dict.fromkeys(key for group in result["groups"] for key in group["settings"]))
+    rows = [[*_COLUMNS.split(","), *(f"settings.{key}" for key in keys)]]
+    for rank, group in enumerate(result["groups"], 1):
+        row = [rank, group["name"], len(group["runs"]), len(result["worlds"]), group["mean_score"]]
+        row += [
+            *(group["interval"] or ("", "")),
+            group["difference"],
+            *(group["difference_interval"] or ("", "")),
+        ]
+        rows.append([*row, backend, result["env"], *map(group["settings"].get, keys)])
+    csv.writer(text := io.StringIO()).writerows([map(_cell, row) for row in rows])
+    return text.getvalue()
+
+
+def _cell(value: Any) -> Any:
+    """A spreadsheet would run text that begins as a formula does."""
+    if value is None or isinstance(value, int | float):
+        return value
+    text = printable(as_text(value))
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+
+
+def describe_comparison(result: Mapping[str, Any]) -> str:
+    rows = table_rows(result)
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    table = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    left_out = [f"Left out {each['folder']}: {each['reason']}" for each in result["left_out"]]
+    files = f"The page is {result['page']}, and the table is {result['csv']}."
+    return "\n".join([f"{result['test']}.", "", *table, "", *result["notes"], *left_out, files])

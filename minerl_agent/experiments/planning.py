@@ -1,0 +1,101 @@
+"""Turns a grid into jobs, and finds the mistakes in all of them before any starts."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from minerl_agent.configuration.backends import Setup, setup_for_training
+from minerl_agent.configuration.flags import Flags
+from minerl_agent.experiments.differences import as_text, comparable, differences, label
+from minerl_agent.experiments.grid import combinations, folder_name
+from minerl_agent.experiments.job import Job
+from minerl_agent.resources.pools import describe_env
+from minerl_agent.train_folder import TrainFolder
+from minerl_agent.training.budget import make_plan, require_training
+from minerl_agent.training.demonstrations import check_demonstrations
+from minerl_agent.training.preflight.stored_bins import with_stored_bins
+from mlagents_wrapper.support.base_settings import brief
+from mlagents_wrapper.support.errors import UserError
+from trainers.runtime.model_file import model_file, read_stored
+from trainers.settings import require_fit_with
+
+log = logging.getLogger("minerl_agent")
+
+
+def plan_jobs(
+    flags: Flags, grid: Sequence[str], seeds: int, test_seed: int, output: Path, plugins: tuple[str, ...]
+) -> list[Job]:
+    """Seed by seed, so that a sweep that is stopped early has tried every combination."""
+    if flags.train_dir:
+        raise UserError("Each run of a sweep has a train folder of its own. Say where with --output.")
+    planned: list[tuple[dict[str, str], Setup]] = []
+    with _each_notice_once():
+        for combination in combinations(grid, seeds):
+            try:
+                setup = _checked_setup(flags, combination)
+                for seed in (setup.settings.seed + seeds - 1, test_seed):
+                    setup.settings.replace(seed=seed)
+            except UserError as error:
+                raise UserError(
+                    f"With {brief(label(combination), 200)}: {error}" if grid else error
+                ) from None
+            if twin := next((other for other, its in planned if its.settings == setup.settings), None):
+                raise UserError(
+                    f"{label(twin)} and {label(combination)} give the same settings. Drop one, or the flag "
+                    "that overrides them."
+                )
+            planned.append((combination, setup))
+    jobs, worlds = [], range(test_seed, test_seed + planned[0][1].settings.episodes)
+    for number in range(seeds):
+        for combination, setup in planned:
+            seed = setup.settings.seed + number
+            settings = setup.settings.model_dump(mode="json") | {"seed": seed}
+            jobs.append(Job(output / folder_name(combination, seed), settings, worlds, plugins))
+            _require_no_other_run(jobs[-1], setup.backend)
+    return jobs
+
+
+def _checked_setup(flags: Flags, combination: dict[str, str]) -> Setup:
+    flags = replace(flags, assignments=(*flags.assignments, *map("=".join, combination.items())))
+    setup = setup_for_training(flags)
+    if setup.backend == "none":
+        raise UserError("A sweep scores its runs, and there is no game to play. Pass --backend sim.")
+    setup = setup._replace(settings=(settings := with_stored_bins(setup.settings, flags, resume=False)))
+    brain, episode_limit = describe_env(setup, settings.wrapper)
+    require_fit_with(settings, brain)
+    require_training(settings, make_plan(settings, True, episode_limit), True)
+    if not settings.pool.ray_address:  # the files may be on the nodes alone
+        check_demonstrations(setup, brain)
+        if settings.init_path:
+            read_stored(model_file(settings.init_path))
+    return setup
+
+
+def _require_no_other_run(job: Job, backend: str) -> None:
+    if not (state := TrainFolder(job.path).read_state()):
+        return
+    found = differences([comparable(state.settings, state.backend), comparable(job.settings, backend)])
+    for key, (before, now) in found.items():
+        raise UserError(
+            f"{job.path} holds a run with {key} = {brief(as_text(before))}, where this sweep has "
+            f"{brief(as_text(now))}. Pass another --output, or move that run away."
+        )
+
+
+@contextmanager
+def _each_notice_once() -> Iterator[None]:
+    """Every combination would announce its backend."""
+    said: set[str] = set()
+
+    def is_new(record: logging.LogRecord) -> bool:
+        known = record.getMessage() in said
+        said.add(record.getMessage())
+        return not known
+
+    log.addFilter(is_new)
+    try:
+        yield
+    finally:
+        log.removeFilter(is_new)

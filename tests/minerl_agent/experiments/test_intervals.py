@@ -1,0 +1,37 @@
+import numpy as np
+import pytest
+
+from minerl_agent.experiments import intervals
+from minerl_agent.experiments.intervals import difference_interval, mean_interval
+
+TRIALS = 200
+
+
+@pytest.fixture(autouse=True)
+def fewer_resamples(monkeypatch):
+    monkeypatch.setattr(intervals, "_RESAMPLES", 400)
+
+
+@pytest.mark.parametrize(("seeds", "seed_spread", "world_spread"), [(2, 3, 1), (3, 3, 1), (5, 1, 5)])
+def test_the_interval_holds_the_true_mean_about_95_times_in_100(seeds, seed_spread, world_spread):
+    rng, held = np.random.default_rng(0), 0
+    for _ in range(TRIALS):
+        scores = rng.normal(0, seed_spread, (seeds, 1)) + rng.normal(0, world_spread, 20)
+        low, high = mean_interval(scores + rng.normal(0, 1, scores.shape))
+        held += low < 0 < high
+    assert 0.91 <= held / TRIALS <= 0.99
+
+
+def test_the_luck_of_shared_worlds_cancels_in_a_difference():
+    rng, held, widths = np.random.default_rng(0), 0, []
+    for _ in range(TRIALS):
+        one, other = rng.normal(0, 100, 20) + rng.normal(0, 1, (2, 4, 1)) + rng.normal(0, 1, (2, 4, 20))
+        low, high = difference_interval(one + 3, other)
+        held += low < 3 < high
+        widths.append(high - low)
+    assert held / TRIALS >= 0.93 and np.mean(widths) < 6
+
+
+def test_a_single_episode_has_no_interval_and_equal_scores_no_width():
+    assert mean_interval(np.ones((1, 1))) is None
+    assert mean_interval(np.ones((3, 4))) == pytest.approx((1, 1))
