@@ -1,13 +1,20 @@
-"""A fast voxel stand-in for MineRL's tasks. Its scores are not Minecraft scores."""
+"""A fast voxel stand-in for MineRL's tasks. Its scores are not Minecraft scores.
 
-from typing import TYPE_CHECKING
+Importing it registers `VoxelSim/ObtainDiamond-v0` and the like with Gymnasium.
+"""
 
+from typing import TYPE_CHECKING, Any
+
+from minerl_sim.gym_api.registration import register_envs
 from mlagents_wrapper.tasks import DEFAULT_ENV
 
 if TYPE_CHECKING:
     from minerl_sim.env import WorldEnv
+    from minerl_sim.gym_api.flat import FlatWrapper
 
-__all__ = ["make"]
+__all__ = ["FlatWrapper", "make"]
+
+register_envs()
 
 
 def make(env_id: str = DEFAULT_ENV, render_mode: str | None = None) -> "WorldEnv":
@@ -15,3 +22,11 @@ def make(env_id: str = DEFAULT_ENV, render_mode: str | None = None) -> "WorldEnv
     from minerl_sim.env import WorldEnv  # numba is slow to import
 
     return WorldEnv(env_id, render_mode)
+
+
+def __getattr__(name: str) -> Any:
+    if name != "FlatWrapper":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from minerl_sim.gym_api.flat import FlatWrapper
+
+    return FlatWrapper

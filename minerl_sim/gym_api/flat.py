@@ -1,0 +1,147 @@
+"""The world for other libraries' agents: our encoder's observations, and our codec's discrete actions."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+
+from minerl_sim.env import Step, WorldEnv
+from minerl_sim.saved_state import SavedState
+from mlagents_wrapper.brain import BrainInfo
+from mlagents_wrapper.encoding.observations import AgentState, encode_states
+from mlagents_wrapper.settings import WrapperSettings
+from mlagents_wrapper.support.errors import UserError
+from mlagents_wrapper.tasks import FRAME_SHAPE, TICKS_PER_SECOND, Task
+from mlagents_wrapper.wrapper import GivenSettings, MineRLToMLAgentWrapper
+
+_THUMBNAIL_SIDE = 16
+_FEATURE_RANGE = -1, 6
+"""From the compass behind, to the encoded count of a full inventory."""
+_MOVES = {
+    "attack": {"attack": 1},
+    "forward": {"forward": 1},
+    "back": {"back": 1},
+    "hop": {"forward": 1, "jump": 1},
+    "tunnel": {"forward": 1, "attack": 1},
+    "left": {"camera": [0, -10]},
+    "right": {"camera": [0, 10]},
+    "up": {"camera": [-10, 0]},
+    "down": {"camera": [10, 0]},
+}
+
+
+class FlatState(NamedTuple):
+    world: SavedState
+    agent: AgentState
+
+
+class _Relay:
+    """Stands between the env and the codec, which takes no `reset` options and returns no `info`."""
+
+    def __init__(self, env: gymnasium.Env) -> None:
+        self.first_observation: Any = None
+        self.info: dict[str, Any] = {}
+        self.step = partial(self._step, env.step)
+        if isinstance(env, WorldEnv):  # wrappers in between must see every tick
+            self.step_unseen = partial(self._step, env.step_unseen)
+
+    def reset(self) -> Any:
+        observation, self.first_observation = self.first_observation, None
+        if observation is None:  # the codec resets by itself when stepped past an episode's end
+            raise RuntimeError("No episode is running. Call reset() first.")
+        return observation
+
+    def _step(self, step: Callable[[Any], Step], action: Any) -> Step:
+        result = step(action)
+        self.info = result[-1]
+        return result
+
+
+def _one_branch(task: Task) -> dict[str, Any]:
+    items = {
+        f"{verb} {item}": {verb: item} for verb, names in task.item_actions.items() for item in names[1:]
+    }
+    return {"act": _MOVES | items}
+
+
+def _thumbnail(frame: np.ndarray) -> np.ndarray:
+    side, scale = _THUMBNAIL_SIDE, len(frame) // _THUMBNAIL_SIDE
+    rows = frame.reshape(side, scale, -1).sum(axis=1, dtype=np.float32)
+    return rows.reshape(side * side, scale, -1).sum(axis=1).ravel() / (255 * scale**2)
+
+
+class FlatWrapper(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
+    """One step is one decision, of `frame_skip` ticks. docs/gymnasium.md describes the arguments."""
+
+    def __init__(
+        self,
+        env: gymnasium.Env,
+        observation: str = "flat",
+        discrete: bool = False,
+        settings: GivenSettings = None,
+    ) -> None:
+        gymnasium.utils.RecordConstructorArgs.__init__(
+            self, observation=observation, discrete=discrete, settings=settings
+        )
+        super().__init__(env)
+        if not isinstance(world := env.unwrapped, WorldEnv):
+            raise UserError(f"FlatWrapper takes an env of the embedded world, not {env}.")
+        parsed = WrapperSettings.parse(settings)
+        if discrete and not parsed.action_set:
+            parsed = WrapperSettings.parse(parsed.model_dump() | {"action_set": _one_branch(world.task)})
+        self._world, self._settings, self._form, self._relay = world, parsed, observation, _Relay(env)
+        self._codec = MineRLToMLAgentWrapper(self._relay, parsed, env_id=world.env_id)
+        self.metadata = {**env.metadata, "render_fps": TICKS_PER_SECOND / parsed.frame_skip}
+
+        sizes = self._codec.brain_parameters.vector_action_space_size
+        if discrete and len(sizes) > 1:
+            raise UserError(f"discrete=True needs an action_set of one branch, and this has {len(sizes)}.")
+        self.action_space = spaces.MultiDiscrete(sizes) if len(sizes) > 1 else spaces.Discrete(sizes[0])
+        features = self._codec.brain_parameters.vector_observation_space_size
+        frame = spaces.Box(0, 255, FRAME_SHAPE, np.uint8)
+        forms: dict[str, spaces.Space] = {
+            "flat": spaces.Box(*_FEATURE_RANGE, (features + _THUMBNAIL_SIDE**2 * FRAME_SHAPE[-1],)),
+            "pixels": frame,
+            "dict": spaces.Dict(pov=frame, vector=spaces.Box(*_FEATURE_RANGE, (features,))),
+        }
+        if observation not in forms:
+            raise UserError(f"observation cannot be {observation!r}. Use one of: {', '.join(forms)}.")
+        self.observation_space = forms[observation]
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Any, dict[str, Any]]:
+        self._relay.first_observation, info = self.env.reset(seed=seed, options=options)
+        return self._observe(self._codec.reset()), info
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        result = self._codec.step(action)
+        truncated = bool(result.max_reached[0])
+        terminated = bool(result.local_done[0]) and not truncated
+        return self._observe(result), float(result.rewards[0]), terminated, truncated, self._relay.info
+
+    def save_state(self) -> FlatState:
+        """The world's state, and what the encoder remembers of the episode."""
+        return FlatState(self._world.save_state(), self._codec.state)
+
+    def restore_state(self, state: FlatState) -> tuple[Any, dict[str, Any]]:
+        if not isinstance(state, FlatState):
+            raise UserError(f"restore_state takes what this wrapper saved, not a {type(state).__name__}.")
+        self._relay.first_observation, info = self._world.restore_state(state.world)
+        first = self._codec.reset()
+        self._codec.state = state.agent
+        return self._observe(first, encode_states(state.agent, self._world.task, self._settings)), info
+
+    def _observe(self, step: BrainInfo, vectors: np.ndarray | None = None) -> Any:
+        frame = step.visual_observations[0][0]
+        vector = (step.vector_observations if vectors is None else vectors)[0]
+        if self._form == "flat":
+            return np.concatenate([vector, _thumbnail(frame)])
+        return frame if self._form == "pixels" else {"pov": frame, "vector": vector}
+
+
+def make_flat(env_id: str, render_mode: str | None = None, **arguments: Any) -> FlatWrapper:
+    return FlatWrapper(WorldEnv(env_id, render_mode), **arguments)
