@@ -54,7 +54,7 @@ class _Relay:
             raise RuntimeError("No episode is running. Call reset() first.")
         return observation
 
-    def _step(self, step: Callable[[Any], Step], action: Any) -> Step:
+    def _step(self, step: Callable[[Any], Any], action: Any) -> Step:
         result = step(action)
         self.info = result[-1]
         return result

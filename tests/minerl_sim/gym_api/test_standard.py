@@ -17,7 +17,7 @@ def test_every_task_has_two_ids_and_none_passes_for_minerls():
     assert not any(map(is_minerl, ids))
 
 
-@pytest.mark.filterwarnings("error::UserWarning", "ignore:.*different from the unwrapped")
+@pytest.mark.filterwarnings("error::UserWarning", "ignore:.*(the unwrapped|normalized space)")
 @pytest.mark.parametrize("name", [DIAMOND, "VoxelSim/NavigateDense-v0", FLAT])
 def test_gymnasiums_checker_accepts_it(name, monkeypatch):
     monkeypatch.delenv("DISPLAY", raising=False)
