@@ -12,6 +12,7 @@ from minerl_agent.training.run import Run
 from mlagents_wrapper.brain import BrainParameters, require_same_spaces
 from mlagents_wrapper.dataset.discovery import find_streams, require_streams
 from mlagents_wrapper.dataset.loading import Demonstrations, load_demonstrations
+from mlagents_wrapper.dataset.stream import Stream
 from mlagents_wrapper.formats import hdf5
 from mlagents_wrapper.formats.loading import demo_files, read_demo_files
 from mlagents_wrapper.support.base_settings import expanded
@@ -90,18 +91,22 @@ def _streams(run: Run, root: Path | None, deadline: Deadline) -> Demonstrations:
         state.shortened |= recording.passed()
         chosen = chosen.model_copy(update={"max_total_steps": run.plan.recorded_steps})
     loaded = load_demonstrations(root, get_task(settings.env), settings.wrapper, chosen)
-    origins = {
-        "simulated" if verdict.stream.simulated else "human" for verdict in loaded.verdicts if verdict.kept
-    }
+    origins = {_origin(verdict.stream) for verdict in loaded.verdicts if verdict.kept}
     state.demo_steps = loaded.steps
     state.streams = [verdict.to_json() for verdict in loaded.verdicts]
     _note_origins(state, origins)
     return loaded
 
 
+def _origin(stream: Stream) -> str:
+    if stream.played_by_person:
+        return "simulated (played by a person)"
+    return "simulated" if stream.simulated else "human"
+
+
 def _note_origins(state: RunState, origins: set[str]) -> None:
     state.data_origin = " and ".join(sorted(origins))
-    if ("human" if state.backend == "sim" else "simulated") in origins:
+    if ("human" if state.backend == "sim" else "simulated") in state.data_origin:
         log.warning(
             "Training on backend %s with %s recordings, which look different.",
             state.backend,

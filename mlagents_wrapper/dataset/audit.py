@@ -28,6 +28,8 @@ def audit(verdict: Verdict, repair_labels: bool = False) -> dict[str, Any]:
     furthest, warnings, frames, repairs = None, [], None, None
     if BLACKLISTED_PLAYER in stream.name:
         warnings.append("this player is on minerl's blacklist: their moves were recorded as no-ops")
+    if stream.played_by_person:
+        warnings.append("played by a person in the embedded world, not in Minecraft")
     if task is not None and verdict.cause is not Cause.BROKEN:
         try:
             episode, unknown_actions, hands = read_recording(stream, task)

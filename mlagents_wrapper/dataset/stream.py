@@ -15,6 +15,7 @@ from mlagents_wrapper.support.text import printable
 
 METADATA = "metadata.json"
 SIMULATED_PLAYER = "simulated_teacher"
+PERSON_PLAYER = "person_in_embedded_world"
 ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError, OverflowError)
 MAX_FILE_BYTES = 1 << 30
 MAX_METADATA_BYTES = 1 << 20
@@ -69,7 +70,16 @@ class Stream:
     @property
     def simulated(self) -> bool:
         try:
-            return SIMULATED_PLAYER in self.name or self.metadata().get("simulated") is True
+            named = SIMULATED_PLAYER in self.name or PERSON_PLAYER in self.name
+            return named or self.metadata().get("simulated") is True
+        except StreamError:
+            return False
+
+    @property
+    def played_by_person(self) -> bool:
+        """In the embedded world, so it is simulated too, and no part of the game's human data."""
+        try:
+            return PERSON_PLAYER in self.name or self.metadata().get("player") == PERSON_PLAYER
         except StreamError:
             return False
 

@@ -1,0 +1,109 @@
+"""The episodes of one window: plays ticks for the person or the pilot, and saves the person's runs."""
+
+import shutil
+import time
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+import numpy as np
+
+from minerl_agent.recording.tick_log import TickLog
+from minerl_agent.viewer.pilots import Action, ModelPilot, Pilot
+from minerl_sim.env import WorldEnv
+from mlagents_wrapper.dataset.curation import reached_goal
+from mlagents_wrapper.dataset.stream import PERSON_PLAYER
+from mlagents_wrapper.dataset.writer import episode_arrays, new_stream_folder, write_arrays_and_metadata
+from mlagents_wrapper.formats.video_writer import write_video
+from mlagents_wrapper.wrapper import STEEPEST_PITCH
+
+
+class Session:
+    """With a `root`, runs are saved there. With a `pilot`, it plays whenever the person does not."""
+
+    def __init__(self, env_id: str, world: int, pilot: Pilot | None = None, root: Path | None = None) -> None:
+        self._log, self.pilot, self._root = TickLog(env_id), pilot, root
+        self.env, self.task = self._log.world, self._log.task
+        self.finished: list[dict[str, Any]] = []
+        self._begin(world)
+
+    def _begin(self, world: int) -> None:
+        self.world, self.observation = world, self._log.reset(world)
+        self.score, self.ticks, self.person_ticks = 0.0, 0, 0
+        self.action: Action = {}
+        self.gave_up = self._moved = False
+        self._saved: Path | None = None
+        self._frames: list[np.ndarray] = []
+        self._name = f"v3_{PERSON_PLAYER}-{time.strftime('%Y%m%d_%H%M%S')}_{uuid4().hex[:4]}"
+        if self._root:
+            self._log.begin(lambda frame: self._frames.append(frame.copy()))
+        if self.pilot:
+            self.pilot.begin(self.env, world, self.observation)
+
+    @property
+    def ending(self) -> str | None:
+        if not self._log.ended:
+            return None
+        return "Goal reached" if self.env.succeeded else "Out of time" if self._log.timed_out else "Died"
+
+    def step_person(self, keys: Action) -> None:
+        if not self.ending:
+            self.gave_up, self._moved = False, self._moved or any(keys.values())
+            self.person_ticks += 1
+            self._step(_short_of_straight_down(self.env.action_space.noop() | keys, self.env), own=False)
+
+    def step_pilot(self) -> None:
+        if self.pilot and not self.ending:
+            action = self.pilot.act()
+            self.gave_up = action is None
+            if action is not None:
+                limited = isinstance(self.pilot, ModelPilot)  # as the wrapper does in training and testing
+                self._step(_short_of_straight_down(action, self.env) if limited else action, own=True)
+
+    def _step(self, action: Action, own: bool) -> None:
+        self.observation, reward, *_ = self._log.step(action)
+        self.action, self.score, self.ticks = action, self.score + reward, self.ticks + 1
+        if self.pilot:
+            self.pilot.observe(action, self.observation, own)
+
+    def save(self) -> Path | None:
+        """The run so far, in place of its earlier save. None if there is nothing to save."""
+        if not (self._root and self._moved):
+            return None
+        folder = self._root / self.task.env_id / f"{self._name}-{self.ticks}"
+        if folder != self._saved:
+            episode = self._log.episode()
+            with new_stream_folder(folder) as partial:
+                frames = write_video(partial / "recording.mp4", self._frames)
+                write_arrays_and_metadata(
+                    partial, folder.name, episode_arrays(episode, self.task, self._log.hands), frames,
+                    success=reached_goal(self.task, episode.rewards, lambda: episode.inventory),
+                    simulated=True, player=PERSON_PLAYER, world=self.world,
+                )  # fmt: skip
+            self._remove_save()
+            self._saved = folder
+        return folder
+
+    def _remove_save(self) -> None:
+        if self._saved:
+            shutil.rmtree(self._saved, ignore_errors=True)
+
+    def finish(self) -> None:
+        if self.ticks:
+            stream = self.save()
+            run = {"seed": self.world, "score": self.score, "steps": self.ticks}
+            self.finished.append(run | {"person_steps": self.person_ticks, "stream": stream and str(stream)})
+
+    def next_world(self) -> None:
+        self.finish()
+        self._begin(self.world + 1)
+
+    def restart(self) -> None:
+        """Discards this run, saved or not."""
+        self._remove_save()
+        self._begin(self.world)
+
+
+def _short_of_straight_down(action: Action, env: WorldEnv) -> Action:
+    pitch, yaw = action["camera"]
+    return action | {"camera": np.array([min(pitch, max(STEEPEST_PITCH - env.game["pitch"], 0)), yaw])}
