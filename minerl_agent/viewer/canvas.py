@@ -13,7 +13,7 @@ TEXT, MUTED, FAINT = "#eef1f5", "#a2adbd", "#828d9e"
 GREEN, AMBER, BLUE = "#6fd08c", "#f2bd5b", "#6cb2f5"
 _MATERIALS = {
     "wooden": "#b8925a", "stone": "#97999c", "iron": "#e6e8ea", "coal": "#55565c", "diamond": "#62e3dc",
-    "torch": AMBER,
+    "torch": AMBER, "sapling": "#4f8f3a",
 }  # fmt: skip
 _HANDLE = "#8a6a3a"
 

@@ -14,7 +14,8 @@ from minerl_agent.configuration.precedence import find_train_dir, load_settings
 from minerl_agent.configuration.run_settings import RECORDING_WORLDS, TEST_WORLDS, RunSettings
 from minerl_agent.recording.players import TEACHER
 from minerl_agent.recording.styles import STYLES, TIDY
-from minerl_agent.resources.interruption import exiting_on_signals
+from minerl_agent.resources.display import has_display
+from minerl_agent.resources.interruption import Interruption
 from minerl_agent.viewer.pilots import ModelPilot, TeacherPilot
 from minerl_agent.viewer.session import Session
 from mlagents_wrapper.brain import require_same_spaces, settings_of
@@ -99,6 +100,8 @@ def _display() -> Iterator[None]:
         import pygame
     except ImportError:
         raise UserError("The window needs pygame. Run: pip install 'minerl-mlagents[play]'") from None
+    if not (has_display() or os.environ.get("WAYLAND_DISPLAY")):  # SDL would add complaints of its own
+        raise UserError(_NO_DISPLAY)
     try:
         pygame.display.init()
     except pygame.error:
@@ -116,13 +119,12 @@ def _display() -> Iterator[None]:
 def _show(session: Session) -> dict[str, Any]:
     from minerl_agent.viewer.window import Window  # it imports pygame
 
-    try:
-        with exiting_on_signals():
-            Window(session).run()
-    except KeyboardInterrupt:
-        pass  # as good as closing the window
-    finally:
-        session.finish()
+    interrupted = Interruption()
+    with interrupted.deferred():  # a signal closes the window between ticks, so the run is saved whole
+        try:
+            Window(session).run(interrupted)
+        finally:
+            session.finish()
     return {"backend": "sim", "env": session.task.env_id, "episodes": session.finished}
 
 

@@ -1,6 +1,7 @@
 """The window's loop: who has control, and what each key does."""
 
 from collections import deque
+from collections.abc import Callable
 
 import pygame
 
@@ -44,9 +45,9 @@ class Window:
         self._open, self._grabbed = True, False
         self._notice = "" if session.pilot else "Each run is saved when it ends, and when the window closes."
 
-    def run(self) -> None:
+    def run(self, stop: Callable[[], bool]) -> None:
         clock = pygame.time.Clock()
-        while self._open:
+        while self._open and not stop():
             for event in pygame.event.get():
                 self._handle(event)
                 self._sync_mouse()
