@@ -13,12 +13,13 @@ from PIL import Image, ImageDraw, ImageFont
 from minerl_agent.scoring.wording import list_items
 from mlagents_wrapper.brain import EpisodeRecord
 from mlagents_wrapper.encoding.action_table import action_table
-from mlagents_wrapper.formats.video_writer import write_video
+from mlagents_wrapper.formats.video_writer import video_writer
 from mlagents_wrapper.settings import WrapperSettings
 
 Captions = dict[str, list[tuple[int, str]]]
 """For each label, the frames at which its text changes, and the new text."""
 _ZOOM, _WIDTH, _LINE, _LETTERS = 4, 320, 16, 48
+_FONT = ImageFont.load_default(13)
 
 
 def make_captions(
@@ -31,7 +32,7 @@ def make_captions(
         for branch in table.branches
         for choice in branch.choices
     ]
-    is_item, actions, item_actions = table.items.any(axis=1), [], [(0, "")]
+    is_item, actions, item_actions = np.count_nonzero(table.items, axis=1) > 0, [], [(0, "")]
     for frame, choices in enumerate(decisions):
         rows = (choices + table.offsets)[choices > 0]
         actions.append((frame, ", ".join(names[row] for row in rows)))
@@ -53,14 +54,16 @@ def _changes(texts: Iterable[tuple[int, str]]) -> list[tuple[int, str]]:
 
 def write_captioned(source: Path, target: Path, title: str, captions: Captions) -> None:
     """An enlarged copy with the captions beside it, for any video player."""
-    write_video(target, _captioned_frames(source, title, captions), quality=26)
+    with video_writer(target, quality=28, preset="ultrafast") as add:
+        for frame in _captioned_frames(source, title, captions):
+            add(frame)
 
 
 def _captioned_frames(source: Path, title: str, captions: Captions) -> Iterator[np.ndarray]:
     changes, shown = {label: dict(texts) for label, texts in captions.items()}, dict.fromkeys(captions, "")
     with av.open(source) as video:
         for number, frame in enumerate(video.decode(video=0)):
-            view = frame.to_ndarray(format="rgb24").repeat(_ZOOM, axis=0).repeat(_ZOOM, axis=1)
+            view = frame.to_ndarray(format="rgb24").repeat(_ZOOM, axis=1).repeat(_ZOOM, axis=0)
             shown = {label: changes[label].get(number, text) for label, text in shown.items()}
             parts = [_paragraph(title, 2, "gray")]
             for label, text in shown.items():
@@ -71,7 +74,7 @@ def _captioned_frames(source: Path, title: str, captions: Captions) -> Iterator[
 
 @lru_cache(maxsize=512)
 def _paragraph(text: str, lines: int, colour: str) -> np.ndarray:
-    image, font = Image.new("RGB", (_WIDTH, lines * _LINE)), ImageFont.load_default(13)
+    image = Image.new("RGB", (_WIDTH, lines * _LINE))
     for number, line in enumerate(wrap(text, _LETTERS)):
-        ImageDraw.Draw(image).text((10, number * _LINE), line, colour, font)
+        ImageDraw.Draw(image).text((10, number * _LINE), line, colour, _FONT)
     return np.asarray(image)

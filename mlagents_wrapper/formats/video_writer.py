@@ -12,10 +12,12 @@ from mlagents_wrapper.tasks import TICKS_PER_SECOND
 
 
 @contextmanager
-def video_writer(path: Path, quality: int) -> Iterator[Callable[[np.ndarray], None]]:
+def video_writer(
+    path: Path, quality: int, preset: str = "veryfast"
+) -> Iterator[Callable[[np.ndarray], None]]:
     """Yield a function that adds a frame. H.264 at 20 frames a second; `quality` is x264's CRF."""
     with atomic_write(path, durable=False) as file, av.open(file, "w", format="mp4") as container:
-        options = {"crf": str(quality), "preset": "veryfast"}
+        options = {"crf": str(quality), "preset": preset}
         track = container.add_stream("libx264", TICKS_PER_SECOND, options=options)
         track.pix_fmt, track.thread_count = "yuv420p", 1
 
