@@ -98,7 +98,7 @@ def _notes(groups: Sequence[Group]) -> list[str]:
 
 def _as_csv(result: Mapping[str, Any], backend: str) -> str:
     keys = list(dict.fromkeys(key for group in result["groups"] for key in group["settings"]))
-    rows = [[*_COLUMNS.split(","), *(f"settings.{key}" for key in keys)]]
+    rows: list[list[Any]] = [[*_COLUMNS.split(","), *(f"settings.{key}" for key in keys)]]
     for rank, group in enumerate(result["groups"], 1):
         row = [rank, group["name"], len(group["runs"]), len(result["worlds"]), group["mean_score"]]
         row += [

@@ -28,7 +28,7 @@ def _without_nulls(value: Any) -> Any:
 
 def differences(settings: Sequence[dict[str, Any]]) -> dict[str, list[Any]]:
     """For each dotted key on which they disagree, the value in each."""
-    found = {}
+    found: dict[str, list[Any]] = {}
     for key in dict.fromkeys(key for each in settings for key in each):
         values: list[Any] = [each.get(key) for each in settings]
         if all(isinstance(value, dict) for value in values):

@@ -44,10 +44,10 @@ def _axis(text: str) -> tuple[str, list[str]]:
         )
     if key in _NOT_IN_A_GRID:
         raise UserError(f"--grid cannot vary {key}. {_NOT_IN_A_GRID[key]}")
-    if not isinstance(parse_yaml(source := f"[{values}]", f"--grid {brief(key)}"), list):
+    parse_yaml(source := f"[{values}]", f"--grid {brief(key)}")  # for its limits and messages
+    if not isinstance(root := yaml.compose(source, yaml.SafeLoader), yaml.SequenceNode) or not root.value:
         raise UserError(f"--grid {brief(key)} takes values with commas between them; got {brief(values)!r}.")
-    nodes = yaml.compose(source, yaml.SafeLoader).value
-    return key, [source[node.start_mark.index : node.end_mark.index] for node in nodes]
+    return key, [source[node.start_mark.index : node.end_mark.index] for node in root.value]
 
 
 def folder_name(combination: dict[str, str], seed: int) -> str:

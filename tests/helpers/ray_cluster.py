@@ -23,6 +23,8 @@ def run_isolated(function, **options):
         environment = os.environ | {
             "PYTHONPATH": str(Path(__file__).parents[2]),
             "HOME": folder,  # Ray writes a token there
+            # Processes outside the namespace look dead from it, and so would lose their temporary folders.
+            "TMPDIR": folder,
             "RAY_TMPDIR": folder,
             "RAY_USAGE_STATS_ENABLED": "0",
         }

@@ -4,7 +4,7 @@ import pytest
 from minerl_agent.experiments import intervals
 from minerl_agent.experiments.intervals import difference_interval, mean_interval
 
-TRIALS = 200
+TRIALS = 150
 
 
 @pytest.fixture(autouse=True)

@@ -1,19 +1,39 @@
-"""Env workers on a Ray cluster of two nodes."""
+"""A sweep's runs, and env workers, on one Ray cluster of two nodes."""
 
 import json
 import logging
 import os
+from contextlib import nullcontext, redirect_stdout
 from pathlib import Path
+from types import SimpleNamespace
+from unittest.mock import patch
 
 import pytest
 
 from tests.helpers.ray_cluster import can_isolate, run_isolated, two_nodes
 
 pytest.importorskip("ray")
+pytestmark = pytest.mark.skipif(not can_isolate(), reason="needs unshare and ip")
 BUDGET = 6000
+PLUGIN = """
+import os, sys
+if "pytest" not in sys.modules:
+    node, log = os.environ["RAY_RAYLET_PID"], os.readlink("/proc/self/fd/2")
+    print("The plugin is on node", node, "in", log, file=sys.stderr)
+    assert not os.path.exists("shared"), "failing on purpose"
+"""
 
 
-def train_and_lose_a_node():
+def sweep(address, output):
+    from minerl_agent.cli import main
+
+    flags = f"--env CartPole-v1 --output {output} --episodes 1 --plugin on_node.py --json".split()
+    flags += [f"--set=ray_address={address}", "--set=max_steps=16", "--set=num_epoch=1"]
+    with Path(f"{output}.json").open("w") as file, redirect_stdout(file), pytest.raises(SystemExit):
+        main(["sweep", *flags])
+
+
+def sweep_then_train_and_lose_a_node():
     from minerl_agent.configuration.flags import Flags
     from minerl_agent.training.pipeline import train_model
     from mlagents_wrapper.support.errors import UserError
@@ -26,17 +46,43 @@ def train_and_lose_a_node():
     with pytest.raises(UserError, match=r"no Ray cluster at '127\.0\.0\.1:1'"):
         train("127.0.0.1:1")
     with two_nodes() as (address, lose_node):
+        Path("on_node.py").write_text(PLUGIN)
+        unseen = nullcontext(SimpleNamespace(name="a file that no node sees"))
+        with patch("minerl_agent.experiments.cluster.NamedTemporaryFile", return_value=unseen):
+            sweep(address, "sent")
+        sweep(address, "shared")
         to_lose = [lose_node]
         result = train(address, on_progress=lambda share: share > 0.5 and to_lose and to_lose.pop()())
     Path("result.json").write_text(json.dumps(result))
 
 
-@pytest.mark.skipif(not can_isolate(), reason="needs unshare and ip")
-def test_training_outlives_a_node_and_counts_every_step(project, monkeypatch):
-    monkeypatch.setenv("TICK_FOLDER", os.fspath(ticks := project / "ticks"))
-    ticks.mkdir()
-    done = run_isolated(train_and_lose_a_node, capture_output=True, text=True, timeout=240)
+@pytest.fixture(scope="module")
+def cluster_run(tmp_path_factory):
+    """The working folder, and the process that used the cluster."""
+    folder = tmp_path_factory.mktemp("ray")
+    (folder / "ticks").mkdir()
+    with pytest.MonkeyPatch.context() as variables:
+        variables.setenv("TICK_FOLDER", os.fspath(folder / "ticks"))
+        done = run_isolated(
+            sweep_then_train_and_lose_a_node, cwd=folder, capture_output=True, text=True, timeout=300
+        )
     assert done.returncode == 0, done.stderr
+    return folder, done
+
+
+@pytest.mark.parametrize(("output", "status"), [("sent", "finished"), ("shared", "failed")])
+def test_a_sweeps_folders_come_back_with_or_without_a_shared_disk(cluster_run, output, status):
+    folder, _ = cluster_run
+    [run] = json.loads((folder / f"{output}.json").read_text())["runs"]
+    log = (folder / run["folder"] / "sweep.log").read_text()
+    assert run["status"] == status, log
+    assert "The plugin is on node" in log
+    assert (f"in {folder / output}" in log) == (output == "shared")
+
+
+def test_training_outlives_a_node_and_counts_every_step(cluster_run):
+    project, done = cluster_run
+    ticks = project / "ticks"
     assert "is being relaunched" in done.stderr
 
     nodes = {path.name.partition("-")[0] for path in ticks.iterdir()}
