@@ -5,6 +5,8 @@ Importing it registers `VoxelSim/ObtainDiamond-v0` and the like with Gymnasium.
 
 from typing import TYPE_CHECKING, Any
 
+import lazy_loader
+
 from minerl_sim.gym_api.registration import register_envs
 from mlagents_wrapper.tasks import DEFAULT_ENV
 
@@ -13,6 +15,7 @@ if TYPE_CHECKING:
     from minerl_sim.gym_api.flat import FlatWrapper
 
 __all__ = ["FlatWrapper", "make"]
+__getattr__ = lazy_loader.attach(__name__, submod_attrs={"gym_api.flat": ["FlatWrapper"]})[0]
 
 register_envs()
 
@@ -22,11 +25,3 @@ def make(env_id: str = DEFAULT_ENV, render_mode: str | None = None) -> "WorldEnv
     from minerl_sim.env import WorldEnv  # numba is slow to import
 
     return WorldEnv(env_id, render_mode)
-
-
-def __getattr__(name: str) -> Any:
-    if name != "FlatWrapper":
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from minerl_sim.gym_api.flat import FlatWrapper
-
-    return FlatWrapper

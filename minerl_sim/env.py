@@ -12,6 +12,7 @@ import numpy as np
 
 from minerl_sim import spaces, starts
 from minerl_sim.actions import ACTION_KEYS, BUTTON_BITS, read_camera, read_commands, warn_of_keys
+from minerl_sim.compile_notice import announce_compiling
 from minerl_sim.missions import MISSIONS
 from minerl_sim.physics.compass import Navigation
 from minerl_sim.physics.drops import drops_to_draw
@@ -27,6 +28,7 @@ from minerl_sim.worldgen.terrain import Terrain, find_spawn, generate
 from mlagents_wrapper.support.errors import UserError
 from mlagents_wrapper.tasks import FRAME_SHAPE, TICKS_PER_SECOND, get_task
 
+announce_compiling()
 Observation = dict[str, Any]
 InventorySnapshot = tuple[list[int], int]
 """The count of each item, and the item in hand."""

@@ -45,7 +45,7 @@ def open_window(title: str) -> Window | None:
     try:
         import pygame
     except ImportError:
-        log.warning("No window opens without pygame. Install `minerl-mlagents[play]`, %s.", _INSTEAD)
+        log.warning("No window opens without pygame. Install `.[play]`, %s.", _INSTEAD)
         return None
     try:
         pygame.display.init()

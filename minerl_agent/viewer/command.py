@@ -99,7 +99,7 @@ def _display() -> Iterator[None]:
     try:
         import pygame
     except ImportError:
-        raise UserError("The window needs pygame. Run: pip install 'minerl-mlagents[play]'") from None
+        raise UserError("The window needs pygame. Run: pip install '.[play]'") from None
     if not (has_display() or os.environ.get("WAYLAND_DISPLAY")):  # SDL would add complaints of its own
         raise UserError(_NO_DISPLAY)
     try:

@@ -13,7 +13,7 @@ os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
 try:
     import ray
 except ImportError:
-    raise UserError("ray_address needs the ray extra: pip install 'minerl-mlagents[ray]'") from None
+    raise UserError("ray_address needs the ray extra: pip install '.[ray]'") from None
 
 _SECONDS_TO_CONNECT = 5
 # Above 0, to keep workers off nodes started with --num-cpus=0, but so small that none waits for a CPU.

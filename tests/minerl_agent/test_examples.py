@@ -41,6 +41,7 @@ def tags(stage):
 
 
 def test_every_example_is_tested_here():
+    """But for "stable_baselines.py", which is tested beside its wrapper."""
     assert all(f'"{path.name}"' in Path(__file__).read_text() for path in EXAMPLES.glob("*.py"))
 
 

@@ -59,3 +59,27 @@ def test_the_cache_is_reused_until_an_imported_module_or_a_yaml_table_changes(tm
     assert run_after_writing({"worldgen/callee.py": CALLEE.format(2)}) == "12 0 ''"
     assert run_after_writing({"table.yaml": "20"}) == "22 0 ''"
     assert not list(package.rglob("*.nbi"))
+
+
+def test_compiling_the_world_is_announced_once_and_other_code_is_not(tmp_path):
+    script = """
+import numba
+from minerl_sim.compile_notice import announce_compiling
+
+announce_compiling()
+for module in ("other", "minerl_sim.a", "minerl_sim.b"):
+    function = lambda: 1
+    function.__module__ = module
+    print(module, flush=True)
+    numba.njit(function)()
+"""
+    environment = os.environ | {"MINERL_AGENT_CACHE": str(tmp_path)}
+    said = subprocess.check_output(
+        [sys.executable, "-c", script], env=environment, stderr=subprocess.STDOUT, text=True
+    )
+    assert [line.split()[0] for line in said.splitlines()] == [
+        "other",
+        "minerl_sim.a",
+        "Compiling",
+        "minerl_sim.b",
+    ]

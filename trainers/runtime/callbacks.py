@@ -14,4 +14,4 @@ class Callback:
         """An agent has finished a training episode of `steps` decisions."""
 
     def on_validation(self, trainer: Any, result: Mapping[str, Any]) -> None:
-        """`result` has `mean_score`, `item_rates` and `episodes`, as in `minerl-agent test --json`."""
+        """`result` has `mean_score`, `item_rates` and `episodes`."""

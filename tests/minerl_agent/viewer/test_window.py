@@ -114,7 +114,7 @@ def test_mistakes(capfd, monkeypatch, arguments, remedy):
 
 def test_without_pygame(capfd, monkeypatch):
     monkeypatch.setitem(sys.modules, "pygame", None)
-    assert "minerl-mlagents[play]" in refusal_of(capfd, "play")
+    assert ".[play]" in refusal_of(capfd, "play")
 
 
 def test_runs_stay_out_of_human_data(capfd):

@@ -19,7 +19,7 @@ TRIO = BrainParameters("trio", 1, 1, [], [2, 3, 2], ["a", "b", "c"], "discrete")
 def shaken(brain, **settings):
     """A network whose every weight matters."""
     network, rng = Policy(brain, NetworkSettings(**settings)).network, np.random.default_rng(0)
-    for weight in network.weights.values():
+    for weight in network.named_weights.values():
         weight.assign_add(rng.normal(0, 0.1, weight.shape).astype(np.float32))
     return network
 
