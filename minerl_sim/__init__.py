@@ -3,7 +3,7 @@
 Importing it registers `VoxelSim/ObtainDiamond-v0` and the like with Gymnasium.
 """
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import lazy_loader
 
