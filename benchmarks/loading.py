@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from importlib.util import find_spec
 from itertools import cycle
 from pathlib import Path
 
@@ -20,7 +21,9 @@ from tests.helpers.streams import busy_episode, hands_holding, write_stream
 from trainers import demo_to_buffer
 
 SURPLUS_FRAMES, ROUNDS = 38, 3
-_RESULT = "{steps:,} steps in {seconds:.2f} s, {rate:,.0f} steps/s, +{megabytes:.0f} MB"
+# minerl's reader keeps nothing from one stream to the next, so a few turns of every video give its rate.
+OFFICIAL_TURNS = 4
+_RESULT = "{steps:,} steps in {seconds:.2f} s, {rate:,.0f}/s, +{megabytes:.0f} MB, {sampling:.1f} µs a row"
 
 
 def make_streams(root: Path, videos: list[Path], total: int) -> None:
@@ -47,25 +50,31 @@ def ours(root: Path) -> dict[str, float]:
     rows = demo_to_buffer(root, 1)[1].update_buffer
     seconds, peak, rng = time.perf_counter() - start, 0.0, np.random.default_rng(0)
     rows.shuffle(rng=rng)
+    size, turns = min(256, rows.length()), []
     for _ in range(200):
-        rows.sample_mini_batch(256, rng)
+        start = time.perf_counter()
+        rows.sample_mini_batch(size, rng)
+        turns.append(time.perf_counter() - start)
         peak = max(peak, anonymous_megabytes() - before)
-    return {"steps": len(rows["done"]), "seconds": seconds, "megabytes": peak}
+    sampling = 1e6 * float(np.median(turns)) / size
+    return {"steps": len(rows["done"]), "seconds": seconds, "megabytes": peak, "sampling": sampling}
 
 
-def official(root: Path) -> dict[str, float]:
+def official(root: Path, streams: int) -> dict[str, float]:
     from minerl.data.data_pipeline import DataPipeline
 
     pipeline = DataPipeline(str(root / DEFAULT_ENV), DEFAULT_ENV, 1, 4, 4)
+    names = [name for n in range(streams) if (root / DEFAULT_ENV / (name := f"v3_clip-{n}")).exists()]
     start = time.perf_counter()
-    steps = sum(1 for folder in (root / DEFAULT_ENV).iterdir() for _ in pipeline.load_data(folder.name))
+    steps = sum(1 for name in names for _ in pipeline.load_data(name))
     seconds = time.perf_counter() - start
     pipeline.processing_pool.terminate()
     return {"steps": steps, "seconds": seconds}
 
 
-def in_a_new_process(reader: str, root: Path) -> dict[str, float]:
-    script = f"import json, benchmarks.loading as b; print(json.dumps(b.{reader}(b.Path({str(root)!r}))))"
+def in_a_new_process(reader: str, root: Path, *arguments: int) -> dict[str, float]:
+    call = f"b.{reader}(b.Path({str(root)!r}), *{arguments})"
+    script = f"import json, benchmarks.loading as b; print(json.dumps({call}))"
     environment = os.environ | {"MINERL_AGENT_CACHE": str(root / ".cache"), "TQDM_DISABLE": "1"}
     result = json.loads(
         subprocess.check_output([sys.executable, "-W", "ignore", "-c", script], env=environment)
@@ -75,20 +84,27 @@ def in_a_new_process(reader: str, root: Path) -> dict[str, float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("videos", type=Path, nargs="+", help="64x64 MineRL videos, used in turn")
-    parser.add_argument("--steps", type=int, default=272_000, help="the cache needs 13 kB of disk for each")
+    parser.add_argument("videos", type=Path, nargs="*", help="64x64 MineRL videos, used in turn")
+    parser.add_argument("--steps", type=int, default=272_000, help="the cache needs 7 kB of disk for each")
     parser.add_argument("--skip-official", action="store_true")
+    parser.add_argument("--tiny", action="store_true", help="one short round, which needs no videos")
     options = parser.parse_args()
+    if not (options.videos or options.tiny):
+        parser.error("name at least one video")
+    if options.tiny:
+        options.steps = 300
+        options.skip_official |= find_spec("minerl") is None
     with tempfile.TemporaryDirectory() as folder:
-        make_streams(root := Path(folder), options.videos, options.steps)
+        videos = options.videos or [write_stream(Path(folder), episode=busy_episode(400)) / "recording.mp4"]
+        make_streams(root := Path(folder, "data"), videos, options.steps)
         ratios = []
-        for _ in range(1 if options.skip_official else ROUNDS):
+        for _ in range(1 if options.skip_official or options.tiny else ROUNDS):
             shutil.rmtree(root / ".cache", ignore_errors=True)
             cold, warm = in_a_new_process("ours", root), in_a_new_process("ours", root)
             for name, result in (("cold", cold), ("warm", warm)):
                 print(f"{name}: " + _RESULT.format(**result))
             if not options.skip_official:
-                rate = in_a_new_process("official", root)["rate"]
+                rate = in_a_new_process("official", root, OFFICIAL_TURNS * len(videos))["rate"]
                 ratios.append(cold["rate"] / rate)
                 print(f"minerl's load_data: {rate:,.0f} steps/s; our cold load is {ratios[-1]:.1f}x")
         if ratios:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from mlagents_wrapper.brain import BrainInfo, BrainParameters, join_agents, rows_of, settings_of
+from mlagents_wrapper.dataset.cache import map_as_rgb
 from mlagents_wrapper.dataset.discovery import ENV_ID, default_data_root, find_streams
 from mlagents_wrapper.dataset.loading import Demonstrations, load_demonstrations
 from mlagents_wrapper.encoding.rows import split_by_offset
@@ -60,7 +61,8 @@ def load_demonstration(
         return brain, steps, len(steps)
     path, brain = _locate(file_path, None, settings, look_inside=True)
     loaded, infos = _load(path, brain, demonstrations), []
-    kept = zip((verdict for verdict in loaded.verdicts if verdict.kept), loaded.streams, strict=True)
+    streams = (stream._replace(frames=map_as_rgb(stream.frames)) for stream in loaded.streams)
+    kept = zip((verdict for verdict in loaded.verdicts if verdict.kept), streams, strict=True)
     for verdict, frames, rows in ((v, s.frames, part) for v, s in kept for part in split_by_offset(s.rows)):
         timed_out = not verdict.success and verdict.steps >= get_task(brain.brain_name).max_steps
         for step in range(len(rows) + 1):

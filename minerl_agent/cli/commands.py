@@ -25,11 +25,15 @@ def train(flags: Flags, resume: bool = False) -> None:
 
 def _train(flags: Flags, resume: bool) -> dict[str, Any]:
     from minerl_agent.training.pipeline import train_model
+    from mlagents_wrapper.dataset import pruning
 
     show_notices()
     if os.environ.get("EVALUATION_STAGE") == "testing":
         return {"backend": None, "env": flags.env, "env_steps": 0, "demo_steps": 0, "seconds": 0.0}
-    return train_model(flags, resume)
+    result = train_model(flags, resume)
+    pruning.prune()
+    log.info("%s", pruning.describe_cache())
+    return result
 
 
 def _describe_training(result: Any) -> str:

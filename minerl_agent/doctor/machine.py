@@ -24,8 +24,8 @@ _COUNT_GPUS = (
 )
 # With that variable set, the import would call the instance manager.
 _IMPORT_MINERL = "import os; os.environ.pop('MINERL_INSTANCE_MANAGER_REMOTE', None); import minerl"
-# The frame cache of the curated runs takes 3.3 GB.
-_WANTED_GIGABYTES = {"train folder": 1, "cache": 4}
+# The frame cache of the curated runs takes 1.8 GB.
+_WANTED_GIGABYTES = {"train folder": 1, "cache": 3}
 
 
 def check_python() -> Finding:

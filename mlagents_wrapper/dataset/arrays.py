@@ -1,11 +1,13 @@
 """Reads rendered.npz, in the 2019 layout and the later one, without trusting it."""
 
+import io
 import math
 import re
 import tokenize
 import zipfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +20,7 @@ from mlagents_wrapper.tasks import BUTTONS, DEFAULT_ENV, HELD_ITEMS, ITEM_ACTION
 MAX_STEPS = 500_000
 MAX_ARRAY_BYTES = 128 << 20
 _MAX_MAGNITUDE = 1e9
+_MAX_HEADER_BYTES = 10_000  # numpy's own limit
 # The later layout's keys that differ from the 2019 ones by more than their separators.
 _SPELLINGS = {
     "observation_compass_angle": "observation_compassAngle",
@@ -62,13 +65,10 @@ class _Arrays:
     def _load(self, key: str) -> np.ndarray:
         """The header is checked first: numpy would allocate whatever it claims."""
         with self._archive.open(self.members[key]) as file:
-            version = np.lib.format.read_magic(file)
-            read_header = (
-                np.lib.format.read_array_header_1_0
-                if version == (1, 0)
-                else np.lib.format.read_array_header_2_0
-            )
-            shape, fortran_order, dtype = read_header(file)
+            is_first_version = np.lib.format.read_magic(file) == (1, 0)
+            length = file.read(2 if is_first_version else 4)
+            text = file.read(min(int.from_bytes(length, "little"), _MAX_HEADER_BYTES))
+            shape, fortran_order, dtype = _parse_header(length + text, is_first_version)
             if dtype.hasobject:
                 raise StreamError(f"{key} holds pickled objects, which are never loaded")
             size = math.prod(shape) * dtype.itemsize
@@ -78,6 +78,13 @@ class _Arrays:
                     f"{MAX_ARRAY_BYTES:,} bytes"
                 )
             return np.frombuffer(file.read(size), dtype).reshape(shape, order="F" if fortran_order else "C")
+
+
+@lru_cache(maxsize=64)
+def _parse_header(header: bytes, is_first_version: bool) -> tuple[tuple[int, ...], bool, np.dtype]:
+    """Parsing one takes as long as reading its array, and most of a stream's are the same."""
+    read = np.lib.format.read_array_header_1_0 if is_first_version else np.lib.format.read_array_header_2_0
+    return read(io.BytesIO(header))
 
 
 @contextmanager

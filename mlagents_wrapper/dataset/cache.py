@@ -2,6 +2,7 @@
 
 An entry is a folder named for the stream's location. Its files are named for the fingerprint of the
 stream's files, and rows for the settings and this package's code too, so nothing stale is ever opened.
+Frames are kept as the video's own planes or, if those alone do not say what the colours are, as RGB.
 Builders hold the entry's lock and rename whole files into place; readers need no lock.
 """
 
@@ -9,7 +10,9 @@ import hashlib
 import json
 import math
 import os
-import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from tokenize import TokenError
@@ -19,10 +22,12 @@ import numpy as np
 from filelock import FileLock
 
 import mlagents_wrapper
+from mlagents_wrapper.dataset import pruning
 from mlagents_wrapper.dataset.arrays import as_task, read_recording
+from mlagents_wrapper.dataset.planes import PLANAR_BYTES, to_rgb
 from mlagents_wrapper.dataset.repair import Repaired, repair
 from mlagents_wrapper.dataset.stream import Stream
-from mlagents_wrapper.dataset.video import read_frames
+from mlagents_wrapper.dataset.video import NotPlainError, read_frames, read_planes
 from mlagents_wrapper.encoding.observations import NO_TOOL
 from mlagents_wrapper.encoding.rows import EncodingCounts, RowOptions, encode_episode
 from mlagents_wrapper.settings import MixedTask, WrapperSettings
@@ -31,7 +36,7 @@ from mlagents_wrapper.support.files import atomic_write, cache_root
 from mlagents_wrapper.tasks import FRAME_SHAPE, TOOLS, get_task
 
 # Raise this whenever the same stream would give other frames.
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _ROW_TYPES = {
     **dict.fromkeys(("tick", "prev_action", "actions"), np.int32),
     **dict.fromkeys(("rewards", "vector_obs"), np.float32),
@@ -59,7 +64,7 @@ class Encoding(NamedTuple):
 
 class CachedStream(NamedTuple):
     frames: np.ndarray
-    """One for each tick."""
+    """One for each tick, as `to_rgb` takes them."""
     rows: np.ndarray
     counts: EncodingCounts
 
@@ -90,7 +95,7 @@ def entry_folder(stream: Stream) -> Path:
 
 def _entry(stream: Stream, encoding: Encoding) -> _Entry:
     folder = entry_folder(stream)
-    files = _digest(FORMAT_VERSION, stream.fingerprint(stream.video), stream.fingerprint(stream.arrays))
+    files = f"v{FORMAT_VERSION}-{_digest(*map(stream.fingerprint, (stream.video, stream.arrays)))}"
     chosen = _digest(stream.env_id, encoding, encoding.repair_labels and stream.logs_commands)
     rows = f"{files}.{_code()}.{chosen}"
     return _Entry(folder / f"{files}.frames.npy", folder / f"{rows}.rows.npy", folder / f"{rows}.json")
@@ -104,7 +109,7 @@ def _map(path: Path) -> np.ndarray | None:
     except (FileNotFoundError, ValueError, EOFError, TypeError, OverflowError, SyntaxError, TokenError):
         return None
     if path.name.endswith(".frames.npy"):
-        fits = (array.dtype, array.shape[1:]) == (np.uint8, FRAME_SHAPE)
+        fits = array.dtype == np.uint8 and array.shape[1:] in ((PLANAR_BYTES,), FRAME_SHAPE)
     else:
         columns = [(name, array.dtype[name]) for name in array.dtype.names or ()]
         # A damaged header that shrinks a column leaves a gap between columns, which this detects.
@@ -129,19 +134,32 @@ def open_cached(stream: Stream, encoding: Encoding) -> CachedStream | None:
 def build(stream: Stream, encoding: Encoding) -> str | None:
     """Fill the stream's entry. Returns what is wrong with the stream, if anything."""
     try:
-        entry = _entry(stream, encoding)
-        entry.frames.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(entry.frames.parent.with_suffix(".lock")):
-            if open_cached(stream, encoding) is None:
-                _write(stream, encoding, entry)
+        with _explaining_write_errors():
+            entry = _entry(stream, encoding)
+            with FileLock(entry.frames.parent.with_suffix(".lock")):
+                entry.frames.parent.mkdir(parents=True, exist_ok=True)
+                if open_cached(stream, encoding) is None:
+                    _write(stream, encoding, entry)
     except StreamError as error:
         return str(error)
+    return None
+
+
+@contextmanager
+def _explaining_write_errors() -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         raise UserError(
-            f"Cannot write the frame cache in {cache_folder()}: {error.strerror}. It needs 12 kB for each "
+            f"Cannot write the frame cache in {cache_folder()}: {error.strerror}. It needs 6 kB for each "
             "step. Make room, or set MINERL_AGENT_CACHE to another folder."
         ) from None
-    return None
+
+
+def missing_frames(stream: Stream, steps: int) -> int:
+    """How many need new room on the disk. Stale frames give up theirs."""
+    held = sum(path.stat().st_size for path in entry_folder(stream).glob("*.frames.npy"))
+    return max(steps - held // PLANAR_BYTES, 0)
 
 
 def _write(stream: Stream, encoding: Encoding, entry: _Entry) -> None:
@@ -154,13 +172,10 @@ def _write(stream: Stream, encoding: Encoding, entry: _Entry) -> None:
     episode, _, hands = read_recording(stream, source)
     if _map(entry.frames) is None:
         steps = len(episode.rewards)
-        with atomic_write(entry.frames, durable=False) as file:
-            header = {"descr": "|u1", "fortran_order": False, "shape": (steps, *FRAME_SHAPE)}
-            np.lib.format.write_array_header_1_0(file, header)
-            if hasattr(os, "posix_fallocate"):  # quicker to write, and a full disk shows before decoding
-                os.posix_fallocate(file.fileno(), file.tell(), steps * math.prod(FRAME_SHAPE))
-            for frames in read_frames(stream, steps):
-                file.write(frames.data)
+        try:
+            _write_frames(entry.frames, (steps, PLANAR_BYTES), read_planes(stream, steps))
+        except NotPlainError:
+            _write_frames(entry.frames, (steps, *FRAME_SHAPE), read_frames(stream, steps))
     episode, pitch, was_live = (
         repair(episode, source, hands, stream.logs_commands) if encoding.repair_labels else Repaired(episode)
     )
@@ -174,12 +189,29 @@ def _write(stream: Stream, encoding: Encoding, entry: _Entry) -> None:
         file.write(json.dumps(counts).encode())
 
 
+def _write_frames(path: Path, shape: tuple[int, ...], batches: Iterator[np.ndarray]) -> None:
+    with atomic_write(path, durable=False) as file:
+        np.lib.format.write_array_header_1_0(file, {"descr": "|u1", "fortran_order": False, "shape": shape})
+        if hasattr(os, "posix_fallocate"):  # quicker to write, and a full disk shows before decoding
+            os.posix_fallocate(file.fileno(), file.tell(), math.prod(shape))
+        for frames in batches:
+            file.write(frames.data)
+
+
+def map_as_rgb(frames: np.ndarray) -> np.ndarray:
+    """All of a stream's frames, in a nameless file that lasts as long as the array, and so not in memory."""
+    folder = cache_folder() if os.access(cache_folder(), os.W_OK) else None
+    with _explaining_write_errors(), tempfile.TemporaryFile(dir=folder) as file:
+        for start in range(0, len(frames), 256):
+            file.write(to_rgb(frames[start : start + 256]).data)
+        file.flush()
+        return np.asarray(np.memmap(file, np.uint8, "r", shape=(len(frames), *FRAME_SHAPE)))
+
+
 def clear_cache() -> int:
     """Remove every entry, waiting for any that is being built. Returns the bytes freed."""
-    freed = 0
-    for lock in sorted(cache_folder().glob("*.lock")):
-        folder = lock.with_suffix("")
-        with FileLock(lock):
-            freed += sum(path.stat().st_size for path in folder.glob("*"))
-            shutil.rmtree(folder, ignore_errors=True)
-    return freed
+    found = [entry for entry in pruning.entries() if entry.kind == "frames"]
+    for entry in found:
+        with suppress(FileNotFoundError):  # another process removed it first
+            pruning.remove(entry)
+    return sum(entry.size for entry in found)

@@ -3,7 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from enum import Enum
 from typing import Any
 
@@ -44,8 +44,8 @@ class Verdict:
     success: bool = False
     cause: Cause | None = None
     reason: str = "kept"
-    milestones: dict[str, int] = field(default_factory=dict, compare=False)
-    """The tick at which it first had each item. Read only for a stream that is fit to keep."""
+    fit: bool = False
+    """Whether it would be kept if it were the only stream."""
 
     @property
     def kept(self) -> bool:
@@ -58,7 +58,7 @@ class Verdict:
             "env": self.stream.env_id,
             **fields,
             "reason": printable(self.reason),
-            "milestones": self.milestones,
+            "milestones": _milestone_ticks(self.stream, self.success) if self.fit else {},
         }
 
     def dropped(self, cause: Cause, reason: str) -> "Verdict":
@@ -123,15 +123,18 @@ def _judge(stream: Stream, settings: Curation) -> Verdict:
         return verdict.dropped(Cause.LOW_REWARD, f"total reward under {settings.min_reward:g}")
     if verdict.steps > (settings.max_steps or np.inf):
         return verdict.dropped(Cause.TOO_LONG, f"too long: over {settings.max_steps:,} steps")
-    return replace(verdict, milestones=_milestone_ticks(stream, task, rewards, success))
+    return replace(verdict, fit=True)
 
 
-def _milestone_ticks(stream: Stream, task: Task, rewards: np.ndarray, success: bool) -> dict[str, int]:
-    if task.goal not in task.milestones:  # Treechop observes no inventory
-        return {item: int(np.argmax(rewards > 0)) + 1 for item in task.milestones if rewards.any()}
+def _milestone_ticks(stream: Stream, success: bool) -> dict[str, int]:
+    """When it first had each item. This reads every array, so it waits until it is asked for."""
+    task = TASKS[str(stream.env_id)]
     try:
+        rewards = read_rewards(stream)
+        if task.goal not in task.milestones:  # Treechop observes no inventory
+            return {item: int(np.argmax(rewards > 0)) + 1 for item in task.milestones if rewards.any()}
         held = read_recording(stream, task).episode.inventory > 0
-    except StreamError:  # loading it will say what is wrong
+    except StreamError:  # loading it says what is wrong
         return {}
     ticks = {item: int(had.argmax()) for item, had in zip(task.items, held.T, strict=True) if had.any()}
     if success:  # the diamond has no slot

@@ -3,14 +3,15 @@
 import logging
 import resource
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from mlagents_wrapper.dataset import cache
+from mlagents_wrapper.dataset import cache, pruning
 from mlagents_wrapper.dataset.arrays import read_recording
 from mlagents_wrapper.dataset.curation import Cause, Verdict, curate, require_some_kept, within_total
 from mlagents_wrapper.dataset.discovery import find_streams, require_streams, streams_of_task
+from mlagents_wrapper.dataset.planes import PLANAR_BYTES
 from mlagents_wrapper.dataset.stream import Stream
 from mlagents_wrapper.encoding.action_table import action_table
 from mlagents_wrapper.encoding.actions import warn_of_missing_actions
@@ -54,11 +55,13 @@ def load_demonstrations(
             raise UserError(f"demonstrations.mix repeats the streams of {mixed.env}. Name each task once.")
         sources.append((get_task(mixed.env), mixed, encoding.filled_from(mixed)))
     chosen = [_choose(found, path, source, curation) for source, curation, _ in sources]
+    lease_streams(verdict for verdicts in chosen for verdict in verdicts)
 
     loaded = Demonstrations([], [])
     for (source, curation, encoding), verdicts in zip(sources, chosen, strict=True):
         part = _open_or_build(verdicts, encoding)
         while (verdicts := within_total(part.verdicts, curation)) != part.verdicts:
+            lease_streams(verdicts)
             part = _open_or_build(verdicts, encoding)
         for verdict in verdicts:
             if verdict.cause is Cause.BROKEN:
@@ -70,6 +73,12 @@ def load_demonstrations(
     recorded = (read_recording(stream, get_task(str(stream.env_id))).episode.actions for stream in kept)
     warn_of_missing_actions(recorded, task, wrapper)
     return loaded
+
+
+def lease_streams(verdicts: Iterable[Verdict]) -> None:
+    """Keeps their frames from being pruned, and the streams themselves if they are in the cache."""
+    kept = [verdict.stream for verdict in verdicts if verdict.kept]
+    pruning.lease([*map(cache.entry_folder, kept), *{Path(stream.location).parent for stream in kept}])
 
 
 def _choose(found: Sequence[Stream], path: Path, task: Task, curation: Curation) -> list[Verdict]:
@@ -90,11 +99,14 @@ def _require_stated_fields(mixed: MixedTask, task: Task) -> None:
 
 def _open_or_build(verdicts: list[Verdict], encoding: cache.Encoding) -> Demonstrations:
     verdicts = list(verdicts)
-    _allow_open_files(2 * len(verdicts))
+    _allow_open_files(3 * len(verdicts))
     opened = {i: cache.open_cached(v.stream, encoding) for i, v in enumerate(verdicts) if v.kept}
     # Longest first, so that the other cores do not wait on one long stream at the end.
     missing = sorted((i for i, cached in opened.items() if cached is None), key=lambda i: -verdicts[i].steps)
     if missing:
+        pruning.prune(
+            PLANAR_BYTES * sum(cache.missing_frames(verdicts[i].stream, verdicts[i].steps) for i in missing)
+        )
         total, done = sum(verdicts[i].steps for i in missing), 0
         jobs = [(verdicts[i].stream, encoding) for i in missing]
         with progress_bar("Decoding", total) as show:

@@ -1,4 +1,4 @@
-"""Decodes a stream's video to RGB, aligned with its arrays."""
+"""Decodes a stream's video to RGB or to its own planes, aligned with its arrays."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,13 +8,18 @@ import av
 import numpy as np
 
 from mlagents_wrapper.dataset.arrays import MAX_STEPS
+from mlagents_wrapper.dataset.planes import is_plain, planes_of
 from mlagents_wrapper.dataset.stream import Stream
 from mlagents_wrapper.support.errors import StreamError
 from mlagents_wrapper.tasks import FRAME_SHAPE
 
 MAX_FRAMES = 2 * MAX_STEPS
-# Converting colours frame by frame costs more than decoding, so frames are stacked and converted at once.
-_FRAMES_PER_STRIP = 16
+# Taking pixels out of FFmpeg frame by frame costs more than decoding, so frames are stacked into strips.
+_RGB_PER_STRIP, _PLANAR_PER_STRIP = 16, 64
+
+
+class NotPlainError(Exception):
+    """The video is interlaced, or has another pixel format, range or colour matrix than MineRL's."""
 
 
 @contextmanager
@@ -36,7 +41,7 @@ def _open(stream: Stream) -> Iterator[Any]:
 
 
 def _check_size(width: int, height: int) -> None:
-    if (height, width) != FRAME_SHAPE[:2]:
+    if height != FRAME_SHAPE[0] or width != FRAME_SHAPE[1]:
         raise StreamError(f"wrong frame size: the video is {width}x{height}, not 64x64")
 
 
@@ -67,44 +72,52 @@ def read_frames(stream: Stream, steps: int) -> Iterator[np.ndarray]:
 
     Video and arrays are aligned at their ends. The very last frame follows the last action, and is left out.
     """
+    converter = av.video.reformatter.VideoReformatter()
+    for strip, count in _strips(stream, steps, planar=False):
+        try:
+            pixels = converter.reformat(strip, format="rgb24", threads=1).to_ndarray()
+        except av.FFmpegError as error:
+            raise StreamError(f"{stream.video} has colours that cannot be read ({error.strerror})") from None
+        yield np.ascontiguousarray(pixels).reshape(-1, *FRAME_SHAPE)[:count]
+
+
+def read_planes(stream: Stream, steps: int) -> Iterator[np.ndarray]:
+    """The same frames as rows of planes, from which `to_rgb` gives the same pixels."""
+    for strip, count in _strips(stream, steps, planar=True):
+        yield planes_of(strip)[:count]
+
+
+def _strips(stream: Stream, steps: int, planar: bool) -> Iterator[tuple[Any, int]]:
+    """Pictures of several frames, one above another, and how many of those are filled."""
+    length = _PLANAR_PER_STRIP if planar else _RGB_PER_STRIP
     with _open(stream) as track:
-        packets, shown = _packets(track, steps)
-        first, decoded = shown - steps - 1, 0
-        strips = _Strips(track)
-        for packet in (*packets, None):
-            for frame in track.decode(packet):
-                if first <= decoded < first + steps and strips.add(frame):
-                    yield strips.take()
-                decoded += 1
-        if decoded != shown:
-            raise StreamError(f"the video is damaged: {decoded:,} of its {shown:,} frames decode")
-        if strips.waiting:
-            yield strips.take()
+        graph = av.filter.Graph()
+        graph.threads = 1
+        source, sink = graph.add_buffer(template=track), graph.add("buffersink")
+        graph.link_nodes(source, graph.add("tile", f"1x{length}"), sink)
+        graph.configure()
+        for count, frame in enumerate(_frames(track, steps), start=1):
+            # The frames whose tags would decide the colours of an RGB strip.
+            if planar and count % _RGB_PER_STRIP == 1 and not is_plain(frame):
+                raise NotPlainError
+            source.push(frame)
+            if count % length == 0:
+                yield sink.pull(), length
+        if steps % length:
+            source.push(None)
+            yield sink.pull(), steps % length
 
 
-class _Strips:
-    def __init__(self, track: Any) -> None:
-        self._graph = av.filter.Graph()
-        self._source = self._graph.add_buffer(template=track)
-        self._sink = self._graph.add("buffersink")
-        self._graph.link_nodes(self._source, self._graph.add("tile", f"1x{_FRAMES_PER_STRIP}"), self._sink)
-        self._graph.configure()
-        self._converter = av.video.reformatter.VideoReformatter()
-        self.waiting = 0
-
-    def add(self, frame: Any) -> bool:
-        """Returns whether the strip is now full."""
-        _check_size(frame.width, frame.height)
-        if frame.is_corrupt:
-            raise StreamError("the video is damaged: a frame does not decode")
-        self._source.push(frame)
-        self.waiting += 1
-        return self.waiting == _FRAMES_PER_STRIP
-
-    def take(self) -> np.ndarray:
-        count, self.waiting = self.waiting, 0
-        if count < _FRAMES_PER_STRIP:
-            self._source.push(None)
-        strip: Any = self._sink.pull()
-        pixels = self._converter.reformat(strip, format="rgb24", threads=1).to_ndarray()
-        return np.ascontiguousarray(pixels).reshape(-1, *FRAME_SHAPE)[:count]
+def _frames(track: Any, steps: int) -> Iterator[Any]:
+    packets, shown = _packets(track, steps)
+    wanted, decoded = range(shown - steps - 1, shown - 1), 0
+    for packet in (*packets, None):
+        for frame in track.decode(packet):
+            if decoded in wanted:
+                _check_size(frame.width, frame.height)
+                if frame.is_corrupt:
+                    raise StreamError("the video is damaged: a frame does not decode")
+                yield frame
+            decoded += 1
+    if decoded != shown:
+        raise StreamError(f"the video is damaged: {decoded:,} of its {shown:,} frames decode")

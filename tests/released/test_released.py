@@ -156,6 +156,7 @@ def test_a_cache_entry_is_read_or_rebuilt(monkeypatch):
     for _ in range(2):
         assert_rows_as_released(stream, "stream/")
     assert [path.name for path in entry.parent.glob("*/")] == [entry.name]
+    assert not list(entry.glob(f"{files}.*"))  # its RGB frames gave way to planes
 
 
 def test_the_demo_file_keeps_its_rows_and_our_extension():

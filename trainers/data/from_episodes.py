@@ -7,6 +7,7 @@ import numpy as np
 
 from mlagents_wrapper.brain import BrainInfo, BrainParameters, join_agents, settings_of
 from mlagents_wrapper.dataset.loading import Demonstrations
+from mlagents_wrapper.dataset.planes import to_rgb
 from mlagents_wrapper.encoding.actions import warn_of_missing_actions
 from mlagents_wrapper.encoding.rows import RowOptions, encode_episode, split_by_offset
 from mlagents_wrapper.encoding.ticks import Episode, TickActions
@@ -61,10 +62,26 @@ def episode_buffer(episodes: Sequence[Mapping[str, Any]], sequence_length: int) 
     return _as_buffer(fields, [[np.arange(len(rows["done"]))] for rows in episodes], sequence_length)
 
 
+class _FramesField(Field):
+    """The cache's frames at each stream's ticks, which become RGB only when they are taken."""
+
+    def __init__(self, frames: Sequence[np.ndarray], ticks: Sequence[np.ndarray]) -> None:
+        self._frames, self._ticks = frames, ticks
+        self._starts = np.cumsum([0, *map(len, ticks)])
+
+    def __len__(self) -> int:
+        return int(self._starts[-1])
+
+    def _gather(self, rows: np.ndarray) -> np.ndarray:
+        streams = np.searchsorted(self._starts, rows, side="right") - 1
+        places = zip(streams.tolist(), (rows - self._starts[streams]).tolist(), strict=True)
+        return to_rgb([self._frames[stream][self._ticks[stream][row]] for stream, row in places])
+
+
 def cached_buffer(loaded: Demonstrations, sequence_length: int) -> Buffer:
     frames, rows, _ = zip(*loaded.streams, strict=True)
     fields = {key: JoinedField([part[key] for part in rows]) for key in _ROW_FIELDS}
-    fields["visual_obs0"] = JoinedField(frames, [part["tick"] for part in rows])
+    fields["visual_obs0"] = _FramesField(frames, [part["tick"] for part in rows])
     buffer = _as_buffer(
         fields, [[each["tick"] for each in split_by_offset(part)] for part in rows], sequence_length
     )

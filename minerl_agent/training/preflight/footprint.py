@@ -12,9 +12,11 @@ from minerl_agent.resources.capacity import Need, free_bytes, in_gigabytes, requ
 from minerl_agent.resources.env_memory import ENTRY_BYTES, advise_lowering, env_count, env_needs
 from minerl_agent.train_folder import TrainFolder
 from minerl_agent.training.budget import Plan
-from minerl_agent.training.preflight.frames_needed import FRAME_BYTES, frames_needed
+from minerl_agent.training.preflight.frames_needed import frames_needed
 from mlagents_wrapper.brain import BrainParameters
 from mlagents_wrapper.dataset.cache import cache_folder
+from mlagents_wrapper.dataset.planes import PLANAR_BYTES
+from mlagents_wrapper.dataset.pruning import prunable_frame_bytes
 from trainers.networks import sizes
 
 log = logging.getLogger("minerl_agent")
@@ -28,7 +30,7 @@ def require_room_to_train(setup: Setup, brain: BrainParameters, plan: Plan, resu
     state = TrainFolder(settings.train_dir).read_state() if resume else None
     clones, plays = settings.clones and not (state and state.cloned), plan.online_steps > 0
     frames = frames_needed(setup, plan, [settings.cloned_path] * clones + settings.online_demo_paths * plays)
-    always = [Need(frames.kept * FRAME_BYTES, "the mapped frames", f"{_FEWER_FRAMES}.", mapped=True)]
+    always = [Need(frames.kept * PLANAR_BYTES, "the mapped frames", f"{_FEWER_FRAMES}.", mapped=True)]
     if setup.backend != "none":
         fix = advise_lowering(settings, "num_envs")
         always.append(Need(env_count(setup, settings.pool.num_envs) * ENTRY_BYTES, "the envs", fix))
@@ -41,9 +43,10 @@ def require_room_to_train(setup: Setup, brain: BrainParameters, plan: Plan, resu
     checkpoints = sum(need.size for need in weights)
     fewer = max(weights).fix if weights else ""
     move_cache = f"{_FEWER_FRAMES}, make room, or set MINERL_AGENT_CACHE to a folder on another disk."
+    growth = max((new := frames.uncached * PLANAR_BYTES) - prunable_frame_bytes(new), 0)
     require_disk(
         [
-            (cache_folder(), Need(frames.uncached * FRAME_BYTES, "the frame cache", move_cache)),
+            (cache_folder(), Need(growth, "the frame cache", move_cache)),
             (settings.train_dir, Need(checkpoints, "the checkpoints", f"{fewer} Or move --train-dir.")),
         ]
     )

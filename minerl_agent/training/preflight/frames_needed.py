@@ -1,7 +1,6 @@
 """Counts the frames that a run will map from the cache, and those that it must first decode into it."""
 
 import logging
-import math
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -10,17 +9,16 @@ from typing import NamedTuple
 from minerl_agent.configuration.backends import Setup, streams_root
 from minerl_agent.recording.teacher_cache import teacher_root
 from minerl_agent.training.budget import Plan
-from mlagents_wrapper.dataset import cache
+from mlagents_wrapper.dataset import cache, pruning
 from mlagents_wrapper.dataset.curation import curate
 from mlagents_wrapper.dataset.discovery import find_streams, streams_of_task
-from mlagents_wrapper.dataset.stream import Stream
+from mlagents_wrapper.dataset.loading import lease_streams
 from mlagents_wrapper.formats.loading import demo_files
 from mlagents_wrapper.settings import Curation
 from mlagents_wrapper.support.base_settings import expanded
 from mlagents_wrapper.support.errors import UserError
-from mlagents_wrapper.tasks import FRAME_SHAPE, get_task, is_minerl
+from mlagents_wrapper.tasks import get_task, is_minerl
 
-FRAME_BYTES = math.prod(FRAME_SHAPE)
 _RECORDED_A_MINUTE = 5_000  # of the run's timeout; far fewer than the teacher records in its share of it
 
 
@@ -30,7 +28,10 @@ class Frames(NamedTuple):
 
 
 def frames_needed(setup: Setup, plan: Plan, demo_paths: list[str]) -> Frames:
-    """The stage that loads the streams says what is wrong with them, so this says nothing."""
+    """The stage that loads the streams says what is wrong with them, so this says nothing.
+
+    It leases them all, so that loading one folder cannot prune the frames of the next.
+    """
     settings = setup.settings
     counts: list[Frames] = []
     with ExitStack() as cleanup, suppress(UserError, OSError):
@@ -45,6 +46,7 @@ def frames_needed(setup: Setup, plan: Plan, demo_paths: list[str]) -> Frames:
 def _counts(setup: Setup, plan: Plan, root: Path | None) -> Iterator[Frames]:
     """With no `root`, the teacher is recorded until each task has its total."""
     settings, folder = setup.settings, root or teacher_root()
+    pruning.lease([folder])
     found = find_streams(folder, get_task(settings.env)) if folder.exists() else []
     chosen = settings.imitation.demonstrations
     own = chosen if root else chosen.model_copy(update={"max_total_steps": plan.recorded_steps})
@@ -52,16 +54,11 @@ def _counts(setup: Setup, plan: Plan, root: Path | None) -> Iterator[Frames]:
     for env_id, curation in curations:
         task = get_task(env_id)
         kept = [verdict for verdict in curate(streams_of_task(found, task), curation) if verdict.kept]
+        lease_streams(kept)
         steps, unrecorded = sum(verdict.steps for verdict in kept), 0
         if root is None and curation.streams is None:
             in_time = _RECORDED_A_MINUTE * settings.budget.timeout_minutes
             wanted = int(min(curation.max_total_steps or plan.recorded_steps, in_time))
             unrecorded = max(wanted - task.max_steps - steps, 0)  # the stream that passes it is dropped
-        uncached = sum(max(verdict.steps - _cached_frames(verdict.stream), 0) for verdict in kept)
+        uncached = sum(cache.missing_frames(verdict.stream, verdict.steps) for verdict in kept)
         yield Frames(steps + unrecorded, uncached + unrecorded)
-
-
-def _cached_frames(stream: Stream) -> int:
-    """Stale frames count, since they give up their room to the new ones."""
-    entry = cache.entry_folder(stream)
-    return sum(path.stat().st_size for path in entry.glob("*.frames.npy")) // FRAME_BYTES

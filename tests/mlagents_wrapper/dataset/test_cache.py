@@ -42,7 +42,7 @@ def load_in_a_process(root, before=""):
 
 def test_a_video_is_decoded_once_whatever_the_settings(root, monkeypatch):
     assert ticks_in(root) == list(range(200))
-    monkeypatch.setattr(cache, "read_frames", None)
+    monkeypatch.setattr(cache, "read_planes", None)
     assert ticks_in(root) == list(range(200))
     assert len(ticks_in(root, settings={"frame_skip": 4})) < 100
     assert len(ticks_in(root, demonstrations={"drop_idle": True})) < 200
@@ -73,7 +73,7 @@ def test_a_cut_cache_file_is_built_again(root, pattern, share):
     [
         ("*.frames.npy", b"), }", b",   "),
         ("*.frames.npy", b"(200,", b"(100,"),
-        ("*.frames.npy", b"64, 64, 3", b"3, 64, 64"),
+        ("*.frames.npy", b"(200, 6144)", b"(400, 3072)"),
         ("*.frames.npy", b"u1", b"i1"),
         ("*.frames.npy", b"False", b"True "),
         ("*.rows.npy", b"'tick'", b"'tock'"),
@@ -110,9 +110,9 @@ def test_a_fuzzed_header_opens_as_it_was_or_not_at_all(root):
 
 def test_a_kill_in_the_middle_of_writing_leaves_nothing_that_is_used_or_stays(root):
     dies = (
-        "import os; from mlagents_wrapper.dataset import cache; read = cache.read_frames\n"
+        "import os; from mlagents_wrapper.dataset import cache; read = cache.read_planes\n"
         "def dying(*arguments): yield next(read(*arguments)); os.kill(os.getpid(), 9)\n"
-        "cache.read_frames = dying"
+        "cache.read_planes = dying"
     )
     with load_in_a_process(root, dies) as process:
         assert process.wait() == -signal.SIGKILL
@@ -143,7 +143,7 @@ def test_two_processes_may_build_at_once(root):
 
 def test_clearing_frees_the_space_and_spares_a_running_trainer(root, capfd):
     frames = demo_to_buffer(root, 1)[1].update_buffer["visual_obs0"]
-    assert result_of(capfd, "demos", "--clear-cache")["freed_bytes"] > 200 * 64 * 64 * 3
+    assert result_of(capfd, "demos", "--clear-cache")["freed_bytes"] > 200 * 64 * 64 * 1.5
     assert not cached("*")
     assert np.array_equal(frame_numbers(frames), np.arange(1000, 1200))
     assert ticks_in(root) == list(range(200))
@@ -152,7 +152,7 @@ def test_clearing_frees_the_space_and_spares_a_running_trainer(root, capfd):
 def test_rows_are_made_again_when_the_code_changes_and_frames_are_not(root, monkeypatch):
     ticks_in(root)
     (before,) = cached("*.rows.npy")
-    monkeypatch.setattr(cache, "read_frames", None)
+    monkeypatch.setattr(cache, "read_planes", None)
     monkeypatch.setattr(cache, "_code", lambda: "upgraded")
     assert ticks_in(root) == list(range(200))
     (after,) = cached("*.rows.npy")
