@@ -3,11 +3,12 @@
 import logging
 import math
 from collections.abc import Iterable, Mapping
+from functools import cache
 from typing import Any
 
 import numpy as np
 
-from minerl_sim.rules import NO_COMMAND
+from minerl_sim.rules import ITEM_IDS, NO_COMMAND
 from mlagents_wrapper.support.errors import UserError, nearest
 from mlagents_wrapper.tasks import BUTTONS, ITEM_ACTIONS
 
@@ -37,6 +38,13 @@ def read_commands(action: Mapping[str, Any], verbs: Mapping[str, Mapping[str, in
         except (KeyError, TypeError):
             raise UserError(f"{verb} cannot be {value!r}. Use one of: {', '.join(items)}.") from None
     return list(commands.values())
+
+
+@cache
+def commands_of(items: tuple[int, ...]) -> list[int]:
+    """`read_commands` for a Tick's `items`."""
+    names = (names[index] for names, index in zip(ITEM_ACTIONS.values(), items, strict=True))
+    return [ITEM_IDS.get(name, NO_COMMAND) for name in names]
 
 
 def warn_of_keys(unknown: Iterable[str]) -> None:

@@ -4,34 +4,33 @@ import logging
 import math
 import sys
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import gymnasium
 import numpy as np
 
 from minerl_sim import spaces, starts
-from minerl_sim.actions import ACTION_KEYS, BUTTON_BITS, read_camera, read_commands, warn_of_keys
+from minerl_sim.actions import ACTION_KEYS, BUTTON_BITS, commands_of, read_camera, read_commands, warn_of_keys
 from minerl_sim.compile_notice import announce_compiling
 from minerl_sim.missions import MISSIONS
 from minerl_sim.physics.compass import Navigation
-from minerl_sim.physics.drops import drops_to_draw
-from minerl_sim.physics.geometry import eye_of
 from minerl_sim.physics.inventory import give
 from minerl_sim.physics.state import HAND, Game, boxed, new_game
 from minerl_sim.physics.tick import tick
-from minerl_sim.rendering.view import render
+from minerl_sim.rendering.renderer import Renderer, view_of
 from minerl_sim.rules import CLOCK, DURABILITY, EMPTY, ITEM_IDS, ITEM_NAMES, NO_COMMAND
 from minerl_sim.saved_state import SavedState, copy_episode
 from minerl_sim.window import open_window
 from minerl_sim.worldgen.terrain import Terrain, find_spawn, generate
+from mlagents_wrapper.encoding.ticks import Played, Tick
 from mlagents_wrapper.support.errors import UserError
-from mlagents_wrapper.tasks import FRAME_SHAPE, TICKS_PER_SECOND, get_task
+from mlagents_wrapper.tasks import TICKS_PER_SECOND, get_task
 
 announce_compiling()
 Observation = dict[str, Any]
 InventorySnapshot = tuple[list[int], int]
-"""The count of each item, and the item in hand."""
+"""The count of each of the task's items, and the item in hand."""
 Step = tuple[Observation, float, bool, bool, dict[str, Any]]
 
 RENDER_MODES = ("rgb_array", "human")
@@ -67,7 +66,8 @@ class WorldEnv(gymnasium.Env[Observation, Mapping[str, Any]]):
             for verb, values in self.task.item_actions.items()
         }
         self._units_rewarded = math.inf if self.task.dense or self.mission.rewards_every_unit else 1
-        self._ticks_left = 0
+        self._item_ids = [ITEM_IDS[item] for item in self.task.items]
+        self._renderer, self._ticks_left = Renderer(), 0
         # Keys that are valid or already warned about. `use` belongs to MineRL's BASALT tasks.
         self._known_keys, self._known_options = {*ACTION_KEYS, "use"}, set(starts.OPTIONS)
 
@@ -162,9 +162,28 @@ class WorldEnv(gymnasium.Env[Observation, Mapping[str, Any]]):
             return self._render_observation(), reward, terminated, truncated, self._info()
         return self._observation(), reward, False, False, self._info()
 
-    def _advance(self, action: Mapping[str, Any]) -> tuple[float, bool, bool]:
+    def step_ticks(self, ticks: Sequence[Tick]) -> Played:
+        """`step_unseen` for each tick and `step` for the last, without their dicts. Stops at the end."""
+        self._require_running()
+        inventories, angles, rewards = [], [], []
+        for buttons, pitch, yaw, items in ticks:
+            reward, terminated, truncated = self._tick(buttons, pitch, yaw, commands_of(items))
+            inventories.append(self._shown[0])
+            angles.append(self.navigation.needle.angle if self.navigation else 0.0)
+            rewards.append(reward)
+            if self._window:
+                self._window.show(self._draw())
+            if terminated or truncated:
+                break
+        self._pov = self._draw()
+        return Played(self._pov, inventories, angles, rewards, terminated or truncated, truncated)
+
+    def _require_running(self) -> None:
         if not self._ticks_left:
             raise RuntimeError("No episode is running. Call reset() first.")
+
+    def _advance(self, action: Mapping[str, Any]) -> tuple[float, bool, bool]:
+        self._require_running()
         camera, commands = read_camera(action), read_commands(action, self._verbs)
         if not self._known_keys.issuperset(action):
             warn_of_keys(action.keys() - self._known_keys)
@@ -173,8 +192,11 @@ class WorldEnv(gymnasium.Env[Observation, Mapping[str, Any]]):
         for button, bit in BUTTON_BITS:
             if button in action:
                 buttons = buttons | bit if action[button] else buttons & ~bit
+        return self._tick(buttons, *camera, commands)
+
+    def _tick(self, buttons: int, pitch: float, yaw: float, commands: list[int]) -> tuple[float, bool, bool]:
         self._buttons = buttons
-        inventory_changed, terminated = tick(self._boxed_game, self.terrain, buttons, *camera, *commands)
+        inventory_changed, terminated = tick(self._boxed_game, self.terrain, buttons, pitch, yaw, *commands)
         reward = 0.0
         if inventory_changed or self._delayed:
             self._delay_inventory(inventory_changed)
@@ -205,16 +227,20 @@ class WorldEnv(gymnasium.Env[Observation, Mapping[str, Any]]):
             self._shown, self._belongings = waiting.popleft()[1], None
 
     def _snapshot(self) -> InventorySnapshot:
-        return self.game["totals"].tolist(), int(self.game["slot_item"][HAND])
+        game = self.game
+        totals = game["totals"].tolist()
+        return [totals[item] for item in self._item_ids], int(game["slot_item"][HAND])
 
     def true_inventory(self) -> Observation:
         """The inventory and held item without the observation's delay, as MineRL's dataset logs them."""
         return self._inventory_observation(*self._snapshot())
 
-    def _inventory_observation(self, totals: list[int], held: int) -> Observation:
+    def _inventory_observation(self, counts: list[int], held: int) -> Observation:
         true_inventory: Observation = {}
         if items := self.task.items:
-            true_inventory["inventory"] = {item: np.array(totals[ITEM_IDS[item]], np.int64) for item in items}
+            true_inventory["inventory"] = {
+                item: np.array(n, np.int64) for item, n in zip(items, counts, strict=True)
+            }
         if "equip" in self._verbs:
             durability = DURABILITY[held]
             hand = {
@@ -243,8 +269,6 @@ class WorldEnv(gymnasium.Env[Observation, Mapping[str, Any]]):
         return self._observation()
 
     def _draw(self) -> np.ndarray:
-        game, frame = self.game, np.empty(FRAME_SHAPE, np.uint8)
-        time_of_day = (self.mission.start_time + game["ticks"] * self.mission.time_passes) % CLOCK.day
-        view = (*eye_of(game), game["yaw"], game["pitch"])
-        render(self.terrain, *view, time_of_day, game["crack"], drops_to_draw(game), frame)
-        return frame
+        pose, crack, drops, now = view_of(self._boxed_game)
+        time_of_day = (self.mission.start_time + now * self.mission.time_passes) % CLOCK.day
+        return self._renderer.draw(self.terrain, pose, time_of_day, crack, drops)

@@ -2,26 +2,22 @@
 
 from collections.abc import Hashable, Mapping
 from dataclasses import replace
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from mlagents_wrapper.brain import BrainInfo, BrainParameters, CameraResolution, EpisodeRecord, settings_of
-from mlagents_wrapper.encoding.actions import branches, decode_actions, encode_actions
+from mlagents_wrapper.encoding.actions import branches, encode_actions
+from mlagents_wrapper.encoding.decisions import decision_decoder, limit_pitch
 from mlagents_wrapper.encoding.episode_log import EpisodeLog
-from mlagents_wrapper.encoding.observations import (
-    AgentState,
-    encode_states,
-    initial_state,
-    last_state,
-    vector_size,
-)
+from mlagents_wrapper.encoding.observations import AgentState, LiveEncoder, initial_state, vector_size
 from mlagents_wrapper.encoding.ticks import (
+    Played,
     TickActions,
     actions_from_dicts,
     actions_to_dicts,
+    plain_ticks,
     read_compass,
     read_inventory,
 )
@@ -30,7 +26,6 @@ from mlagents_wrapper.support.errors import UserError
 from mlagents_wrapper.tasks import DEFAULT_ENV, FRAME_SHAPE, TASKS, Task, get_task
 
 GivenSettings = WrapperSettings | Mapping[str, Any] | None
-_DECODE_CACHE_SIZE = 512
 STEEPEST_PITCH = 89.9
 """At exactly 90°, the game fails every nearbyCraft and nearbySmelt."""
 
@@ -68,9 +63,19 @@ class MineRLToMLAgentWrapper:
         self.brain_parameters = self.get_brain_params(self._task.env_id, self._settings)
         self.episode = EpisodeRecord(None)
         self._running = False
-        # The embedded world can skip drawing the frames that no decision looks at.
+        # The embedded world plays a whole decision without dicts, or at least skips drawing the frames that
+        # no decision looks at. Its subclasses and wrappers get every tick, since they may change `step`.
+        self._plays_decisions = "step_ticks" in vars(type(env))
         self._skips_drawing = hasattr(env, "step_unseen")
-        self._decode = lru_cache(_DECODE_CACHE_SIZE)(self._decoded)
+        self._decode = decision_decoder(self._task.env_id, self._settings)
+
+    @property
+    def state(self) -> AgentState:
+        return self._encoder.state()
+
+    @state.setter
+    def state(self, state: AgentState) -> None:
+        self._encoder = LiveEncoder(state, self._task, self._settings)
 
     def reset(self, seed: int | None = None) -> BrainInfo:
         if self._reset_options:
@@ -85,23 +90,45 @@ class MineRLToMLAgentWrapper:
         observation = result[0] if isinstance(result, tuple) else result
         self.state = _observe(observation, self._task)
         self.episode, self._running = EpisodeRecord(seed), True
-        self._log = EpisodeLog(self.episode, self._task, self.state.inventory[0].tolist())
-        return _brain_info(observation, self.state, self._agent_id, self.brain_parameters)
+        self._log = EpisodeLog(self.episode, self._task, self._encoder.inventory)
+        return _brain_info(observation["pov"], self._encoder, self._agent_id, self.brain_parameters)
 
     def step(self, actions: ArrayLike) -> BrainInfo:
         """Play one decision, given as an index for each branch."""
         if not self._running:
             return self.reset()
-        task, choices = self._task, tuple(np.ravel(actions).tolist())
-        ticks, dicts, asked = self._decode(choices)
-        pitch_left = STEEPEST_PITCH - self.state.pitch.item()
-        if ticks.camera[0, 0] * len(dicts) > pitch_left:
-            ticks = _limit_pitch(pitch_left, ticks)
+        encoder, decision = self._encoder, self._decode(tuple(np.asarray(actions).ravel().tolist()))
+        if decision.pitch > (pitch_left := STEEPEST_PITCH - encoder.pitch):
+            decision = limit_pitch(decision, max(pitch_left, 0))
+        if self._plays_decisions:
+            played = self.env.step_ticks(decision.ticks)
+            self.episode.steps += len(played.rewards)
+        else:
+            played = self._play(decision.actions)
+        pov, inventories, angles, rewards, done, max_reached = played
+        before = encoder.inventory
+        if encoder.advance(decision.ticks, inventories, angles[-1]):
+            self.episode.last_gain = self.episode.steps
+        if decision.asked or encoder.inventory is not before or self._log.pending or any(rewards):
+            self._log.note(decision.asked, inventories, rewards)
+        if done:
+            self._log.end(rewards[-1], max_reached)
+        self._running = not done
+        return _brain_info(
+            pov, encoder, self._agent_id, self.brain_parameters,
+            sum(rewards), done, max_reached, decision.choices.copy(),
+        )  # fmt: skip
+
+    def close(self) -> None:
+        self.env.close()
+
+    def _play(self, actions: TickActions) -> Played:
+        task, dicts = self._task, actions_to_dicts(actions, self._task)
         inventories: list[list[int]] = []
         angles, rewards, last_inventory = [], [], None
-        for index, action in enumerate(dicts, start=1):
-            action = action | {"camera": ticks.camera[index - 1].copy()}
-            observation, reward, done, max_reached = self._tick(action, seen=index == len(dicts))
+        for action in dicts:
+            action["camera"] = action["camera"].copy()
+            observation, reward, done, max_reached = self._tick(action, seen=action is dicts[-1])
             # Only the embedded world promises a new inventory dict on each change. Others may mutate theirs.
             unchanged = self._skips_drawing and inventories and observation.get("inventory") is last_inventory
             inventories.append(inventories[-1] if unchanged else read_inventory(observation, task))
@@ -109,42 +136,8 @@ class MineRLToMLAgentWrapper:
             angles.append(read_compass(observation, task))
             rewards.append(reward)
             if done:
-                ticks = TickActions(*(column[:index] for column in ticks))
                 break
-        before, self.state = self.state, last_state(self.state, ticks, inventories, angles, task)
-        changed = self.state.inventory is not before.inventory
-        if changed and (self.state.most_held > before.most_held).any():
-            self.episode.last_gain = self.episode.steps
-        if asked or changed or self._log.pending or any(rewards):
-            self._log.note(asked, inventories, rewards)
-        if done:
-            self._log.end(rewards[-1], max_reached)
-        self._running = not done
-        return _brain_info(
-            observation, self.state, self._agent_id, self.brain_parameters,
-            sum(rewards), done, max_reached, np.array([choices], np.int32),
-        )  # fmt: skip
-
-    def close(self) -> None:
-        self.env.close()
-
-    def _decoded(
-        self, choices: tuple[int, ...]
-    ) -> tuple[TickActions, list[dict[str, Any]], list[tuple[str, str]]]:
-        """The decision's ticks as arrays and as dicts, and its item actions."""
-        names, sizes = (
-            self.brain_parameters.vector_action_descriptions,
-            self.brain_parameters.vector_action_space_size,
-        )
-        if len(choices) != len(sizes):
-            raise UserError(f"Expected {len(sizes)} branch indices ({', '.join(names)}), got {len(choices)}.")
-        for name, size, index in zip(names, sizes, choices, strict=True):
-            if index not in range(size):
-                raise UserError(f"The branch {name!r} takes an index from 0 to {size - 1}, got {index!r}.")
-        ticks = decode_actions(np.array([choices], np.int32), self._task, self._settings)
-        dicts = actions_to_dicts(ticks, self._task)
-        asked = [(verb, dicts[0][verb]) for verb in self._task.item_actions if dicts[0][verb] != "none"]
-        return ticks, dicts, asked
+        return Played(observation["pov"], inventories, angles, rewards, done, max_reached)
 
     def _tick(self, action: dict[str, Any], seen: bool) -> tuple[Any, float, bool, bool]:
         step = self.env.step_unseen if self._skips_drawing and not seen else self.env.step
@@ -200,15 +193,18 @@ class MineRLToMLAgentWrapper:
         if settings is not None:
             brain_params = MineRLToMLAgentWrapper.get_brain_params(task.env_id, settings)
         ticks, state = actions_from_dicts([action or {}]), _observe(ob, task)
+        encoder = LiveEncoder(state, task, settings_of(brain_params))
         if previous is not None and not previous.local_done[0]:
-            before, inventory = previous.recorded_tick.state, state.inventory.tolist()
-            state = last_state(before, ticks, inventory, state.compass.tolist(), task)
+            encoder = LiveEncoder(previous.recorded_tick.state, task, settings_of(brain_params))
+            encoder.advance(plain_ticks(ticks), state.inventory.tolist(), state.compass.item())
         max_reached = bool(max_reached or (info or {}).get("TimeLimit.truncated"))
         result = _brain_info(
-            ob, state, agent_id, brain_params, reward or 0.0, bool(done) or max_reached, max_reached
+            ob["pov"], encoder, agent_id, brain_params, reward or 0.0, bool(done) or max_reached, max_reached
         )
         return replace(
-            result, episode_start=np.array([action is None]), recorded_tick=RecordedTick(ticks, state)
+            result,
+            episode_start=np.array([action is None]),
+            recorded_tick=RecordedTick(ticks, encoder.state()),
         )
 
     @staticmethod
@@ -222,13 +218,6 @@ class MineRLToMLAgentWrapper:
             brain_info.recorded_tick.action, get_task(env_id), WrapperSettings.parse(settings)
         )
         return replace(brain_info, previous_vector_actions=decisions.actions)
-
-
-def _limit_pitch(degrees: float, ticks: TickActions) -> TickActions:
-    """The same ticks, but looking down by no more than `degrees` in all."""
-    camera = ticks.camera.copy()
-    camera[:, 0] = np.diff(np.minimum(camera[:, 0].cumsum(), max(degrees, 0)), prepend=0)
-    return ticks._replace(camera=camera)
 
 
 def _infer_env_id(env: Any) -> str:
@@ -250,8 +239,8 @@ def _observe(observation: Mapping[str, Any], task: Task) -> AgentState:
 
 
 def _brain_info(
-    observation: Mapping[str, Any],
-    state: AgentState,
+    pov: ArrayLike,
+    encoder: LiveEncoder,
     agent_id: Hashable,
     brain: BrainParameters,
     reward: float = 0.0,
@@ -259,16 +248,15 @@ def _brain_info(
     max_reached: bool = False,
     decision: np.ndarray | None = None,
 ) -> BrainInfo:
-    frame = np.array(observation["pov"])
+    frame = np.array(pov)
     if frame.shape != FRAME_SHAPE or frame.dtype != np.uint8:
         raise UserError(f"`pov` must be uint8 {FRAME_SHAPE}, got {frame.dtype} {frame.shape}.")
     episode_start = np.array([decision is None])
     if decision is None:
         decision = np.zeros((1, len(brain.vector_action_space_size)), np.int32)
-    settings = settings_of(brain)
     return BrainInfo(
         visual_observations=[frame[None]],
-        vector_observations=encode_states(state, get_task(brain.brain_name), settings),
+        vector_observations=encoder.vector(),
         rewards=np.array([reward], np.float32),
         local_done=np.array([done]),
         max_reached=np.array([max_reached]),

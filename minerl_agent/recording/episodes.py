@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from functools import lru_cache
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,13 +19,13 @@ from mlagents_wrapper.encoding.actions import encode_actions
 from mlagents_wrapper.encoding.observations import encode_states, track_states
 from mlagents_wrapper.formats.trajectory import trajectory
 from mlagents_wrapper.formats.video_writer import video_writer
-from mlagents_wrapper.settings import WrapperSettings
+from mlagents_wrapper.settings import Curation, WrapperSettings
 from mlagents_wrapper.tasks import FRAME_SHAPE, is_minerl
 from mlagents_wrapper.workers.env_group import gymnasium_spec
 from mlagents_wrapper.wrapper import MineRLToMLAgentWrapper
 
 _SURPLUS_FRAMES = (26, 60)
-_QUALITY = 16
+_QUALITY, _PRESET = 16, "ultrafast"  # a slower preset gives smaller files, but no better pictures
 
 
 class EpisodeSpec(NamedTuple):
@@ -79,9 +80,9 @@ class _Episode:
             steps.append(self.env.step(choose(steps[-1])))
         return join_agents(steps)
 
-    def play_teacher(self) -> TickNotes | None:
+    def play_teacher(self, most_ticks: float = np.inf) -> TickNotes | None:
         log, ticks = self.env.env, (self._spec.length or np.inf) * self._spec.wrapper.frame_skip
-        notes = teach(log, self._world, self._spec.style, ticks)
+        notes = teach(log, self._world, self._spec.style, min(ticks, most_ticks))
         if not log.rewards:
             raise _Unusable
         return notes
@@ -118,33 +119,42 @@ def record_trajectory(spec: EpisodeSpec, world: int) -> BrainInfo | None:
     return None
 
 
-def record_stream(spec: EpisodeSpec, world: int, folder: Path) -> Path | None:
-    """None if the episode is of no use."""
+def record_stream(
+    spec: EpisodeSpec, world: int, folder: Path, curation: Curation | None = None
+) -> Path | None:
+    """None if the episode is of no use, or if it is too long or unsuccessful for `curation`.
+
+    The episode is played without drawing, and only one that is of use is replayed for its video.
+    """
     if folder.exists():
         return folder
-    with suppress(_Unusable), new_stream_folder(folder) as partial:
+    with suppress(_Unusable):
         recording = _Episode(spec, world)
         log, notes = recording.env.env, None
-        # A real video starts with frames that belong to no step: in the human style, the cut opening.
-        surplus = 0 if spec.style == HUMAN else int(np.random.default_rng(world).integers(*_SURPLUS_FRAMES))
-        with video_writer(partial / "recording.mp4", _QUALITY) as add:
-            for _ in range(surplus):
-                add(np.zeros(FRAME_SHAPE, np.uint8))
-            log.begin(add)
+        most_steps = (curation and curation.max_steps) or np.inf
+        with log.drawing_later() as frames:
             if spec.player == TEACHER:
-                notes = recording.play_teacher()
+                notes = recording.play_teacher(most_steps + 1)
             else:
+                log.draws = True  # a model plays by what it sees
                 recording.play_decisions()
-        episode, hands, lead_in = (
-            play_in(log, world, notes).recorded if notes else (log.episode(), log.hands, 0)
-        )
+        live = log.episode()
+        episode, hands, lead_in = play_in(log, world, notes).recorded if notes else (live, log.hands, 0)
+        success = reached_goal(log.task, episode.rewards, lambda: episode.inventory)
         if len(episode.rewards) < (spec.length or 0) * spec.wrapper.frame_skip:
             raise _Unusable
-        arrays = episode_arrays(episode, log.task, hands)
-        write_arrays_and_metadata(
-            partial, folder.name, arrays, surplus + lead_in + len(episode.inventory),
-            success=reached_goal(log.task, episode.rewards, lambda: episode.inventory),
-            simulated=True, world=world, start_state=recording.start_state,
-            **({"style": spec.style} if spec.player == TEACHER else {}),
-        )  # fmt: skip
+        if curation and (len(live.rewards) > most_steps or (curation.require_success and not success)):
+            raise _Unusable
+        # A real video starts with frames that belong to no step: in the human style, the cut opening.
+        surplus = 0 if spec.style == HUMAN else int(np.random.default_rng(world).integers(*_SURPLUS_FRAMES))
+        with new_stream_folder(folder) as partial:
+            with video_writer(partial / "recording.mp4", _QUALITY, _PRESET) as add:
+                for frame in chain(np.zeros((surplus, *FRAME_SHAPE), np.uint8), frames(live)):
+                    add(frame)
+            write_arrays_and_metadata(
+                partial, folder.name, episode_arrays(episode, log.task, hands),
+                surplus + lead_in + len(episode.inventory),
+                success=success, simulated=True, world=world, start_state=recording.start_state,
+                **({"style": spec.style} if spec.player == TEACHER else {}),
+            )  # fmt: skip
     return folder if folder.exists() else None

@@ -44,7 +44,7 @@ def record_enough(
     curation = curation.model_copy(update={"streams": None, "max_total_steps": None})  # each is judged alone
     with (
         progress_bar("Recording the teacher", steps) as show,
-        closing(_recorded(root, get_task(env_id).env_id, workers)) as folders,
+        closing(_recorded(root, get_task(env_id).env_id, curation, workers)) as folders,
     ):
         for folder in folders:
             gained = sum(v.steps for v in curate(find_streams(folder), curation) if v.kept) if folder else 0
@@ -55,7 +55,24 @@ def record_enough(
     return root
 
 
-def _recorded(root: Path, env_id: str, workers: int | None) -> Generator[Path | None]:
-    jobs = [(EpisodeSpec(env_id), world, stream_folder(root, env_id, world)) for world in _WORLDS]
-    yield from (there := list(takewhile(Path.exists, (folder for *_, folder in jobs))))
-    yield from ordered_map(record_stream, jobs[len(there) :], workers)
+def _recorded(root: Path, env_id: str, curation: Curation, workers: int | None) -> Generator[Path | None]:
+    """None for a run that `curation` would drop. That is not stored, and an empty file says so next time."""
+    spec, rule = EpisodeSpec(env_id), f"{curation.max_steps}-{curation.require_success}"
+    # The first is stored whatever happens, so that if nothing is kept, loading can say why.
+    jobs = [
+        (spec, world, stream_folder(root, env_id, world), None if world == _WORLDS[0] else curation)
+        for world in _WORLDS
+    ]
+
+    def mark(folder: Path) -> Path:
+        return folder.with_name(f".{folder.name}.dropped-{rule}")
+
+    folders = [job[2] for job in jobs]
+    known = list(takewhile(lambda folder: folder.exists() or mark(folder).exists(), folders))
+    yield from (folder if folder.exists() else None for folder in known)
+    with closing(ordered_map(record_stream, jobs[len(known) :], workers)) as results:
+        for result, folder in zip(results, folders[len(known) :], strict=False):
+            if result is None:
+                folder.parent.mkdir(parents=True, exist_ok=True)
+                mark(folder).touch()
+            yield result

@@ -1,19 +1,26 @@
 """Stands between a player and the embedded world, and notes every tick."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 
 import minerl_sim
-from mlagents_wrapper.encoding.ticks import Episode, actions_from_dicts, read_compass, read_inventory
+from mlagents_wrapper.encoding.ticks import (
+    Episode,
+    actions_from_dicts,
+    plain_ticks,
+    read_compass,
+    read_inventory,
+)
 from mlagents_wrapper.tasks import get_task
 
 
 class TickLog:
     def __init__(self, env_id: str, draws: bool = True) -> None:
         self.world, self.task = minerl_sim.make(env_id), get_task(env_id)
-        self._step = self.world.step if draws else self.world.step_unseen
+        self.draws = draws
 
     def reset(self, seed: int) -> Any:
         self._observation, self.ended, self.timed_out = self.world.reset(seed=seed)[0], False, False
@@ -27,22 +34,44 @@ class TickLog:
         self._seen: list[tuple[list[int], float]] = []
         self.rewards: list[float] = []
         self.hands: list[dict[str, Any]] = []
-        self._note()
+        self._note(changed=True)
 
     def step(self, action: dict[str, Any]) -> Any:
-        self._observation, reward, terminated, truncated, _ = result = self._step(action)
+        step = self.world.step if self.draws else self.world.step_unseen
+        self._observation, reward, terminated, truncated, _ = result = step(action)
         self.ended, self.timed_out = terminated or truncated, truncated and not terminated
         self._actions.append(action)
         self.rewards.append(reward)
-        self._note()
+        self._note(self.world.game["inventory_changed"])
         return result
 
-    def _note(self) -> None:
-        observation = self._observation | self.world.true_inventory()
-        self._seen.append((read_inventory(observation, self.task), read_compass(observation, self.task)))
-        if "equipped_items" in observation:
-            self.hands.append(observation["equipped_items"]["mainhand"])
+    def _note(self, changed: bool) -> None:
+        if changed:
+            true = self.world.true_inventory()
+            self._counts, self._held = read_inventory(true, self.task), true.get("equipped_items")
+        observation = self._observation
+        self._seen.append((self._counts, read_compass(observation, self.task)))
+        if self._held:
+            self.hands.append(self._held["mainhand"])
         self._on_frame(observation["pov"])
+
+    @contextmanager
+    def drawing_later(self) -> Iterator[Callable[[Episode], Iterator[np.ndarray]]]:
+        """Begin, and draw nothing for now. Yields a function that replays the episode for its frames."""
+        start, draws = self.world.save_state(), self.draws
+
+        def frames(episode: Episode) -> Iterator[np.ndarray]:
+            yield self.world.restore_state(start)[0]["pov"]
+            self.world.lift_time_limit()
+            for tick in plain_ticks(episode.actions):
+                yield self.world.step_ticks([tick]).pov
+
+        self.begin(lambda _: None)
+        self.draws = False
+        try:
+            yield frames
+        finally:
+            self.draws = draws
 
     def episode(self) -> Episode:
         inventories, angles = map(np.array, zip(*self._seen, strict=True))

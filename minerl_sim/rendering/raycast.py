@@ -56,10 +56,11 @@ class _Rays(NamedTuple):
 
 
 @jit(**FAST)
-def cast_rays(terrain: Terrain, camera: Camera) -> Hits:
+def cast_rays(terrain: Terrain, camera: Camera, hits: Hits) -> None:
     """March all active rays together. Arithmetic and look-ups are separate loops, so the first vectorises."""
     blocks, distance_field = terrain.blocks.reshape(CELLS), terrain.distance_field.reshape(CELLS)
-    hits = Hits(np.empty(PIXELS, f32), np.full(PIXELS, NO_HIT, f32), np.zeros(PIXELS, u32))
+    hits.water_depth.fill(NO_HIT)
+    hits.sprite.fill(0)
     rays = _Rays(
         np.empty(PIXELS, u32), np.zeros(PIXELS, f32), np.empty(PIXELS, u32), np.empty(PIXELS, np.uint8)
     )
@@ -75,7 +76,6 @@ def cast_rays(terrain: Terrain, camera: Camera) -> Hits:
         if count == 0:
             break
         _march(camera, ceiling, rays, count)
-    return hits
 
 
 @jit(**FAST, _nrt=False)

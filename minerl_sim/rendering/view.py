@@ -37,19 +37,22 @@ from minerl_sim.rendering.textures import ATLAS, BLOCK_TEXELS, BOTTOM, CRACKS, F
 from minerl_sim.worldgen.light import FULL, WALL
 from minerl_sim.worldgen.terrain import Terrain
 
+Pose = tuple[float, float, float, float, float]
+"""The eye's x, y and z, then degrees: yaw 0 looks to +z, yaw 90 to -x, and positive pitch down."""
+
 FOG_START = 0.75 * VIEW_DISTANCE
 _WATER_COLOUR = (f32(54), f32(72), f32(240))
 _DEEP_WATER_COLOUR = (f32(10), f32(16), f32(72))
 _LAVA_COLOUR = (f32(153), f32(26), ZERO)
 _BRIGHTEST_GLOW = 0x0E0E0E0E
 
-# Row offsets into `_Surfaces.indices` and `.weights`. Light is sampled from the four cells in front of the
+# Row offsets into `Surfaces.indices` and `.weights`. Light is sampled from the four cells in front of the
 # face that are nearest the hit; blending them gives smooth lighting and ambient occlusion.
 _BLOCK, _TEXEL, _FRONT, _BESIDE, _ABOVE, _DIAGONAL = (row * PIXELS for row in range(6))
-_TO_BESIDE, _TO_ABOVE, _SHADE = (row * PIXELS for row in range(3))
+_TO_BESIDE, _TO_ABOVE, _SHADE, _CRACKED_SHADE = (row * PIXELS for row in range(4))
 
 
-class _Surfaces(NamedTuple):
+class Surfaces(NamedTuple):
     indices: np.ndarray
     weights: np.ndarray
     colour: np.ndarray
@@ -57,34 +60,39 @@ class _Surfaces(NamedTuple):
     """The light of the four sampled cells, a byte each."""
 
 
+def new_buffers() -> tuple[Hits, Surfaces]:
+    hits = Hits(np.empty(PIXELS, f32), np.empty(PIXELS, f32), np.empty(PIXELS, u32))
+    return hits, Surfaces(np.empty(6 * PIXELS, u32), np.empty(4 * PIXELS, f32), *np.empty((2, PIXELS), u32))
+
+
 @jit(**FAST)
-def render(
+def trace(terrain: Terrain, pose: Pose, drops: np.ndarray, hits: Hits, surfaces: Surfaces) -> None:
+    """Find what each pixel shows. Each row of `drops` is a centre x, y, z and a block id."""
+    camera = make_camera(*pose)
+    cast_rays(terrain, camera, hits)
+    add_drops(camera, drops, hits)
+    _locate(camera, hits.depth, surfaces.indices, surfaces.weights)
+    # Colour and light start as zeros: a ray that ends in far water hits no surface, yet is shaded.
+    surfaces.colour.fill(0)
+    surfaces.lights.fill(0)
+    _look_up(terrain.blocks.reshape(CELLS), terrain.light.reshape(CELLS), hits, surfaces)
+
+
+@jit(**FAST)
+def paint(
     terrain: Terrain,
-    eye_x: float,
-    eye_y: float,
-    eye_z: float,
-    yaw: float,
-    pitch: float,
+    pose: Pose,
     time_of_day: float,
     crack: np.ndarray,
-    drops: np.ndarray,
+    hits: Hits,
+    surfaces: Surfaces,
     out: np.ndarray,
 ) -> None:
-    """Draw into `out`, a contiguous uint8 [64, 64, 3].
-
-    Angles are in degrees: yaw 0 looks to +z, yaw 90 to -x, and positive pitch down. `crack` is a block's
-    x, y, z and how far it is broken, from 0 to 1. Each row of `drops` is a centre x, y, z and a block id.
-    """
-    camera = make_camera(eye_x, eye_y, eye_z, yaw, pitch)
+    """Colour what `trace` found into `out`, a contiguous uint8 [64, 64, 3]."""
+    camera = make_camera(*pose)
     blocks, light = terrain.blocks.reshape(CELLS), terrain.light.reshape(CELLS)
-    hits = cast_rays(terrain, camera)
-    add_drops(camera, drops, hits)
-    # Colour and light start as zeros: a ray that ends in far water hits no surface, yet is shaded.
-    surfaces = _Surfaces(
-        np.empty(6 * PIXELS, u32), np.empty(3 * PIXELS, f32), np.zeros(PIXELS, u32), np.zeros(PIXELS, u32)
-    )
-    _locate(camera, hits.depth, surfaces.indices, surfaces.weights)
-    _look_up(blocks, light, hits, surfaces)
+    for pixel in range(PIXELS):
+        surfaces.weights[_CRACKED_SHADE + pixel] = surfaces.weights[_SHADE + pixel]
     if crack[3] > 0:
         cracked = flat_index(camera, minus((f32(crack[0]), f32(crack[1]), f32(crack[2])), camera.origin))
         _add_cracks(cracked, crack[3], hits, surfaces)
@@ -127,7 +135,7 @@ def _locate(camera: Camera, depths: np.ndarray, indices: np.ndarray, weights: np
 
 
 @jit(**FAST, _nrt=False)
-def _look_up(blocks: np.ndarray, light: np.ndarray, hits: Hits, surfaces: _Surfaces) -> None:
+def _look_up(blocks: np.ndarray, light: np.ndarray, hits: Hits, surfaces: Surfaces) -> None:
     indices = surfaces.indices
     for pixel in range(PIXELS):
         cell = indices[_BLOCK + pixel]
@@ -146,14 +154,15 @@ def _look_up(blocks: np.ndarray, light: np.ndarray, hits: Hits, surfaces: _Surfa
             )
 
 
-@jit(**FAST, _nrt=False)
-def _add_cracks(cracked: int, progress: float, hits: Hits, surfaces: _Surfaces) -> None:
-    stage = np.ceil(progress * 10) / 10
+@jit(**FAST)
+def _add_cracks(cracked: int, progress: float, hits: Hits, surfaces: Surfaces) -> None:
+    stage, factors = np.ceil(progress * 10) / 10, np.empty(FACE_TEXELS)
+    for texel in range(FACE_TEXELS):
+        factors[texel] = 0.45 if CRACKS[texel] < stage else 1
+    indices, weights = surfaces.indices, surfaces.weights
     for pixel in range(PIXELS):
-        if surfaces.indices[_BLOCK + pixel] == cracked and not hits.sprite[pixel]:
-            surfaces.weights[_SHADE + pixel] *= (
-                0.45 if CRACKS[surfaces.indices[_TEXEL + pixel] % FACE_TEXELS] < stage else 1
-            )
+        if (indices[_BLOCK + pixel] == cracked) & (hits.sprite[pixel] == 0):
+            weights[_CRACKED_SHADE + pixel] *= factors[u32(indices[_TEXEL + pixel] & (FACE_TEXELS - 1))]
 
 
 @jit(**INLINE)
@@ -186,9 +195,7 @@ def _tinted(colour: Vector, tint: Vector, shade: float) -> Vector:
 
 
 @jit(**FAST, _nrt=False)
-def _shade(
-    camera: Camera, sky: Sky, eye_block: int, hits: Hits, surfaces: _Surfaces, out: np.ndarray
-) -> None:
+def _shade(camera: Camera, sky: Sky, eye_block: int, hits: Hits, surfaces: Surfaces, out: np.ndarray) -> None:
     water = _tinted(_WATER_COLOUR, light_colour(sky, f32(FULL), ZERO), f32(0.85))
     submerged = eye_block in (WATER, LAVA)
     fluid_fog, fluid_density = (
@@ -200,7 +207,7 @@ def _shade(
         to_beside, to_above = surfaces.weights[_TO_BESIDE + pixel], surfaces.weights[_TO_ABOVE + pixel]
         light = _blended_light(sky, surfaces.lights[pixel], to_beside, to_above)
         colour = (_byte(texel, 0), _byte(texel, 1), _byte(texel, 2))
-        colour = _tinted(colour, light, surfaces.weights[_SHADE + pixel])
+        colour = _tinted(colour, light, surfaces.weights[_CRACKED_SHADE + pixel])
         colour = mix(colour, water, (f32(0.25) if submerged else f32(0.68)) if water_depth < depth else ZERO)
         distance = (depth if submerged else min(depth, water_depth)) * length
         fog = clamp((distance - f32(FOG_START)) / f32(VIEW_DISTANCE - FOG_START), 0, 1)

@@ -22,13 +22,15 @@ class Terrain(NamedTuple):
     distance_field: np.ndarray
     ceiling: np.ndarray
     """One element: a height at and above which every block is air."""
+    changes: np.ndarray
+    """One element: how many blocks have been set, which tells the renderer when to look again."""
 
 
 def from_blocks(blocks: np.ndarray) -> Terrain:
     if blocks.shape != (WIDTH, HEIGHT, WIDTH):
         raise ValueError(f"A world is {WIDTH} x {HEIGHT} x {WIDTH} blocks, not {blocks.shape}.")
     ceiling = np.flatnonzero(blocks.max(axis=0).any(axis=1)).max(initial=0, keepdims=True) + 1
-    return Terrain(blocks, light_world(blocks), build_distance_field(blocks), ceiling)
+    return Terrain(blocks, light_world(blocks), build_distance_field(blocks), ceiling, np.zeros(1, np.int64))
 
 
 def generate(seed: int, biome: Biome = default_landscape, caves: bool = True) -> Terrain:
@@ -69,5 +71,6 @@ def set_block(terrain: Terrain, x: int, y: int, z: int, block: int) -> None:
     if inside(x, y, z):
         terrain.blocks[x, y, z] = block
         terrain.ceiling[0] = max(terrain.ceiling[0], y + 1)
+        terrain.changes[0] += 1
         relight_around(terrain.blocks, terrain.light, x, y, z)
         update_distance_field(terrain.distance_field, x, y, z, block)

@@ -4,13 +4,14 @@ The held tool is derived and never read: minerl 0.2.9 does not report it, no ver
 and the recordings were labelled by other code than the live game's.
 """
 
-from functools import reduce
+from collections.abc import Sequence
+from functools import lru_cache
 from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 
-from mlagents_wrapper.encoding.ticks import TickActions
+from mlagents_wrapper.encoding.ticks import Tick, TickActions
 from mlagents_wrapper.settings import WrapperSettings
 from mlagents_wrapper.tasks import ITEM_ACTIONS, TOOLS, Task
 
@@ -68,19 +69,55 @@ def track_states(
     )
 
 
-def last_state(
-    start: AgentState, actions: TickActions, inventory: list[list[int]], compass: list[float], task: Task
-) -> AgentState:
-    """The last state of `track_states`, with a fast path for when the inventory and tool are unchanged."""
-    if inventory.count(start.inventory[0].tolist()) < len(inventory) or any(
-        actions.items[:, _EQUIP].tolist()
-    ):
-        return track_states(start, actions, np.array(inventory, int), np.array(compass), task).at(
-            slice(-1, None)
+class LiveEncoder:
+    """`track_states` and `encode_states` for one agent, in plain numbers, since numpy is slow on one row."""
+
+    def __init__(self, state: AgentState, task: Task, settings: WrapperSettings) -> None:
+        self._task, self._thresholds = task, np.array(settings.inventory_thresholds)
+        self._tool_columns = [task.items.index(tool) for tool in TOOLS if "equip" in task.item_actions]
+        self.inventory, self._most_held, self._quiet_ticks, self._tool, self.pitch, self._compass = (
+            column[0].tolist() for column in state
         )
-    pitch = reduce(_add_pitch, actions.camera[:, 0].tolist(), start.pitch.item())
-    quiet_ticks = start.quiet_ticks + len(inventory)
-    return start._replace(quiet_ticks=quiet_ticks, pitch=np.array([pitch]), compass=np.array(compass[-1:]))
+        self._counts: np.ndarray | None = None
+
+    def state(self) -> AgentState:
+        counts = (np.array([row], int) for row in (self.inventory, self._most_held))
+        rest = (np.array([value]) for value in (self._quiet_ticks, self._tool, self.pitch, self._compass))
+        return AgentState(*counts, *rest)
+
+    def advance(self, ticks: Sequence[Tick], inventories: list[list[int]], compass: float) -> bool:
+        """Follow as many ticks as there are inventories. Returns whether an item passed its `most_held`."""
+        most_before, self._compass = self._most_held, compass
+        for tick, counts in zip(ticks, inventories, strict=False):
+            self.pitch = _add_pitch(self.pitch, tick.pitch)
+            self._quiet_ticks += 1
+            if tick.items[_EQUIP] and self._tool_columns:
+                wanted = tick.items[_EQUIP] - _FIRST_TOOL
+                if wanted == NO_TOOL or self.inventory[self._tool_columns[wanted]]:
+                    self._tool = wanted
+            if counts != self.inventory:
+                column = None if self._tool == NO_TOOL else self._tool_columns[self._tool]
+                if column is not None and counts[column] < self.inventory[column]:
+                    self._tool = NO_TOOL
+                self._most_held = list(map(max, self._most_held, counts))
+                self.inventory, self._quiet_ticks, self._counts = counts, 0, None
+        return self._most_held != most_before
+
+    def vector(self) -> np.ndarray:
+        """(1, features)."""
+        if self._counts is None:
+            inventory, most_held = np.array([[self.inventory], [self._most_held]], int)
+            self._counts = _joined(_count_features(inventory, most_held, self._thresholds))
+        quiet_ticks = 1 << self._quiet_ticks.bit_length() >> 1  # the marks are powers of two
+        has_tools = bool(self._tool_columns)
+        parts = [
+            self._counts,
+            _one_quiet_and_tool(quiet_ticks, self._tool, has_tools),
+            _one_pitch(self.pitch),
+        ]
+        if self._task.has_compass:
+            parts.append(_compass_features(np.array([self._compass])))
+        return _joined(parts)
 
 
 def _add_pitch(pitch: float, change: float) -> float:
@@ -105,16 +142,47 @@ def _held_tools(first: int, equips: np.ndarray, inventory: np.ndarray, task: Tas
 
 def encode_states(state: AgentState, task: Task, settings: WrapperSettings) -> np.ndarray:
     """(rows, features) float32. Counts become thresholds, since crafting needs exact amounts."""
-    enough = state.inventory[:, :, None] >= np.array(settings.inventory_thresholds)
-    parts = [np.sqrt(state.most_held) / _ROOT_SCALE, state.most_held > 0, enough.reshape(len(enough), -1)]
-    parts.append(state.quiet_ticks[:, None] >= _QUIET_MARKS)
-    if "equip" in task.item_actions:
-        parts.append(state.tool[:, None] == np.arange(NO_TOOL, len(TOOLS)))
-    parts.append(np.minimum(np.maximum((state.pitch[:, None] - _PITCH_MARKS) / _PITCH_STEP, 0), 1))
+    parts = [
+        *_count_features(state.inventory, state.most_held, np.array(settings.inventory_thresholds)),
+        *_quiet_and_tool_features(state.quiet_ticks, state.tool, "equip" in task.item_actions),
+        _pitch_features(state.pitch),
+    ]
     if task.has_compass:
-        angle = np.radians(state.compass)
-        parts.append(np.column_stack([np.sin(angle), np.cos(angle), angle / np.pi]))
+        parts.append(_compass_features(state.compass))
+    return _joined(parts)
+
+
+def _joined(parts: list[np.ndarray]) -> np.ndarray:
     return np.concatenate(parts, axis=1, dtype=np.float32)
+
+
+def _count_features(inventory: np.ndarray, most_held: np.ndarray, thresholds: np.ndarray) -> list[np.ndarray]:
+    enough = inventory[:, :, None] >= thresholds
+    return [np.sqrt(most_held) / _ROOT_SCALE, most_held > 0, enough.reshape(len(enough), -1)]
+
+
+def _quiet_and_tool_features(quiet_ticks: np.ndarray, tool: np.ndarray, has_tools: bool) -> list[np.ndarray]:
+    quiet = quiet_ticks[:, None] >= _QUIET_MARKS
+    return [quiet, tool[:, None] == np.arange(NO_TOOL, len(TOOLS))] if has_tools else [quiet]
+
+
+def _pitch_features(pitch: np.ndarray) -> np.ndarray:
+    return np.minimum(np.maximum((pitch[:, None] - _PITCH_MARKS) / _PITCH_STEP, 0), 1)
+
+
+def _compass_features(compass: np.ndarray) -> np.ndarray:
+    angle = np.radians(compass)
+    return np.column_stack([np.sin(angle), np.cos(angle), angle / np.pi])
+
+
+@lru_cache(1024)
+def _one_quiet_and_tool(quiet_ticks: int, tool: int, has_tools: bool) -> np.ndarray:
+    return _joined(_quiet_and_tool_features(np.array([quiet_ticks]), np.array([tool]), has_tools))
+
+
+@lru_cache(4096)
+def _one_pitch(pitch: float) -> np.ndarray:
+    return _joined([_pitch_features(np.array([pitch]))])
 
 
 def vector_size(task: Task, settings: WrapperSettings) -> int:

@@ -18,6 +18,28 @@ class TickActions(NamedTuple):
     """(T, 5) indices into ITEM_ACTIONS; 0 is none, also for a verb that the task lacks."""
 
 
+class Tick(NamedTuple):
+    """A row of TickActions in plain numbers, for an env that has `step_ticks`."""
+
+    buttons: int
+    """A bit for each of BUTTONS, the lowest first."""
+    pitch: float
+    yaw: float
+    items: tuple[int, ...]
+
+
+class Played(NamedTuple):
+    """The last frame of some ticks, each tick's results, and how the last one ended."""
+
+    pov: np.ndarray
+    inventories: list[list[int]]
+    """As `read_inventory` gives them. Lists may be shared, so none is ever changed."""
+    angles: list[float]
+    rewards: list[float]
+    done: bool
+    max_reached: bool
+
+
 class Episode(NamedTuple):
     """T ticks, without their frames. Row t of actions and rewards leads from observation t to t + 1."""
 
@@ -49,7 +71,7 @@ def read_compass(observation: Mapping[str, Any], task: Task) -> float:
 def _item_index(verb: str, value: Any) -> int:
     """Only minerl 0.2.9 records enums as integers, in their declared order."""
     names = ITEM_ACTIONS[verb]
-    value = np.asarray(value).item()
+    value = value if type(value) in (str, int) else np.asarray(value).item()
     if isinstance(value, str):
         return names.index(value) if value in names else 0
     if value not in range(len(names)):
@@ -66,6 +88,11 @@ def actions_from_dicts(actions: Sequence[Mapping[str, Any]]) -> TickActions:
         np.array(camera, np.float32).reshape(-1, 2),
         np.array(items, np.int8).reshape(-1, len(ITEM_ACTIONS)),
     )
+
+
+def plain_ticks(actions: TickActions) -> list[Tick]:
+    bits = actions.buttons @ (1 << np.arange(len(BUTTONS)))
+    return list(map(Tick, bits.tolist(), *actions.camera.T.tolist(), map(tuple, actions.items.tolist())))
 
 
 def actions_to_dicts(actions: TickActions, task: Task) -> list[dict[str, Any]]:

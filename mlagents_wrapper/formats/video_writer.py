@@ -1,11 +1,14 @@
 """Writes frames as H.264 video."""
 
+import itertools
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 
 import av
 import numpy as np
+from av.video.reformatter import VideoReformatter
 
 from mlagents_wrapper.support.files import atomic_write
 from mlagents_wrapper.tasks import TICKS_PER_SECOND
@@ -21,10 +24,19 @@ def video_writer(
         track = container.add_stream("libx264", TICKS_PER_SECOND, options=options)
         track.pix_fmt, track.thread_count = "yuv420p", 1
 
+        reformatter, numbers = VideoReformatter(), itertools.count()
+        rgb_frame = lru_cache(1)(av.VideoFrame)  # reused, since making one costs as much as encoding it
+
         def add(pixels: np.ndarray) -> None:
             if not track.codec_context.is_open:
                 track.height, track.width = pixels.shape[:2]
-            container.mux(track.encode(av.VideoFrame.from_ndarray(pixels, "rgb24")))
+            frame = rgb_frame(pixels.shape[1], len(pixels), "rgb24")
+            rows = np.frombuffer(frame.planes[0], np.uint8).reshape(len(pixels), -1)
+            rows[:, : pixels[0].size] = pixels.reshape(len(pixels), -1)
+            # By default the conversion wakes a thread for each core, which costs more than a small frame.
+            planes = reformatter.reformat(frame, track.width, track.height, "yuv420p", threads=1)
+            planes.pts = next(numbers)
+            container.mux(track.encode(planes))
 
         yield add
         container.mux(track.encode())

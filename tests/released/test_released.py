@@ -71,13 +71,13 @@ def test_a_checkpoint_with_memory_curiosity_and_gail_resumes_with_every_array():
 
 
 def test_the_model_plays_with_its_own_camera_bins(capfd, monkeypatch):
-    yaws, step = set(), WorldEnv.step_unseen
+    yaws, step = set(), WorldEnv.step_ticks
 
-    def watched(env, action):
-        yaws.add(round(abs(float(action["camera"][1])) * FRAME_SKIP, 3))
-        return step(env, action)
+    def watched(env, ticks):
+        yaws.update(round(abs(tick.yaw) * FRAME_SKIP, 3) for tick in ticks)
+        return step(env, ticks)
 
-    monkeypatch.setattr(WorldEnv, "step_unseen", watched)
+    monkeypatch.setattr(WorldEnv, "step_ticks", watched)
     flags = "--config quick --backend sim --episodes 1 --set num_workers=0 --set wrapper.camera_bins=[7]"
     assert result_of(capfd, "test", *flags.split())["episodes"][0]["steps"] > 0
     assert yaws == {0, *BINS}

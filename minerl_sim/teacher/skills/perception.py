@@ -20,7 +20,7 @@ from minerl_sim.physics.geometry import (
     view_axes,
 )
 from minerl_sim.physics.interaction import overlaps_body
-from minerl_sim.physics.state import HAND, Game
+from minerl_sim.physics.state import HAND, boxed
 from minerl_sim.rules import DROPS, INTERACTION, ITEM_NAMES
 from minerl_sim.teacher.skills.memory import Memory, cell_of
 from minerl_sim.worldgen.terrain import Terrain
@@ -87,8 +87,9 @@ def _slopes(shift: float) -> np.ndarray:
 
 
 @jit
-def _scan(game: Game, world: np.ndarray, known: np.ndarray, seen_at: np.ndarray) -> list[int]:
+def _scan(boxed_game: np.ndarray, world: np.ndarray, known: np.ndarray, seen_at: np.ndarray) -> list[int]:
     """Cast a grid of rays, offset differently each time to cover its gaps. Returns the drops in sight."""
+    game = boxed_game[0]
     eye, (ahead, right, up) = eye_of(game), view_axes(game)
     scan = game.ticks / SCAN_PERIOD
     columns = _slopes(scan * 0.7549)
@@ -110,7 +111,8 @@ def _scan(game: Game, world: np.ndarray, known: np.ndarray, seen_at: np.ndarray)
 
 
 @jit
-def _read_state(game: Game, terrain: Terrain, known: np.ndarray, seen_at: np.ndarray) -> tuple:
+def _read_state(boxed_game: np.ndarray, terrain: Terrain, known: np.ndarray, seen_at: np.ndarray) -> tuple:
+    game = boxed_game[0]
     eye = eye_of(game)
     _cast(terrain.blocks, known, seen_at, game.ticks, eye, view_axes(game)[0], INTERACTION.reach)
     target, cell, before = crosshair(game, terrain)
@@ -136,7 +138,7 @@ class Perception:
 
     def update(self) -> None:
         clock, pose, footing, aim = _read_state(
-            self._game, self._terrain, self.memory.blocks, self.memory.seen_at
+            boxed(self._game), self._terrain, self.memory.blocks, self.memory.seen_at
         )
         self.now, inventory_changed = clock
         self.feet, self.eye, self.pitch, self.yaw = pose
@@ -161,7 +163,7 @@ class Perception:
     def _update_view(self) -> None:
         game = self._game
         self.drops = {key: drop for key, drop in self.drops.items() if self.now - drop.seen_at < _DROP_MEMORY}
-        for index in _scan(game, self._terrain.blocks, self.memory.blocks, self.memory.seen_at):
+        for index in _scan(boxed(game), self._terrain.blocks, self.memory.blocks, self.memory.seen_at):
             item, position = (
                 ITEM_NAMES[game["drop_item"][index]],
                 tuple(game["drop_position"][index].tolist()),

@@ -168,6 +168,11 @@ def test_a_killed_worker_leaves_nothing_in_the_temporary_folder():
 def test_the_teacher_is_recorded_with_the_workers_asked_for(capfd, monkeypatch, project):
     asked = []
     monkeypatch.setenv("MINERL_AGENT_CACHE", str(project / "cache"))
-    monkeypatch.setattr(teacher_cache, "ordered_map", lambda _, jobs, workers: asked.append(workers) or ())
+
+    def nothing(function, jobs, workers):
+        asked.append(workers)
+        yield from ()
+
+    monkeypatch.setattr(teacher_cache, "ordered_map", nothing)
     refusal_of(capfd, "train", "--config", "tiny.yaml", "--set", "num_workers=0")
     assert asked == [0]

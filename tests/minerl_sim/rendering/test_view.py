@@ -3,7 +3,7 @@ import pytest
 
 from minerl_sim import blocks as b
 from minerl_sim.grid import HEIGHT, WIDTH
-from minerl_sim.rendering.view import render
+from minerl_sim.rendering.renderer import Renderer
 from minerl_sim.worldgen.distance_field import ONE_CELL
 from minerl_sim.worldgen.terrain import find_spawn, from_blocks, generate, set_block
 
@@ -18,10 +18,10 @@ def plain():
 
 
 def view(world, eye=EYE, yaw=0, pitch=0, time=6000, crack=(0, 0, 0, 0), drops=()):
-    frame = np.zeros((64, 64, 3), np.uint8)
     crack, drops = np.array(crack, np.float64), np.array(drops, np.float32).reshape(-1, 4)
-    render(world, *map(float, (*eye, yaw, pitch, time)), crack, drops, frame)
-    return frame.astype(int)
+    return (
+        Renderer().draw(world, tuple(map(float, (*eye, yaw, pitch))), float(time), crack, drops).astype(int)
+    )
 
 
 def lava_pixels(frame):
