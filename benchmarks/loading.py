@@ -9,7 +9,7 @@ import sys
 import tempfile
 import time
 from importlib.util import find_spec
-from itertools import cycle
+from itertools import cycle, islice
 from pathlib import Path
 
 import numpy as np
@@ -22,7 +22,7 @@ from trainers import demo_to_buffer
 
 SURPLUS_FRAMES, ROUNDS = 38, 3
 # minerl's reader keeps nothing from one stream to the next, so a few turns of every video give its rate.
-OFFICIAL_TURNS = 4
+OFFICIAL_TURNS = 3
 _RESULT = "{steps:,} steps in {seconds:.2f} s, {rate:,.0f}/s, +{megabytes:.0f} MB, {sampling:.1f} µs a row"
 
 
@@ -65,6 +65,7 @@ def official(root: Path, streams: int) -> dict[str, float]:
 
     pipeline = DataPipeline(str(root / DEFAULT_ENV), DEFAULT_ENV, 1, 4, 4)
     names = [name for n in range(streams) if (root / DEFAULT_ENV / (name := f"v3_clip-{n}")).exists()]
+    list(islice(pipeline.load_data(names[0]), 10))  # untimed, so that its start-up does not count against it
     start = time.perf_counter()
     steps = sum(1 for name in names for _ in pipeline.load_data(name))
     seconds = time.perf_counter() - start

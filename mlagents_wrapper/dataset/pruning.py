@@ -40,7 +40,8 @@ _KINDS = {
     "frames": _Kind(r"[0-9a-f]{20}", r"\.?(v\d+-)?[0-9a-f]{20}\.[\w.-]*(npy|json|partial)"),
     "teacher": _Kind(
         r"[0-9a-f]{12}(|\.curated|\.written_down)",
-        r"whole|MineRL[\w-]+/\.?v3_simulated_teacher[\w.-]+/(recording\.mp4|rendered\.npz|metadata\.json)",
+        r"whole|MineRL[\w-]+/\.?v3_simulated_teacher[\w.-]+"
+        r"(/recording\.mp4|/rendered\.npz|/metadata\.json|\.dropped-[\w-]+)",
         _HOUR,
     ),
     # Only a file's access time shows that these are read, and Linux renews that once a day.

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import chain
+from operator import attrgetter
 from typing import Any
 
 import av
@@ -16,6 +18,8 @@ from mlagents_wrapper.tasks import FRAME_SHAPE
 MAX_FRAMES = 2 * MAX_STEPS
 # Taking pixels out of FFmpeg frame by frame costs more than decoding, so frames are stacked into strips.
 _RGB_PER_STRIP, _PLANAR_PER_STRIP = 16, 64
+# The decoder is quicker when nothing else runs between its frames.
+_PACKETS_PER_BATCH = 16
 
 
 class NotPlainError(Exception):
@@ -41,7 +45,7 @@ def _open(stream: Stream) -> Iterator[Any]:
 
 
 def _check_size(width: int, height: int) -> None:
-    if height != FRAME_SHAPE[0] or width != FRAME_SHAPE[1]:
+    if (height, width) != FRAME_SHAPE[:2]:
         raise StreamError(f"wrong frame size: the video is {width}x{height}, not 64x64")
 
 
@@ -96,28 +100,32 @@ def _strips(stream: Stream, steps: int, planar: bool) -> Iterator[tuple[Any, int
         source, sink = graph.add_buffer(template=track), graph.add("buffersink")
         graph.link_nodes(source, graph.add("tile", f"1x{length}"), sink)
         graph.configure()
-        for count, frame in enumerate(_frames(track, steps), start=1):
+        count = 0
+        for frames in _batches(track, steps):
             # The frames whose tags would decide the colours of an RGB strip.
-            if planar and count % _RGB_PER_STRIP == 1 and not is_plain(frame):
+            if planar and not all(map(is_plain, frames[-count % _RGB_PER_STRIP :: _RGB_PER_STRIP])):
                 raise NotPlainError
-            source.push(frame)
-            if count % length == 0:
-                yield sink.pull(), length
-        if steps % length:
+            for frame in frames:
+                source.push(frame)
+                if (count := count + 1) % length == 0:
+                    yield sink.pull(), length
+        if count % length:
             source.push(None)
-            yield sink.pull(), steps % length
+            yield sink.pull(), count % length
 
 
-def _frames(track: Any, steps: int) -> Iterator[Any]:
+def _batches(track: Any, steps: int) -> Iterator[list[Any]]:
     packets, shown = _packets(track, steps)
-    wanted, decoded = range(shown - steps - 1, shown - 1), 0
-    for packet in (*packets, None):
-        for frame in track.decode(packet):
-            if decoded in wanted:
-                _check_size(frame.width, frame.height)
-                if frame.is_corrupt:
-                    raise StreamError("the video is damaged: a frame does not decode")
-                yield frame
-            decoded += 1
+    packets.append(None)  # flushes the decoder
+    first, decoded = shown - steps - 1, 0
+    for start in range(0, len(packets), _PACKETS_PER_BATCH):
+        frames = list(chain.from_iterable(map(track.decode, packets[start : start + _PACKETS_PER_BATCH])))
+        wanted = frames[max(first - decoded, 0) : max(first + steps - decoded, 0)]
+        decoded += len(frames)
+        for width, height, is_corrupt in set(map(attrgetter("width", "height", "is_corrupt"), wanted)):
+            _check_size(width, height)
+            if is_corrupt:
+                raise StreamError("the video is damaged: a frame does not decode")
+        yield wanted
     if decoded != shown:
         raise StreamError(f"the video is damaged: {decoded:,} of its {shown:,} frames decode")

@@ -56,7 +56,12 @@ def test_frames_of_the_earlier_format_go_whatever_the_cap(put, monkeypatch, tmp_
 
 @pytest.mark.parametrize(
     "name",
-    ["teacher/{:012x}/" + STREAM, "compiled/tick-{:016x}/a/tick.nbi", "releases/{:07x}/minerl_sim/jit.py"],
+    [
+        "teacher/{:012x}/" + STREAM,
+        "teacher/{:012x}/MineRLTreechop-v0/.v3_simulated_teacher-7.dropped-None-True",
+        "compiled/tick-{:016x}/a/tick.nbi",
+        "releases/{:07x}/minerl_sim/jit.py",
+    ],
 )
 def test_what_older_code_made_goes_but_not_the_latest_or_the_recent(put, name):
     paths = [put(name.format(number), days) for number, days in enumerate((9, 8, 7))]
