@@ -35,6 +35,7 @@ default:
   buffer_size: 8192
   batch_size: 512
   num_epoch: 2
+  async_updates: true
   time_horizon: 128
   lambd: 0.95
   learning_rate: 1.5e-4

@@ -8,6 +8,8 @@ from hypothesis import settings
 from mlagents_wrapper.support.files import cache_root
 from trainers import extensions
 
+# Tests run side by side, one on each core, where a library's idle threads only spin.
+os.environ.update(TF_NUM_INTRAOP_THREADS="1", TF_NUM_INTEROP_THREADS="1", OMP_NUM_THREADS="1")
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("quick")
 SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"

@@ -1,17 +1,21 @@
 """The one loop that plays envs, with or without a trainer learning from them."""
 
 from collections.abc import Callable, Iterator
+from contextlib import nullcontext
+from itertools import accumulate, pairwise
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mlagents_wrapper.brain import BrainInfo
+from mlagents_wrapper.brain import BrainInfo, join_agents
 from mlagents_wrapper.workers.env_group import StepResult
 from mlagents_wrapper.workers.env_pool import EnvPool
 
 if TYPE_CHECKING:
-    from trainers.policy import ActionInfo, Policy
+    from trainers.policy import Policy
     from trainers.trainer import Trainer
+
+Outputs = dict[str, np.ndarray]
 
 
 def play(
@@ -23,19 +27,38 @@ def play(
     stop: Callable[[], bool] = lambda: False,
 ) -> Iterator[StepResult]:
     """Yield a started pool's results, until its episodes are over, it has played `max_ticks`, or `stop()`."""
-    acted: dict[int, tuple[BrainInfo, ActionInfo]] = {}
+    acted: dict[int, tuple[BrainInfo, Outputs]] = {}
     if trainer is not None:
         trainer.end_episode()
         if trainer.is_ready_update():  # it has demonstrations to begin with
             trainer.update_policy()
-    while result := pool.receive(lambda: stop() or (trainer is not None and trainer.stop_training)):
-        decided = policy.get_action(result.info, rng)
-        pool.respond(result, decided.action, max_ticks)  # first, so that the envs work while we do
-        if trainer is not None and result.group in acted:
-            before, earlier = acted[result.group]
-            trainer.add_experiences(before, result.info, earlier.outputs)
-            trainer.process_experiences(before, result.info)
-            if trainer.is_ready_update():
-                trainer.update_policy()
-        acted[result.group] = result.info, decided
-        yield result
+    with nullcontext(policy) if trainer is None else trainer.acting() as actor:
+        while results := pool.receive_all(lambda: stop() or (trainer is not None and trainer.stop_training)):
+            decisions = _decide(actor, [result.info for result in results], rng)
+            for result, outputs in zip(results, decisions, strict=True):
+                pool.respond(
+                    result, outputs["actions"], max_ticks
+                )  # first, so that the envs work while we do
+            for result, outputs in zip(results, decisions, strict=True):
+                if trainer is not None and result.group in acted:
+                    _learn_from(trainer, *acted[result.group], result.info, pool.is_repeatable)
+                acted[result.group] = result.info, outputs
+                yield result
+
+
+def _decide(policy: "Policy", infos: list[BrainInfo], rng: np.random.Generator | None) -> list[Outputs]:
+    """One pass through the network for all the groups."""
+    outputs = policy.get_action(join_agents(infos) if infos[1:] else infos[0], rng).outputs
+    edges = pairwise(accumulate((len(info.agents) for info in infos), initial=0))
+    return [{key: values[start:stop] for key, values in outputs.items()} for start, stop in edges]
+
+
+def _learn_from(
+    trainer: "Trainer", before: BrainInfo, outputs: Outputs, after: BrainInfo, repeatable: bool
+) -> None:
+    trainer.add_experiences(before, after, outputs)
+    trainer.process_experiences(before, after)
+    if trainer.is_ready_update():
+        trainer.update_policy()
+    elif not repeatable:  # a repeatable run takes new weights only between rollouts
+        trainer.finish_update(wait=False)

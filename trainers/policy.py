@@ -15,7 +15,7 @@ from trainers.networks.distributions import draw_noise
 from trainers.networks.layers import Batch, as_arrays, assign_weights
 from trainers.networks.policy_network import Critic, PolicyNetwork
 from trainers.runtime.backend import resolve_precision, tf
-from trainers.runtime.compiled import compiled
+from trainers.runtime.compiled import compiled, compiled_for_one_row
 from trainers.runtime.model_file import (
     DamagedFile,
     Stored,
@@ -26,6 +26,8 @@ from trainers.runtime.model_file import (
     write_stored,
 )
 from trainers.settings import NetworkSettings
+
+_ACTIONS_WORTH_XLA = 1000
 
 
 class ActionInfo(NamedTuple):
@@ -45,19 +47,36 @@ class Policy:
         self.brain = brain
         self.about: dict[str, Any] = {}
         """Saved with the model: how it was trained."""
-        self._settings = settings
+        self._settings, self._precision = settings, precision
         self.rng = np.random.default_rng(seed)
         self.network = PolicyNetwork(brain, settings, self.rng, resolve_precision(precision))
         self._critic: Critic | None = None
         self._layout = dict(self.network.layout)
         self._memories: dict[Hashable, np.ndarray] = {}
-        self._act = compiled(self._act_on)
+        self._act_alone, self._lone_actions = compiled_for_one_row(self._act_on), 0
+        self._act = compiled(self._act_on, inline=True)
         self._log_probabilities = compiled(lambda batch: {"all": self.network(batch).distribution.parameters})
 
     def attach_critic(self, critic: Critic) -> None:
         """Actions then come with their value estimates. Call it before the first action."""
         self._critic = critic
         self._layout |= critic.layout
+
+    def copy(self) -> "Policy":
+        """With the same layers and random generator, and new weights of its own."""
+        copy = Policy(self.brain, self._settings, precision=self._precision)
+        copy.rng = self.rng
+        if self._critic is not None:
+            copy.attach_critic(self._critic.copy())
+        return copy
+
+    @property
+    def weights(self) -> list[Any]:
+        return [*self.network.weights, *(self._critic.weights if self._critic is not None else ())]
+
+    def take_weights(self, source: "Policy") -> None:
+        for weight, value in zip(self.weights, source.weights, strict=True):
+            weight.assign(value)
 
     def reset_memories(self) -> None:
         self._memories.clear()
@@ -68,7 +87,17 @@ class Policy:
         """Threads may share a policy if each has its own `rng` and agent ids."""
         inputs = self._inputs(brain_info)
         noise = draw_noise(self.brain, len(brain_info.agents), rng or self.rng) * (not deterministic)
-        outputs = self._act(inputs | {"noise": noise})
+        self._lone_actions += (is_alone := len(brain_info.agents) == 1)
+        # XLA may lack a user's ops, and has no fast bfloat16 on a CPU.
+        suits_xla = (
+            self._settings.vis_encode_type not in ENCODERS and resolve_precision(self._precision) == "float32"
+        )
+        act = (
+            self._act_alone
+            if is_alone and suits_xla and self._lone_actions > _ACTIONS_WORTH_XLA
+            else self._act
+        )
+        outputs = act(inputs | {"noise": noise})
         if self._settings.use_recurrent:
             outputs["memory"] = inputs["memory"]
             for agent, memory, done in zip(

@@ -150,6 +150,7 @@ def _parse_signals(values: Any) -> Settings:
 class PPOSettings(Group):
     time_horizon: PositiveInt = 64
     num_epoch: PositiveInt = 3
+    async_updates: bool = False
     beta: NonNegativeFloat = 5e-3
     epsilon: PositiveFloat = 0.2
     beta_schedule: Schedule = "constant"

@@ -6,6 +6,7 @@ import time
 from abc import ABC, abstractmethod
 from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from itertools import compress
 from pathlib import Path
 from typing import Any, Self
@@ -101,6 +102,16 @@ class Trainer(ABC):
 
     def update_policy(self) -> None:
         self.learn()
+        self._report_update()
+
+    def acting(self) -> AbstractContextManager[Policy]:
+        """Gives the policy that the play loop acts with."""
+        return nullcontext(self.policy)
+
+    def finish_update(self, wait: bool = True) -> None:  # noqa: B027
+        """Let the acting policy take up an update that ran in the background, if there is one."""
+
+    def _report_update(self) -> None:
         (step, then), now = self._last_update, time.monotonic()
         self._last_update = self.step, now
         self.record({"Performance/Steps per Second": (self.step - step) / (now - then)})

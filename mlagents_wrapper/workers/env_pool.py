@@ -104,6 +104,10 @@ class EnvPool:
         self._has_answered = False
         self._last_fault = "every instance that MINERL_TRAINING_MAX_INSTANCES allows has been started."
 
+    @property
+    def is_repeatable(self) -> bool:
+        return self._patience > 0
+
     def __enter__(self) -> Self:
         return self
 
@@ -141,6 +145,16 @@ class EnvPool:
         if not self._groups:
             raise EnvsLost(f"No env is left to play in: {self._last_fault}")
         return None
+
+    def receive_all(self, stop: Callable[[], bool] = lambda: False) -> list[StepResult]:
+        """The next result and, unless the order is fixed, those that wait behind it."""
+        results = [first] if (first := self.receive(stop)) else []
+        while results and not self.is_repeatable and (result := self.receive(self._none_is_ready)):
+            results.append(result)
+        return results
+
+    def _none_is_ready(self) -> bool:
+        return not any(group.worker.ready() for group in self._pending)
 
     def respond(self, result: StepResult, actions: np.ndarray, max_ticks: float = np.inf) -> None:
         """Step the result's envs and restart the finished ones, as far as `max_ticks` in all allows."""

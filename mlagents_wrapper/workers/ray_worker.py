@@ -4,6 +4,7 @@ import logging
 import os
 import socket
 from collections.abc import Sequence
+from concurrent.futures import FIRST_COMPLETED, wait
 from typing import Any
 
 from mlagents_wrapper.support.errors import UserError
@@ -63,18 +64,19 @@ class RayWorker:
         self._actor = actor.remote(name, *arguments)
 
     def request(self, name: str, *arguments: Any) -> None:
-        self.future = self._actor.call.remote(name, *arguments)
+        self.future = self._actor.call.remote(name, *arguments).future()
 
     def ready(self, seconds: float = 0) -> bool:
-        return bool(ray.wait([self.future], timeout=seconds)[0])
+        """By a local future, since asking Ray costs a third of a millisecond each time."""
+        return bool(self.future.done() or (seconds and wait([self.future], seconds).done))
 
     @staticmethod
     def wait_for_any(workers: Sequence["RayWorker"], seconds: float) -> None:
-        ray.wait([worker.future for worker in workers], timeout=seconds)
+        wait([worker.future for worker in workers], seconds, FIRST_COMPLETED)
 
     def result(self) -> Any:
         try:
-            failure, value, self.alive = ray.get(self.future)
+            failure, value, self.alive = self.future.result()
         except ray.exceptions.RayError as error:
             self.alive = False
             raise WorkerError(f"Ray lost a worker: {error}") from None
@@ -83,7 +85,7 @@ class RayWorker:
         return value
 
     def ask_to_exit(self) -> None:
-        self.future = self._actor.close.remote()
+        self.future = self._actor.close.remote().future()
 
     def kill(self, after_seconds: float = 0) -> None:
         self.ready(after_seconds)

@@ -69,7 +69,7 @@ def gym_spec(name):
 
 
 def gym_pool(name, envs=16):
-    return EnvPool(gym_spec(name), envs, workers=1, start_worker=InlineWorker)
+    return EnvPool(gym_spec(name), envs, workers=1, patience=1, start_worker=InlineWorker)
 
 
 def expert_buffer(name, episodes=100, sequence_length=1):

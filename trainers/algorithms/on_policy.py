@@ -1,13 +1,18 @@
 """The base of trainers that gather `buffer_size` decisions, learn from them, and discard them."""
 
 from collections.abc import Hashable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from mlagents_wrapper.brain import BrainInfo, is_discrete
+from trainers.data.buffer import Buffer
 from trainers.data.observations import observe
 from trainers.data.rollout import Rollout, split, transitions
+from trainers.policy import Policy
 from trainers.settings import UnityTrainerException
 from trainers.trainer import Trainer
 
@@ -17,9 +22,16 @@ class OnPolicyTrainer(Trainer):
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
-        self.rollout = Rollout()
-        self.training_buffer = self.rollout.buffer
+        self.rollout = self._gathering = Rollout()
+        """The one to learn from. During an update in the background, steps gather in another."""
+        self._spare = Rollout()
+        self._learner: ThreadPoolExecutor | None = None
+        self._update: Future[None] | None = None
         self._layout = dict(self.policy.network.layout)
+
+    @property
+    def training_buffer(self) -> Buffer:
+        return self._gathering.buffer
 
     def add_experiences(self, curr_info: BrainInfo, next_info: BrainInfo, take_action_outputs: Any) -> None:
         super().add_experiences(curr_info, next_info, take_action_outputs)
@@ -42,33 +54,79 @@ class OnPolicyTrainer(Trainer):
                 step["taken"][row] = reported[next_row]
             if memory is not None:
                 following["memory"][next_row] = memory[row]
-            self.rollout.add(agent, step, row, following, next_row)
+            self._gathering.add(agent, step, row, following, next_row)
             self.training_buffer[agent].last_brain_info = next_info
             self.step += 1
 
     def process_experiences(self, current_info: BrainInfo, next_info: BrainInfo) -> None:
         super().process_experiences(current_info, next_info)
         for row, agent in enumerate(next_info.agents):
-            if next_info.local_done[row] or self.rollout.open_length(agent) >= self.settings.ppo.time_horizon:
-                self.rollout.close(
+            if (
+                next_info.local_done[row]
+                or self._gathering.open_length(agent) >= self.settings.ppo.time_horizon
+            ):
+                self._gathering.close(
                     agent, terminal=bool(next_info.local_done[row] and not next_info.max_reached[row])
                 )
 
     def _abandon(self, agent: Hashable) -> None:
         super()._abandon(agent)
-        self.rollout.close(agent)
+        self._gathering.close(agent)
 
     def is_ready_update(self) -> bool:
-        return self.rollout.steps >= self.settings.optimization.buffer_size
+        return self._gathering.steps >= self.settings.optimization.buffer_size
 
     def update_policy(self) -> None:
-        if not self.rollout.steps:
+        """While `acting` with `async_updates`, it only begins the update, once the one before has ended."""
+        if not self._gathering.steps:
             raise UnityTrainerException("There is no experience to learn from; call add_experiences first.")
+        self.finish_update()
         self.rollout.close_all()
-        super().update_policy()
+        self.rollout.first_step = self.step - self.rollout.steps
+        if self._learner is None:
+            self._learn_and_clear()
+            self._report_update()
+        else:
+            self._gathering, self._spare = self._spare, self._gathering
+            self._update = self._learner.submit(self._learn_and_clear)
+
+    def _learn_and_clear(self) -> None:
+        self.learn()
         if self._updates_normalisation:
             self.policy.network.normaliser.update(self.rollout["vector_obs"])
         self.rollout.clear()
+
+    @contextmanager
+    def acting(self) -> Iterator[Policy]:
+        """With `async_updates`, a copy of the policy plays on while a thread trains the policy itself."""
+        if not self.settings.ppo.async_updates:
+            yield self.policy
+            return
+        self._actor.take_weights(self.policy)
+        self._actor.reset_memories()
+        with ThreadPoolExecutor(1) as self._learner:
+            try:
+                yield self._actor
+            finally:
+                self._learner = None
+                self.finish_update()
+
+    @cached_property
+    def _actor(self) -> Policy:
+        return self.policy.copy()
+
+    def finish_update(self, wait: bool = True) -> None:
+        if self._update is not None and (wait or self._update.done()):
+            update, self._update = self._update, None
+            update.result()
+            self.rollout = self._gathering
+            self._actor.take_weights(self.policy)
+            self._report_update()
+
+    def save_model(self) -> None:
+        if self._update is not None:  # the actor keeps its weights, or the clock would change the run
+            self._update.result()
+        super().save_model()
 
     @property
     def _updates_normalisation(self) -> bool:
@@ -77,7 +135,7 @@ class OnPolicyTrainer(Trainer):
 
     def learning_rate(self, progress: float | None = None, initial: float | None = None) -> np.float32:
         """By default where the rollout began, so that the first update has the whole rate."""
-        began = self.progress(self.step - self.rollout.steps)
+        began = self.progress(self.rollout.first_step)
         return super().learning_rate(began if progress is None else progress, initial)
 
     def minibatches(self, *keys: str) -> Iterator[dict[str, np.ndarray]]:
@@ -94,4 +152,4 @@ class OnPolicyTrainer(Trainer):
 
     @property
     def _observed(self) -> list[str]:
-        return [key for key in (*self._layout, "action_mask") if key in self.training_buffer.update_buffer]
+        return [key for key in (*self._layout, "action_mask") if key in self.rollout.buffer.update_buffer]

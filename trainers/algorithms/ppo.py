@@ -137,7 +137,7 @@ class PPOTrainer(OnPolicyTrainer):
     def learn(self) -> None:
         rollout, keys = self.rollout, ["log_prob", "advantages", "returns"]
         self._estimate_advantages()
-        warming_up = self.step <= self.settings.ppo.critic_warmup_steps
+        warming_up = rollout.first_step + rollout.steps <= self.settings.ppo.critic_warmup_steps
         sequences = rollout.sequences(self.settings.trained_sequence_length)
         if self._follows_clone and not warming_up:
             parts = [
@@ -153,7 +153,7 @@ class PPOTrainer(OnPolicyTrainer):
             for signal in self._signals.values():
                 self.record(signal.update(rollout, part[part != PADDING]) or {})
         if self._pretraining and not warming_up:
-            self._pretraining.update(self.step - rollout.steps)
+            self._pretraining.update(rollout.first_step)
         self.record({"Policy/Learning Rate": scalars["rate"]})
 
         if self._critic.layout:
@@ -198,7 +198,7 @@ class PPOTrainer(OnPolicyTrainer):
 
     def _scheduled_scalars(self) -> dict[str, np.float32]:
         """The schedules' values where this rollout began, so that the first update has the whole rate."""
-        settings, progress = self.settings.ppo, self.progress(self.step - self.rollout.steps)
+        settings, progress = self.settings.ppo, self.progress(self.rollout.first_step)
 
         def linear(initial: float, final: float | None, schedule: str = "linear") -> np.float32:
             is_constant = final is None or schedule == "constant"

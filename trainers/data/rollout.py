@@ -36,6 +36,8 @@ class Rollout:
         self.buffer = Buffer()
         self.ends = AgentBuffer()
         self.steps = 0
+        self.first_step = 0
+        """The trainer's step when it began."""
         self._following: dict[Hashable, tuple[Mapping[str, np.ndarray], int]] = {}
 
     def __getitem__(self, key: str) -> np.ndarray:

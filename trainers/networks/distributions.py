@@ -12,6 +12,10 @@ from trainers.runtime.backend import tf
 _IMPOSSIBLE = -1e9
 
 
+def masked_logits(logits: tf.Tensor, allowed: tf.Tensor | None) -> tf.Tensor:
+    return logits if allowed is None else tf.where(allowed, logits, _IMPOSSIBLE)
+
+
 class Branches(NamedTuple):
     """Independent choices. `parameters` is (rows, branches, widest branch) log-probabilities."""
 
@@ -22,8 +26,7 @@ class Branches(NamedTuple):
         cls, logits: tf.Tensor, sizes: Sequence[int], allowed: tf.Tensor | None = None
     ) -> "Branches":
         """`logits` and `allowed` have the branches laid end to end."""
-        if allowed is not None:
-            logits = tf.where(allowed, logits, _IMPOSSIBLE)
+        logits = masked_logits(logits, allowed)
         exists = np.arange(max(sizes)) < np.array(sizes)[:, None]
         places = np.cumsum(exists).reshape(exists.shape) - 1
         # Multiplying by a constant matrix pads each branch to the widest. A gather has a slow gradient.

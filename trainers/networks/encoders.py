@@ -51,8 +51,13 @@ class ImageEncoder(Block):
         return self.body.variables if self._is_users else []
 
     def call(self, images: tf.Tensor, training: bool = False) -> tf.Tensor:
+        # oneDNN convolves a single image with its reference code, a hundred times slower than two.
+        rows = tf.shape(images)[0]
+        if not tf.__internal__.get_enclosing_xla_context():
+            images = tf.concat([images, images[: 2 - tf.minimum(rows, 2)]], axis=0)
         maps = self.body(images, training=training)  # always given: some Keras layers default to True
         features = tf.cast(self.projection(tf.reshape(maps, (-1, maps.shape[1:].num_elements()))), tf.float32)
+        features = features[:rows]
         # Left unscaled, these grow a hundredfold in training and drown out the vector observation.
         mean_square = tf.reduce_mean(tf.square(features), 1, keepdims=True)
         return tf.nn.relu(features * tf.math.rsqrt(mean_square + 1e-3))
@@ -85,8 +90,16 @@ def _convolutions(
     # Pixels that no kernel reaches are cropped, evenly from both sides.
     height, width = (_input_side(output_side(side, shapes), shapes) for side in camera[:2])
     top, left = (camera.height - height) // 2, (camera.width - width) // 2
+
+    def crop(images: tf.Tensor) -> tf.Tensor:
+        """By whole lines, which is several times faster than by pixels."""
+        channels = camera.num_channels
+        lines = tf.reshape(images, (-1, camera.height, camera.width * channels))
+        window = tf.slice(lines, (0, top, left * channels), (-1, height, width * channels))
+        return tf.reshape(window, (-1, height, width, channels))
+
     layers: list[Any] = [
-        lambda images: tf.cast(images[:, top : top + height, left : left + width], policy.compute_dtype),
+        lambda images: tf.cast(crop(images), policy.compute_dtype),
         _log_normalise if normalise else lambda pixels: pixels - 128,
     ]
     for i, (filters, size, stride) in enumerate(shapes):

@@ -1,11 +1,12 @@
 """The policy's last layers: from hidden features to a distribution of actions."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
 from mlagents_wrapper.brain import BrainParameters, is_discrete
-from trainers.networks.distributions import Branches, Distribution, Gaussian
+from trainers.networks.distributions import Branches, Distribution, Gaussian, masked_logits
 from trainers.networks.layers import Batch, Block, dense, mlp
 from trainers.runtime.backend import tf
 from trainers.settings import NetworkSettings
@@ -56,27 +57,37 @@ class ActionHead(Block):
         if not self._sees_image.all():
             logits = tf.where(self._sees_image, logits, self.blind_logits(self.blind_trunk(vectors)))
         if self._chained:
-            return self._chain(logits, hidden, batch)
+            chain = self._sampled_chain if "noise" in batch else self._given_chain
+            logits = chain(logits, self.chain_context(hidden), batch)
         return Branches.from_logits(logits, self._brain.vector_action_space_size, batch.get("action_mask"))
 
-    def _chain(self, logits: tf.Tensor, hidden: tf.Tensor, batch: Batch) -> Branches:
-        """Conditional on the batch's `actions`, or on those that its `noise` samples."""
+    def _given_chain(self, logits: tf.Tensor, context: tf.Tensor, batch: Batch) -> tf.Tensor:
+        """The logits given the batch's `actions`, for all branches at once."""
         sizes = self._brain.vector_action_space_size
-        context, branch_of = self.chain_context(hidden)[:, None], np.repeat(np.arange(len(sizes)), sizes)
+        branch_of = np.repeat(np.arange(len(sizes)), sizes)
         # A row for each conditional branch: which choices it is shown, and which are its own.
         conditional = np.unique(branch_of[self._sees_image])[1:, None]
         shown = ((branch_of < conditional) & self._sees_image).astype(np.float32)
         own = (branch_of == conditional).astype(np.float32)
+        actions = batch.get("actions", tf.zeros((tf.shape(logits)[0], len(sizes)), tf.int32))
+        chosen = self.chain_chosen(action_features(actions, self._brain)[:, None] * shown)
+        return logits + tf.reduce_sum(self.chain_logits(tf.nn.relu(context[:, None] + chosen)) * own, axis=1)
 
-        def given(actions: tf.Tensor) -> Branches:
-            chosen = self.chain_chosen(action_features(actions, self._brain)[:, None] * shown)
-            shifts = tf.reduce_sum(self.chain_logits(tf.nn.relu(context + chosen)) * own, axis=1)
-            return Branches.from_logits(logits + shifts, sizes, batch.get("action_mask"))
-
-        actions = batch.get("actions", tf.zeros((tf.shape(hidden)[0], len(sizes)), tf.int32))
-        for _ in conditional if "noise" in batch else ():  # each pass settles one more branch
-            actions = given(actions).sample(batch["noise"])
-        return given(actions)
+    def _sampled_chain(self, logits: tf.Tensor, context: tf.Tensor, batch: Batch) -> tf.Tensor:
+        """The same logits, given the actions that `noise` samples from one branch after another."""
+        sizes, noise = self._brain.vector_action_space_size, batch["noise"]
+        parts = tf.split(masked_logits(logits, batch.get("action_mask")), sizes, axis=1)
+        embeddings = tf.split(self.chain_chosen.kernel, sizes)
+        kernels, biases = (tf.split(each, sizes, axis=-1) for each in self.chain_logits.weights)
+        context += self.chain_chosen.bias
+        chained = np.flatnonzero(self._sees_image[np.cumsum(sizes) - 1])
+        for before, branch in pairwise(chained):
+            choice = tf.argmax(
+                parts[before] + (noise[:, before, : sizes[before]] if noise.shape.rank else noise), 1
+            )
+            context += tf.gather(embeddings[before], choice)
+            parts[branch] += tf.nn.relu(context) @ kernels[branch] + biases[branch]
+        return tf.concat(parts, axis=1)
 
     def sparsity_penalty(self) -> tf.Tensor:
         """A group lasso, so that the blind branches come to depend on the few inputs that they need."""

@@ -85,6 +85,7 @@ class Critic(Block):
         state_size: int = 0,
     ) -> None:  # fmt: skip
         super().__init__()
+        self.copy = lambda: Critic(inputs, signals, settings, np.random.default_rng(0), state_size)
         self.layout = {"state": FieldSpec((state_size,), np.float32)} if state_size else {}
         self.normaliser = Normaliser(state_size, settings.normalize and state_size > 0)
         self.trunk = mlp("trunk", settings.hidden_units, settings.num_layers, rng, settings.activation)
