@@ -3,12 +3,14 @@
 python -m benchmarks.adam
 """
 
+import argparse
 import time
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from benchmarks.options import parse
 from trainers.runtime.backend import keras, tf
 from trainers.runtime.optimizer import Adam
 
@@ -44,7 +46,10 @@ def adam(title: str, shapes: list[tuple[int, ...]]) -> None:
 
 
 def main() -> None:
+    tiny = parse(argparse.ArgumentParser(description=__doc__)).tiny
     adam("Adam on the gymnasium preset's policy", [(4, 64), (64,), (64, 64), (64,), (64, 2), (2,)])
+    if tiny:
+        return
     kernels = [(8, 8, 3, 32), (4, 4, 32, 64), (3, 3, 64, 64), (1024, 256), (600, 256), (256, 256), (256, 70)]
     adam("Adam on a nature_cnn policy", [shape for kernel in kernels for shape in (kernel, kernel[-1:])])
 

@@ -7,6 +7,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 import minerl_sim
+from benchmarks.options import parse
 from mlagents_wrapper import MineRLToMLAgentWrapper
 from mlagents_wrapper.brain import join_agents
 from mlagents_wrapper.tasks import MILESTONES
@@ -46,10 +47,11 @@ def main() -> None:
     parser.add_argument("model", type=Path)
     parser.add_argument("--worlds", type=int, default=16)
     parser.add_argument("--output", type=Path, default=Path("docs/agent.gif"))
-    options = parser.parse_args()
+    options = parse(parser, worlds=1, output=Path("tiny.gif"))
     env, moments = best_episode(Policy.load(options.model), range(options.worlds))
     rewarded = [i for i in range(1, len(moments)) if moments[i][1] != moments[i - 1][1]]
     shown = {j for i in rewarded for j in range(max(i - BEFORE, 0), min(i + AFTER, len(moments)))}
+    shown = shown or {0}  # an episode with no reward
     first, *rest = (captioned(*moments[i]) for i in sorted(shown))
     first.save(options.output, save_all=True, append_images=rest, duration=110, loop=0)
     print(f"World {env.episode.seed} of the embedded world scored {env.episode.score:g}.")

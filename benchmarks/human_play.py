@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from benchmarks.options import parse
 from minerl_agent.recording.styles import HUMAN, STYLES, Play, play_unseen
 from mlagents_wrapper.settings import Curation
 from mlagents_wrapper.tasks import BUTTONS, DEFAULT_ENV, ITEMS, MILESTONES
@@ -101,9 +102,16 @@ def main() -> None:
     parser.add_argument("--style", choices=STYLES, default=HUMAN)
     parser.add_argument("--worlds", type=int, default=120)
     parser.add_argument("--first-world", type=int, default=1000)
-    options = parser.parse_args()
+    options = parse(parser, worlds=1)
     worlds = range(options.first_world, options.first_world + options.worlds)
-    rows = list(compare([measure(play_unseen(DEFAULT_ENV, world, options.style)) for world in worlds]))
+    rows = list(
+        compare(
+            [
+                measure(play_unseen(DEFAULT_ENV, world, options.style, 1500 if options.tiny else np.inf))
+                for world in worlds
+            ]
+        )
+    )
     print(f"Simulator, {DEFAULT_ENV}, the scripted {options.style} style, worlds {worlds[0]} to {worlds[-1]}")
     print(f"{'':32}{'people':>8}{'script':>8}")
     for row in rows:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 import minerl_sim
+from benchmarks.options import parse
 from minerl_agent.recording.styles import STYLES, Play, play_unseen
 from minerl_sim.blocks import BLOCK_IDS
 from minerl_sim.physics.inventory import station_nearby
@@ -91,7 +92,7 @@ def main() -> None:
     parser.add_argument("--worlds", type=int, default=60)
     parser.add_argument("--first-world", type=int, default=20_000)
     parser.add_argument("--styles", nargs="+", choices=STYLES, default=STYLES)
-    options = parser.parse_args()
+    options = parse(parser, worlds=1)
     shares = {
         "item actions that the inventory allows": ("allowed", "actions"),
         "crafts and smelts reproduced": ("reproduced", "achieved"),
@@ -100,7 +101,10 @@ def main() -> None:
         "starting pitch within 1°": ("right_pitch", "streams"),
     }
     for style in options.styles:
-        runs = [tally(options.first_world + number, style) for number in range(options.worlds)]
+        runs = [
+            tally(options.first_world + number, style, 1500 if options.tiny else np.inf)
+            for number in range(options.worlds)
+        ]
         for labels in ("raw", "repaired"):
             total = sum((run[labels] for run in runs), Counter())
             print(f"{style} play, {labels} labels")

@@ -3,6 +3,7 @@
 The envs cost next to nothing and return 64x64 frames. The two sides take turns, so other load hits both.
 """
 
+import argparse
 import statistics
 import time
 from collections.abc import Callable
@@ -11,6 +12,7 @@ from functools import cache, partial
 import loky
 import numpy as np
 
+from benchmarks.options import parse
 from mlagents_wrapper.workers.env_group import EnvGroup, StepRequest, StepResult, gymnasium_spec
 from mlagents_wrapper.workers.processes import Worker, close_all
 
@@ -39,6 +41,7 @@ def median_microseconds(call: Callable[[], StepResult]) -> float:
 def main() -> None:
     from benchmarks.process_pools import advance  # by its module's name, so that loky's worker keeps its envs
 
+    rounds = 1 if parse(argparse.ArgumentParser(description=__doc__)).tiny else ROUNDS
     worker, executor = Worker(), loky.ProcessPoolExecutor(1)
     worker.host("mlagents_wrapper.workers.env_group:EnvGroup", SPEC, 0)
 
@@ -56,7 +59,7 @@ def main() -> None:
         medians: dict[str, list[float]] = {name: [] for name in sides}
         for send in sides.values():
             send(StepRequest({}, {env: env for env in range(envs)}, np.inf, 60))
-        for _ in range(ROUNDS):
+        for _ in range(rounds):
             for name, send in sides.items():
                 medians[name].append(median_microseconds(partial(send, step)))
         for name, found in medians.items():

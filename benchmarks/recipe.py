@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+from benchmarks.options import TINY_RUN, parse
 from benchmarks.recordings import human_style, tidy_written_down
 from minerl_agent.cli.output import show_notices
 from minerl_agent.configuration.backends import setup_for_testing
@@ -65,7 +66,7 @@ def main() -> None:
     parser.add_argument("--folder", type=Path, default=Path("train/benchmarks"))
     parser.add_argument("--set", action="append", default=[], metavar="KEY.PATH=VALUE")
     parser.add_argument("--resume", action="store_true", help="go on from the folder's runs")
-    options = parser.parse_args()
+    options = parse(parser, worlds=1, set=TINY_RUN)
     worlds = range(options.first_world, options.first_world + options.worlds)
     show_notices()
     for name in options.variants:

@@ -1,14 +1,16 @@
 """Cloning from rollouts, DAgger and MAPPO, through the commands. Each figure is one seed's mean return."""
 
 import argparse
-import os
 import pickle
 import statistics
+import sys
+from contextlib import chdir
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 
+from benchmarks.options import parse
 from minerl_agent.configuration.flags import Flags, RecordFlags
 from minerl_agent.recording.command import record
 from minerl_agent.scoring.command import evaluate_model
@@ -17,13 +19,16 @@ from mlagents_wrapper import BrainInfo
 from mlagents_wrapper.envs import pettingzoo_adapter
 from trainers import Policy, demo_to_buffer
 
-SEEDS = range(3)
+TINY = "--tiny" in sys.argv
+SEEDS = range(1 if TINY else 3)
 FIRST_WORLD = 10_000
 SPREAD = "mpe2.simple_spread_v4:parallel_env"
 CLONING = ("trainer=offline_bc", "held_out_share=0", "learning_rate=3e-3")
 
 
 def trained(env: str, changes: tuple[str, ...], seed: int, folder: str, episodes: int) -> float:
+    if TINY:
+        changes, episodes = (*changes, "max_steps=8", "buffer_size=4", "batches_per_epoch=1", "num_envs=1"), 1
     train_model(Flags(assignments=changes, env=env, train_dir=Path(folder), seed=seed))
     result = evaluate_model(Flags(env=env, train_dir=Path(folder), seed=FIRST_WORLD, episodes=episodes))
     return result["mean_score"]
@@ -63,7 +68,9 @@ def dagger(rollouts: Path) -> None:
         for name, episodes, length in (("BC", 2, 1000), ("DAgger", 1, 400)):
             path = Path(f"{name}{seed}.pkl")
             flags = Flags(assignments=("num_workers=0",), env=env, seed=100 * seed, episodes=episodes)
-            record(flags, RecordFlags(player="teacher/model.npz", output=path, length=length))
+            record(
+                flags, RecordFlags(player="teacher/model.npz", output=path, length=None if TINY else length)
+            )
             relabel(path, Policy.load("teacher"))
     learners = {
         "BC": ("max_steps=5000",),
@@ -72,7 +79,7 @@ def dagger(rollouts: Path) -> None:
             "buffer_size=200", "batches_per_epoch=555",
         ),
     }  # fmt: skip
-    for units in (4, 64):
+    for units in (4,) if TINY else (4, 64):
         for name, own in learners.items():
             changes = (*CLONING, *own, f"hidden_units={units}")
             scores = [trained(env, (*changes, f"demo_path={name}{s}.pkl"), s, "learner", 20) for s in SEEDS]
@@ -89,12 +96,13 @@ def spread(_: object) -> None:
 
 def random_teams_return(seed: int) -> float:
     env, rng, total = pettingzoo_adapter.make(SPREAD), np.random.default_rng(seed), 0.0
-    for world in range(FIRST_WORLD, FIRST_WORLD + 200):
+    worlds = 1 if TINY else 200
+    for world in range(FIRST_WORLD, FIRST_WORLD + worlds):
         env.reset(seed=world)
         while env.agents:
             rewards = env.step({name: int(rng.integers(env.action_space(name).n)) for name in env.agents})[1]
             total += statistics.mean(map(float, rewards.values()))
-    return total / 200
+    return total / worlds
 
 
 def main() -> None:
@@ -102,11 +110,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("name", choices=benchmarks)
     parser.add_argument("rollouts", nargs="?", type=lambda text: Path(text).absolute(), help="not for spread")
-    options = parser.parse_args()
+    options = parse(parser)
     if options.name != "spread" and options.rollouts is None:
         parser.error(f"{options.name} needs the path of a file such as expert_data_Ant-v4.pkl")
-    with TemporaryDirectory() as scratch:
-        os.chdir(scratch)
+    with TemporaryDirectory() as scratch, chdir(scratch):
         benchmarks[options.name](options.rollouts)
 
 

@@ -6,6 +6,7 @@ import time
 from collections import Counter
 
 import minerl_sim
+from benchmarks.options import parse
 from benchmarks.recipe import describe
 from minerl_sim.env import WorldEnv
 from minerl_sim.rules import ITEM_IDS
@@ -56,7 +57,7 @@ def main() -> None:
     parser.add_argument("--env", choices=TASKS, default=DEFAULT_ENV, metavar="ID")
     parser.add_argument("--worlds", type=int, default=60)
     parser.add_argument("--first-world", type=int, default=1000)
-    options = parser.parse_args()
+    options = parse(parser, worlds=1, env="MineRLNavigate-v0")
     worlds = range(options.first_world, options.first_world + options.worlds)
     env = minerl_sim.make(options.env)
     deadline = min(DEADLINE, env.task.max_steps)

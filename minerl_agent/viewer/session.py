@@ -99,8 +99,7 @@ class Session:
         self._begin(self.world + 1)
 
     def restart(self) -> None:
-        """Discards this run, saved or not."""
-        self._remove_save()
+        """Discards what was played since the last save. A save is never deleted."""
         self._begin(self.world)
 
 

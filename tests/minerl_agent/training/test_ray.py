@@ -34,9 +34,11 @@ def sweep(address, output):
 
 
 def sweep_then_train_and_lose_a_node():
+    from benchmarks.speed import ray_workers
     from minerl_agent.configuration.flags import Flags
     from minerl_agent.training.pipeline import train_model
     from mlagents_wrapper.support.errors import UserError
+    from mlagents_wrapper.workers.ray_worker import connect
 
     def train(address, **options):
         settings = (f"ray_address={address}", "num_workers=4", "max_steps=4000", f"budget.max_ticks={BUDGET}")
@@ -51,6 +53,8 @@ def sweep_then_train_and_lose_a_node():
         with patch("minerl_agent.experiments.cluster.NamedTemporaryFile", return_value=unseen):
             sweep(address, "sent")
         sweep(address, "shared")
+        connect(address)
+        ray_workers(tiny=True)
         to_lose = [lose_node]
         result = train(address, on_progress=lambda share: share > 0.5 and to_lose and to_lose.pop()())
     Path("result.json").write_text(json.dumps(result))
@@ -78,6 +82,10 @@ def test_a_sweeps_folders_come_back_with_or_without_a_shared_disk(cluster_run, o
     assert run["status"] == status, log
     assert "The plugin is on node" in log
     assert (f"in {folder / output}" in log) == (output == "shared")
+
+
+def test_the_ray_benchmark_runs(cluster_run):
+    assert "1 Ray workers: " in cluster_run[1].stdout
 
 
 def test_training_outlives_a_node_and_counts_every_step(cluster_run):

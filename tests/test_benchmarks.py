@@ -1,0 +1,54 @@
+"""Each benchmark's tiny mode, so that none rots. `speed ray` runs on the cluster of test_ray.py."""
+
+import re
+import runpy
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+
+from tests.helpers.command_line import result_of
+
+ROOT = Path(__file__).parents[1]
+# Each command, and words that it prints after a figure has been measured.
+COMMANDS = {
+    "adam": "against",
+    "against_sb3 speed": "async_updates",
+    "animation MODEL": "scored",
+    "human_play": "of 26 are in tolerance",
+    "label_repair": "crafts and smelts reproduced",
+    "loading": "warm",
+    "memory": "peak MB",
+    "precision": "ppo_score",
+    "process_pools": "16 envs, loky",
+    "recipe clone": "in the embedded world",
+    "recording": "record, steps/s",
+    "speed cloning slow_envs start_up": "import run",
+    "toolkit dagger expert_data_CartPole-v1.pkl": "DAgger, 4 units",
+    "training": "ticks a second",
+    "world": "wrapper",
+    "world_baselines": "random",
+}
+
+
+def test_every_benchmark_is_listed():
+    runnable = {path.stem for path in ROOT.glob("benchmarks/*.py") if "__main__" in path.read_text()}
+    assert runnable == {command.split()[0] for command in COMMANDS}
+
+
+@pytest.mark.filterwarnings("ignore:.*found in sys.modules")
+@pytest.mark.parametrize("command", COMMANDS)
+def test_it_runs(command, tmp_path, monkeypatch, capfd):
+    name, *arguments = command.replace("MODEL", str(ROOT / "tests/released/0.1.0/train")).split()
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PYTHONPATH", str(ROOT))
+    if name == "against_sb3" and not find_spec("stable_baselines3"):
+        pytest.skip("needs Stable-Baselines3")
+    if name == "toolkit":
+        flags = "--env CartPole-v1 --player random --episodes 1 --set num_workers=0 --output"
+        result_of(capfd, "record", *flags.split(), arguments[-1])
+    monkeypatch.setattr(sys, "argv", [name, *arguments, "--tiny"])
+    runpy.run_module(f"benchmarks.{name}", run_name="__main__", alter_sys=True)
+    out = capfd.readouterr().out
+    assert COMMANDS[command] in out and re.search(r"\d", out) and "nan" not in out.split()
