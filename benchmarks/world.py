@@ -48,8 +48,10 @@ def group(path: str, worlds: int, turns: int) -> float:
 
     try:
         from mlagents_wrapper.workers.env_group import EnvGroup, EnvSpec, StepRequest
-    except ImportError:
-        from mlagents_wrapper.env_group import EnvGroup, EnvSpec, StepRequest  # type: ignore
+    except ImportError:  # the release's names
+        from mlagents_wrapper.env_group import EnvGroup, EnvRecipe, Order  # type: ignore
+
+        EnvSpec, StepRequest = EnvRecipe, Order  # type: ignore
 
     decisions = np.random.default_rng(0).choice(np.concatenate([*np.load(path).values()]), (turns, worlds))
     envs = EnvGroup(EnvSpec("minerl_sim:make", "MineRLObtainDiamond-v0", WrapperSettings(frame_skip=4)), 0)

@@ -31,7 +31,7 @@ def video_writer(
             if not track.codec_context.is_open:
                 track.height, track.width = pixels.shape[:2]
             frame = rgb_frame(pixels.shape[1], len(pixels), "rgb24")
-            rows = np.frombuffer(frame.planes[0], np.uint8).reshape(len(pixels), -1)
+            rows = np.asarray(frame.planes[0]).reshape(len(pixels), -1)
             rows[:, : pixels[0].size] = pixels.reshape(len(pixels), -1)
             # By default the conversion wakes a thread for each core, which costs more than a small frame.
             planes = reformatter.reformat(frame, track.width, track.height, "yuv420p", threads=1)

@@ -16,8 +16,8 @@ PLANKS = {"craft": "planks"}, {"log": -1, "planks": 4}
 @pytest.fixture
 def steady(monkeypatch):
     """No miscounts, blanks or lost labels."""
-    monkeypatch.setattr(menus, "_MISCOUNT_CHANCE", 0)
-    for name in ("_BLANK_CHANCE", "_BLANK_AT_MENU_CHANCE", "_UNLABELLED_CRAFTS"):
+    monkeypatch.setattr(menus, "_MISCOUNT_PROB", 0)
+    for name in ("_BLANK_PROB", "_BLANK_AT_MENU_PROB", "_UNLABELLED_CRAFTS"):
         monkeypatch.setattr(recorder, name, 0)
 
 
