@@ -45,7 +45,7 @@ def main() -> None:
         while training.poll() is None:
             if state := TrainFolder(Path(folder)).read_state():
                 samples["ppo" if state.cloned else "bc"].append(megabytes_with_workers(training.pid))
-            time.sleep(0.1 if changes else 1)
+            time.sleep(0.5 if changes else 1)
     if training.returncode:
         sys.exit(training.returncode)
     for stage, values in samples.items():

@@ -29,7 +29,7 @@ def release_tree() -> Path:
 
 
 def run_on(tree: Path, function: Callable[..., float], *arguments: Any) -> float:
-    """Only the function's own source is run, so it must import what it needs, by names that both trees have."""
+    """Only the function's own source is run, so it must import what it needs from either tree."""
     script = (
         f"{inspect.getsource(function)}\nprint({function.__name__}(*{json.loads(json.dumps(arguments))!r}))"
     )

@@ -53,9 +53,8 @@ def main() -> None:
     parser.add_argument("--tiny", action="store_true", help="only show that it runs")
     options = parser.parse_args()
     sizes = (8, 1, 1) if options.tiny else (8192, 2, 64)
-    print(
-        f"PPO, ticks a second: {against_release(ticks_a_second, *sizes, rounds=options.rounds, tiny=options.tiny)}"
-    )
+    rate = against_release(ticks_a_second, *sizes, rounds=options.rounds, tiny=options.tiny)
+    print(f"PPO, ticks a second: {rate}")
 
 
 if __name__ == "__main__":

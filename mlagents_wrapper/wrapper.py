@@ -90,7 +90,8 @@ class MineRLToMLAgentWrapper:
         observation = result[0] if isinstance(result, tuple) else result
         self.state = _observe(observation, self._task)
         self.episode, self._running = EpisodeRecord(seed), True
-        self._log = EpisodeLog(self.episode, self._task, self._encoder.inventory)
+        given = (self._reset_options or {}).get("inventory")
+        self._log = EpisodeLog(self.episode, self._task, self._encoder.inventory, given)
         return _brain_info(observation["pov"], self._encoder, self._agent_id, self.brain_parameters)
 
     def step(self, actions: ArrayLike) -> BrainInfo:

@@ -1,7 +1,7 @@
 """An episode's milestones, failed item actions and ending, from only what MineRL's `step` returns."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from mlagents_wrapper.brain import EpisodeRecord
@@ -9,6 +9,7 @@ from mlagents_wrapper.crafting import RECIPES
 from mlagents_wrapper.tasks import Task, milestones_reached
 
 _LAG_TICKS = 3  # the inventory shows a change one or two ticks late
+_CLOCK_SLACK_TICKS = 20  # the real game's own clock may end a mission just before gym's limit
 _PRODUCTS_FIRST = {item: -rank for rank, item in enumerate(RECIPES)}
 TREECHOP_LOGS = 64
 
@@ -26,7 +27,11 @@ class EpisodeLog:
     while an attempt is `pending`. An attempt that is still pending when the episode ends is not counted.
     """
 
-    def __init__(self, episode: EpisodeRecord, task: Task, inventory: list[int]) -> None:
+    def __init__(
+        self, episode: EpisodeRecord, task: Task, inventory: list[int], given: Mapping[str, int] | None = None
+    ) -> None:
+        """`given` is a custom start's inventory, which counts toward the goal and is never paid for."""
+        self._given = given or {}
         self.pending: list[Attempt] = []
         self._episode, self._task = episode, task
         self._counts = [0] * len(task.items)
@@ -50,8 +55,13 @@ class EpisodeLog:
         if task.has_compass:  # the dense variant adds that tick's movement, which may be negative
             won = last_reward > 0.9 * task.goal_reward
         else:
-            won = task.goal in episode.items if task.items else episode.score >= TREECHOP_LOGS
-        episode.ending = "goal" if won else "time limit" if max_reached else "death"
+            won = (
+                task.goal in episode.items
+                if task.items
+                else episode.score + self._given.get("log", 0) >= TREECHOP_LOGS
+            )
+        out_of_time = max_reached or episode.steps >= task.max_steps - _CLOCK_SLACK_TICKS
+        episode.ending = "goal" if won else "time limit" if out_of_time else "death"
         if episode.ending == "death" and not episode.inventory and episode.history[-1][0] == episode.steps:
             episode.inventory = episode.history[-2][2]  # the dead drop what they hold
 
@@ -69,7 +79,8 @@ class EpisodeLog:
         if task.milestones and reward >= task.goal_reward:
             self._seen.add(task.goal)
         if reward or not episode.items >= self._seen & task.milestones.keys():
-            score = 0 if task.dense else episode.score  # a dense score does not tell which items were reached
+            unpaid = sum(task.milestones.get(item, 0) for item in self._given.keys() & self._seen)
+            score = 0 if task.dense else episode.score + unpaid  # a dense score does not tell items apart
             episode.items = milestones_reached(task, self._seen, score, [*asked_for, *episode.items])
             episode.milestones = {
                 item: episode.milestones.get(item, tick) for item in task.milestones if item in episode.items

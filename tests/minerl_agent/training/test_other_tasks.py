@@ -58,9 +58,9 @@ def test_other_spellings_mean_the_same():
         "pretraining": {"demo_path": "a"},
     }
     assert TrainerSettings.parse(REQUIRED | old) == TrainerSettings.parse(REQUIRED | new)
-    assert not TrainerSettings.parse(REQUIRED | old | {"use_curiosity": "false"}).reward_signals.curiosity
+    assert not TrainerSettings.parse(REQUIRED | old | {"use_curiosity": "false"}).ppo.reward_signals.curiosity
     only_curious = {"gamma": 0.9, "reward_signals": {"curiosity": {}}}
-    assert not TrainerSettings.parse(REQUIRED | only_curious).reward_signals.extrinsic
+    assert not TrainerSettings.parse(REQUIRED | only_curious).ppo.reward_signals.extrinsic
     with pytest.raises(UserError, match=r"gamma is another spelling of reward_signals\.extrinsic\.gamma"):
         TrainerSettings.parse(REQUIRED | new | {"gamma": 0.5})
     with pytest.raises(UserError, match="use_curiosity should be true or false"):

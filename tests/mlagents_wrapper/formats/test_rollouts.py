@@ -11,7 +11,7 @@ from hypothesis.extra.numpy import array_shapes, arrays
 
 from mlagents_wrapper.formats.pickles import unpickler as plain_pickle
 from mlagents_wrapper.support.errors import UserError
-from tests.helpers.learning import gym_recipe
+from tests.helpers.learning import gym_spec
 from trainers import demo_to_buffer, load_demonstration
 
 
@@ -39,7 +39,7 @@ def test_the_real_files(shared_data, task, sizes, returns):
 
 
 def test_rows_keep_their_order_and_floats_can_be_choices(tmp_path):
-    path, policy = saved(tmp_path, [rollout(action=np.float32([1, 0, 0]))]), gym_recipe("Recall").make()
+    path, policy = saved(tmp_path, [rollout(action=np.float32([1, 0, 0]))]), gym_spec("Recall").make()
     rows = demo_to_buffer(path, 1, policy.brain_parameters)[1].update_buffer
     assert rows["actions"][:].tolist() == [[1], [0], [0]] and rows["actions"].dtype == np.int32
     assert (rows["vector_obs"][:, 0].tolist(), rows["done"][:].tolist()) == ([0, 4, 8], [False, False, True])
@@ -51,7 +51,7 @@ def test_a_rendering_is_left_out_for_a_policy_without_a_camera(tmp_path):
     assert "visual_obs0" in demo_to_buffer(path, 1)[1].update_buffer
     assert (
         "visual_obs0"
-        not in demo_to_buffer(path, 1, gym_recipe("Recall").make().brain_parameters)[1].update_buffer
+        not in demo_to_buffer(path, 1, gym_spec("Recall").make().brain_parameters)[1].update_buffer
     )
 
 
@@ -73,7 +73,7 @@ def test_a_rendering_is_left_out_for_a_policy_without_a_camera(tmp_path):
 )
 def test_faults_are_named(tmp_path, contents, fault):
     with pytest.raises(UserError, match=fault):
-        demo_to_buffer(saved(tmp_path, contents), 1, gym_recipe("Recall").make().brain_parameters)
+        demo_to_buffer(saved(tmp_path, contents), 1, gym_spec("Recall").make().brain_parameters)
 
 
 def test_a_pickles_code_is_never_run(tmp_path):
