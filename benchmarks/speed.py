@@ -59,34 +59,38 @@ def cloning(tiny: bool) -> None:
     print(f"BC from the cache: {whole:,.0f} samples/s, {whole / alone:.0%} of the bare step's {alone:,.0f}")
 
 
+class _Updates(trainers.Callback):
+    count = 0
+
+    def on_update(self, *_: Any) -> None:
+        self.count += 1
+
+
 def slow_rate(
-    env_id: str, envs: int, duration: float, start_worker: Callable[[], Any] = Worker
+    env_id: str, envs: int, updates: int, tiny: bool, start_worker: Callable[[], Any] = Worker
 ) -> tuple[float, float]:
-    """Ticks a second while the `diamond` preset's PPO learns, and what the envs alone could have given."""
-    settings = load_settings(
-        Flags(assignments=() if duration else ("buffer_size=4", "hidden_units=8")), "diamond"
-    )
+    """Ticks a second until the `diamond` preset's PPO ends some updates, and what the envs could give."""
+    settings = load_settings(Flags(assignments=("buffer_size=4", "hidden_units=8") * tiny), "diamond")
     recipe = gymnasium_spec(f"benchmarks.envs:{env_id}", settings.wrapper)
     parameters = settings.for_trainer(critic_warmup_steps=0, **_WITHOUT_MINERL)
     trainer = trainers.PPOTrainer(recipe.make().brain_parameters, 1, parameters)
+    trainer.callbacks.append(updated := _Updates())
     with EnvPool(recipe, envs, envs, start_worker=start_worker) as pool:
         pool.start(count())
         turns, playing = play(pool, trainer.policy, trainer), set()
         next(turn for turn in turns if playing.add(turn.group) or len(playing) == envs)
-        start, ticks, resets = time.monotonic(), 0, 0
+        start, ticks, endings = time.monotonic(), 0, []
         for turn in turns:
-            ticks, resets = ticks + turn.ticks, resets + int(turn.info.episode_start.sum())
-            if (
-                elapsed := time.monotonic() - start
-            ) > duration and trainer.step > settings.optimization.buffer_size:
+            elapsed, ticks = time.monotonic() - start, ticks + turn.ticks
+            endings += [elapsed] * len(turn.finished)
+            if updated.count >= updates:
                 break
-    # Only finished resets are taken off, which understates our share.
-    resetting = resets * RESET_SECONDS * (env_id == "Slow-v0")
+    resetting = sum(min(RESET_SECONDS, elapsed - ending) for ending in endings) * (env_id == "Slow-v0")
     return ticks / elapsed, (envs * elapsed - resetting) / TICK_SECONDS / elapsed
 
 
 def slow_envs(tiny: bool) -> None:
-    ours, best = slow_rate("SlowTicks-v0", 1, 0) if tiny else slow_rate("Slow-v0", 5, 180)
+    ours, best = slow_rate("SlowTicks-v0", 1, 1, tiny) if tiny else slow_rate("Slow-v0", 5, 1, tiny)
     print(f"Five slow envs: {ours:.0f} ticks/s, {ours / best:.1%} of the {best:.0f} that they could give")
 
 
@@ -110,8 +114,8 @@ def briefly_on_two_nodes() -> None:
 def ray_workers(tiny: bool) -> None:
     from mlagents_wrapper.workers.ray_worker import RayWorker
 
-    workers, duration = (1, 0) if tiny else (16, 60)
-    ours, best = slow_rate("SlowTicks-v0", workers, duration, RayWorker)
+    workers, updates = (1, 1) if tiny else (16, 2)
+    ours, best = slow_rate("SlowTicks-v0", workers, updates, tiny, RayWorker)
     print(f"{workers} Ray workers: {ours:.0f} ticks/s, {ours / best:.1%} of {best:.0f}", flush=True)
 
 

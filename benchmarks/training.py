@@ -5,7 +5,7 @@ import argparse
 from benchmarks.release import against_release
 
 
-def ticks_a_second(buffer_size: int, updates: int, envs: int) -> float:
+def ticks_a_second(buffer_size: int, updates: int, envs: int, precision: str) -> float:
     """Through `minerl-agent train`, from an untrained clone. It times whole updates, after the first two."""
     import contextlib
     import sys
@@ -36,7 +36,7 @@ def ticks_a_second(buffer_size: int, updates: int, envs: int) -> float:
         changes = {
             "wrapper.camera_bins": wrapper["camera_bins"], "cloning": "null", "init_path": f"{folder}/clone",
             "critic_warmup_steps": 0, "validation.episodes": 0, "num_envs": envs, "buffer_size": buffer_size,
-            "max_steps": (updates + 3) * (buffer_size + envs),
+            "max_steps": (updates + 3) * (buffer_size + envs), "precision": precision,
         }  # fmt: skip
         PPOTrainer.update_policy = timed
         undo.callback(setattr, PPOTrainer, "update_policy", update)
@@ -50,10 +50,13 @@ def ticks_a_second(buffer_size: int, updates: int, envs: int) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--precision", default="float32", help="of both, since their `auto` can differ")
     parser.add_argument("--tiny", action="store_true", help="only show that it runs")
     options = parser.parse_args()
     sizes = (8, 1, 1) if options.tiny else (8192, 2, 64)
-    rate = against_release(ticks_a_second, *sizes, rounds=options.rounds, tiny=options.tiny)
+    rate = against_release(
+        ticks_a_second, *sizes, options.precision, rounds=options.rounds, tiny=options.tiny
+    )
     print(f"PPO, ticks a second: {rate}")
 
 

@@ -24,7 +24,7 @@ from typing import Any
 from mlagents_wrapper.support.errors import UserError
 from mlagents_wrapper.support.files import own_temporary_folder, sweep
 
-_SECONDS_TO_ANSWER = 0.2
+SECONDS_TO_ANSWER = 0.2
 _SECONDS_TO_EXIT = 10
 
 
@@ -38,18 +38,7 @@ class Worker:
     def __init__(self) -> None:
         self.connection, theirs = Pipe()
         self._busy = False
-        environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path), "OPENBLAS_NUM_THREADS": "1"}
-        # -P keeps the working folder, where a submission has its test.py, off the import path.
-        script = f"import {__name__} as m; m.serve({theirs.fileno()}, {os.getpid()})"
-        with theirs:
-            self.process = subprocess.Popen(
-                [sys.executable, "-P", "-c", script],
-                pass_fds=[theirs.fileno()],
-                env=environment,
-                stdin=subprocess.DEVNULL,
-                stdout=2,  # standard output belongs to the parent's JSON
-                start_new_session=True,  # Ctrl-C is the parent's to act on
-            )
+        self.process = start_process(theirs)
 
     @property
     def alive(self) -> bool:
@@ -87,18 +76,38 @@ class Worker:
         return value
 
     def ask_to_exit(self) -> None:
-        if self._busy and not self.connection.closed and not self.connection.poll(_SECONDS_TO_ANSWER):
+        if self._busy and not self.connection.closed and not self.connection.poll(SECONDS_TO_ANSWER):
             self.process.terminate()
         self.connection.close()
 
     def kill(self, after_seconds: float = 0) -> None:
         self.connection.close()
-        with suppress(subprocess.TimeoutExpired):
-            self.process.wait(after_seconds)
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(self.process.pid, signal.SIGKILL)
-        self.process.wait()
-        sweep(Path(tempfile.gettempdir()))
+        end_process(self.process, after_seconds)
+
+
+def start_process(connection: Connection) -> subprocess.Popen:
+    """A worker that answers on `connection`, which is closed here."""
+    environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path), "OPENBLAS_NUM_THREADS": "1"}
+    # -P keeps the working folder, where a submission has its test.py, off the import path.
+    script = f"import {__name__} as m; m.serve({connection.fileno()}, {os.getpid()})"
+    with connection:
+        return subprocess.Popen(
+            [sys.executable, "-P", "-c", script],
+            pass_fds=[connection.fileno()],
+            env=environment,
+            stdin=subprocess.DEVNULL,
+            stdout=2,  # standard output belongs to the parent's JSON
+            start_new_session=True,  # Ctrl-C is the parent's to act on
+        )
+
+
+def end_process(process: subprocess.Popen, after_seconds: float) -> None:
+    with suppress(subprocess.TimeoutExpired):
+        process.wait(after_seconds)
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(process.pid, signal.SIGKILL)
+    process.wait()
+    sweep(Path(tempfile.gettempdir()))
 
 
 class InlineWorker:

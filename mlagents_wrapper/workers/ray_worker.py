@@ -2,13 +2,17 @@
 
 import logging
 import os
+import secrets
 import socket
+import subprocess
 from collections.abc import Sequence
-from concurrent.futures import FIRST_COMPLETED, wait
+from concurrent import futures
+from contextlib import suppress
+from multiprocessing.connection import Client, Connection, Listener, wait
 from typing import Any
 
 from mlagents_wrapper.support.errors import UserError
-from mlagents_wrapper.workers.processes import Worker, WorkerError, attempt, close_all
+from mlagents_wrapper.workers.processes import SECONDS_TO_ANSWER, WorkerError, end_process, start_process
 
 os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
 try:
@@ -39,54 +43,112 @@ def connect(address: str) -> int:
     return cpus
 
 
-class _Relay:
-    """The Ray actor. It forwards to a local `Worker`, so that timeouts and clean-up work as without Ray."""
+def _without_delay(connection: Connection) -> socket.socket:
+    """Its socket. A long message is sent in two parts, and TCP would hold the second back."""
+    channel = socket.socket(fileno=os.dup(connection.fileno()))
+    channel.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return channel
 
-    def __init__(self, name: str, *arguments: Any) -> None:
-        self._worker = Worker()
-        self._worker.host(name, *arguments)
 
-    def call(self, name: str, *arguments: Any) -> tuple[Exception | None, Any, bool]:
-        self._worker.request(name, *arguments)
-        return *attempt(self._worker.result, ()), self._worker.alive
+class _Launcher:
+    """The Ray actor. It starts a local worker, so that timeouts and clean-up work as without Ray."""
 
-    def close(self) -> None:
-        close_all([self._worker])
+    def __init__(self, key: bytes) -> None:
+        self._listener = Listener((ray.util.get_node_ip_address(), 0), authkey=key)
+        self._process: subprocess.Popen | None = None
+
+    def address(self) -> Any:
+        return self._listener.address
+
+    def run(self) -> int:
+        """Returns the worker's exit status."""
+        with self._listener:
+            connection = self._listener.accept()
+        _without_delay(connection).close()
+        self._process = start_process(connection)
+        return self._process.wait()
+
+    def interrupt(self) -> None:
+        if self._process:
+            self._process.terminate()
+
+    def end(self, after_seconds: float) -> None:
+        if self._process:
+            end_process(self._process, after_seconds)
 
 
 class RayWorker:
+    """Ray only starts and ends it. Requests go over a socket of their own, which costs far less."""
+
     def __init__(self) -> None:
-        self.alive = True
-        self.future: Any = None
+        self.alive, self._busy = True, False
+        self.connection: Connection | None = None
+        self._key, self._unsent = secrets.token_bytes(), list[tuple[Any, ...]]()
+        launcher: Any = ray.remote(num_cpus=_CPU_SHARE, scheduling_strategy="SPREAD", max_concurrency=2)
+        self._actor = launcher(_Launcher).remote(self._key)
+        self._address = self._actor.address.remote().future()
+        self._run = self._actor.run.remote().future()
 
     def host(self, name: str, *arguments: Any) -> None:
-        actor: Any = ray.remote(num_cpus=_CPU_SHARE, scheduling_strategy="SPREAD")(_Relay)
-        self._actor = actor.remote(name, *arguments)
+        self._send(name, arguments, True)
 
     def request(self, name: str, *arguments: Any) -> None:
-        self.future = self._actor.call.remote(name, *arguments).future()
+        self._busy = True
+        self._send(name, arguments, False)
+
+    def _send(self, *message: Any) -> None:
+        if self.connection is None:
+            self._unsent.append(message)
+        else:
+            with suppress(OSError):  # `result` reports the death
+                self.connection.send(message)
+
+    def _connect(self) -> None:
+        try:
+            self.connection = Client(self._address.result(), authkey=self._key)
+        except (ray.exceptions.RayError, OSError, EOFError) as error:
+            self.alive, self._refusal = False, f"A Ray worker could not be reached: {error}"
+            return
+        self._socket = _without_delay(self.connection)
+        self._run.add_done_callback(lambda _: self._hang_up())  # a lost machine closes no socket itself
+        for message in self._unsent:
+            self._send(*message)
+
+    def _hang_up(self) -> None:
+        with self._socket, suppress(OSError):
+            self._socket.shutdown(socket.SHUT_RDWR)
 
     def ready(self, seconds: float = 0) -> bool:
-        """By a local future, since asking Ray costs a third of a millisecond each time."""
-        return bool(self.future.done() or (seconds and wait([self.future], seconds).done))
+        if self.alive and self.connection is None and futures.wait([self._address], seconds).done:
+            self._connect()
+        return not self.alive or (self.connection is not None and self.connection.poll(seconds))
 
     @staticmethod
     def wait_for_any(workers: Sequence["RayWorker"], seconds: float) -> None:
-        wait([worker.future for worker in workers], seconds, FIRST_COMPLETED)
+        wait([worker.connection for worker in workers if worker.connection], seconds)
 
     def result(self) -> Any:
+        if self.connection is None:
+            raise WorkerError(self._refusal)
         try:
-            failure, value, self.alive = self.future.result()
-        except ray.exceptions.RayError as error:
+            failure, value = self.connection.recv()
+        except (EOFError, OSError):
             self.alive = False
-            raise WorkerError(f"Ray lost a worker: {error}") from None
+            raise WorkerError("Ray lost a worker, or its node.") from None
+        self._busy = False
         if failure is not None:
             raise failure
         return value
 
     def ask_to_exit(self) -> None:
-        self.future = self._actor.close.remote().future()
+        if self.connection and not self.connection.closed:
+            if self._busy and not self.connection.poll(SECONDS_TO_ANSWER):
+                self._actor.interrupt.remote()
+            self._hang_up()
+            self.connection.close()
 
     def kill(self, after_seconds: float = 0) -> None:
-        self.ready(after_seconds)
+        self._busy = False
+        self.ask_to_exit()
+        futures.wait([self._actor.end.remote(after_seconds).future()], after_seconds + 1)
         ray.kill(self._actor)

@@ -160,5 +160,11 @@ class _Residual(Stack):
 
 def _log_normalise(pixels: tf.Tensor) -> tf.Tensor:
     """The log of each value over its image's mean, so that a cave or a night looks like day."""
-    mean = tf.reduce_mean(tf.cast(pixels[:, 1::4, 1::4], tf.float32), (1, 2, 3), keepdims=True)
+    # Of every fourth pixel each way. Whole lines and a product cost far less than picking out pixels.
+    _, height, width, channels = pixels.shape
+    rows = np.arange(1, height, 4)
+    lines = tf.gather(tf.reshape(pixels, (-1, height, width * channels)), rows, axis=1)
+    sampled = (np.arange(width) % 4 == 1).repeat(channels).astype(np.float32)
+    sums = tf.reduce_sum(tf.cast(lines, tf.float32), axis=1) @ sampled[:, None]
+    mean = sums[:, None, None] / (len(rows) * sampled.sum())
     return tf.math.log(pixels + _BLACK) - tf.cast(tf.math.log(mean + _BLACK), pixels.dtype)

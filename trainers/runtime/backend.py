@@ -43,16 +43,18 @@ _GPU_TRIAL = "import tensorflow as tf; one = tf.ones((4, 4, 4, 4)); tf.nn.conv2d
 
 @cache
 def resolve_precision(precision: str) -> str:
-    """`auto` is bfloat16 where the hardware computes it natively. The choice is logged once."""
+    """`auto` is bfloat16 where the hardware computes it faster. The choice is logged once."""
     if gpu := working_gpu():
         details = tf.config.experimental.get_device_details(gpu)
         device = f"the GPU {details.get('device_name', gpu.name)}"
-        native = details.get("compute_capability", (0,))[0] >= 8
+        faster = native = details.get("compute_capability", (0,))[0] >= 8
     else:
         cpuinfo = Path("/proc/cpuinfo")
-        device, native = "the CPU", cpuinfo.exists() and "avx512_bf16" in cpuinfo.read_text()
+        device, words = "the CPU", set(cpuinfo.read_text().split() if cpuinfo.exists() else ())
+        native = "avx512_bf16" in words
+        faster = native and bool(words & {"AuthenticAMD", "amx_bf16"})  # Intel's without AMX is slower
     if precision == "auto":
-        precision = "bfloat16" if native else "float32"
+        precision = "bfloat16" if faster else "float32"
     log.info("TensorFlow runs on %s, with any images in %s.", device, precision)
     if precision == "bfloat16" and not native:
         log.warning("This hardware only emulates bfloat16, which is many times slower than float32.")
