@@ -18,6 +18,7 @@ from minerl_sim.physics.compass import Navigation
 from minerl_sim.physics.inventory import give
 from minerl_sim.physics.state import HAND, Game, boxed, new_game
 from minerl_sim.physics.tick import tick
+from minerl_sim.rendering.looks import LOOKS, USUAL, read_look
 from minerl_sim.rendering.renderer import Renderer, view_of
 from minerl_sim.rules import CLOCK, DURABILITY, EMPTY, ITEM_IDS, ITEM_NAMES, NO_COMMAND
 from minerl_sim.saved_state import SavedState, copy_episode
@@ -81,17 +82,20 @@ class WorldEnv(gymnasium.Env[Observation, Mapping[str, Any]]):
         if not isinstance(options := options or {}, Mapping):
             raise UserError(f"options must be a dict, such as {{'depth': 20}}, not {options!r}.")
         items = starts.read_inventory(options.get("inventory"), self.mission)
-        depth = starts.read_depth(options.get("depth"))
+        depth, look = starts.read_depth(options.get("depth")), read_look(options.get("textures"))
         if unknown := [name for name in options if name not in self._known_options]:
             self._known_options.update(unknown)
-            log.warning("reset takes inventory and depth, and ignores %s.", ", ".join(map(repr, unknown)))
+            log.warning(
+                "reset takes inventory, depth and textures, and ignores %s.", ", ".join(map(repr, unknown))
+            )
         super().reset(seed=None if seed is None else int(seed))
         world = int(self.np_random.integers(2**31) if seed is None else seed)
         terrain, rng = generate(world, self.mission.biome, self.mission.caves), np.random.default_rng(world)
         spawn = starts.dig_pocket(terrain, find_spawn(terrain), depth) if depth else find_spawn(terrain)
         game = new_game(spawn, rng.uniform(0, 360), int(rng.integers(2**63)))
+        self._renderer = Renderer(look)
         observation = self.start(terrain, game, items)
-        self.custom_start = bool(items or depth)
+        self.custom_start = bool(items or depth) or look is not LOOKS[USUAL]
         return observation, self._info()
 
     def start(self, terrain: Terrain, game: Game, items: Mapping[str, int] | None = None) -> Observation:

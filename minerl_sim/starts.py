@@ -14,7 +14,7 @@ from minerl_sim.worldgen.terrain import Terrain, set_block
 from mlagents_wrapper.support.errors import UserError, nearest
 from mlagents_wrapper.tasks import ITEMS
 
-OPTIONS = ("inventory", "depth")
+OPTIONS = ("inventory", "depth", "textures")
 MAX_DEPTH = 100
 LOWEST_START = 5
 """The height of feet that stand on the highest bedrock."""

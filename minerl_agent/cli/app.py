@@ -38,10 +38,14 @@ def test(
         int | None,
         typer.Option(help="Start this many blocks down, in the embedded world.", min=0, metavar="N"),
     ] = None,
+    second_textures: Annotated[
+        bool,
+        typer.Option("--second-textures", help="Give the embedded world a look that training never sees."),
+    ] = False,
 ) -> None:
     """Play whole episodes with the saved model, on worlds --seed, --seed + 1, ..."""
     flags = replace(flags, episodes=episodes, start_items=tuple(start_item or ()), start_depth=start_depth)
-    commands.test(flags, video)
+    commands.test(replace(flags, second_textures=second_textures), video)
 
 
 @command

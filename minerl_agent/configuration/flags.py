@@ -21,8 +21,9 @@ class Flags:
     on_progress: Callable[[float], None] | None = None
     """Told now and then how far training is, from 0 to 1."""
     start_items: tuple[str, ...] = ()
-    """Each is ITEM=COUNT. Only `test` reads these two."""
+    """Each is ITEM=COUNT. Only `test` reads these three."""
     start_depth: int | None = None
+    second_textures: bool = False
 
 
 @dataclass(frozen=True)

@@ -76,11 +76,12 @@ def _custom_start(flags: Flags, setup: Setup) -> dict[str, Any]:
         if not (match := re.fullmatch(r"(\w+)=([1-9][0-9]{0,5})", assignment)):
             raise UserError(f"--start-item takes ITEM=COUNT, such as stone_pickaxe=1, not {assignment!r}.")
         inventory[match[1]] = int(match[2])
-    start = {key: value for key, value in (("inventory", inventory), ("depth", flags.start_depth)) if value}
+    asked = {"inventory": inventory, "depth": flags.start_depth, "textures": "second" * flags.second_textures}
+    start = {key: value for key, value in asked.items() if value}
     if start and setup.backend != "sim":
         raise UserError(
-            f"--start-item and --start-depth are for the embedded world, and the backend is {setup.backend}. "
-            "Leave them out, or test a MineRL model with --backend sim."
+            "--start-item, --start-depth and --second-textures are for the embedded world, and the backend "
+            f"is {setup.backend}. Leave them out, or test a MineRL model with --backend sim."
         )
     return start
 

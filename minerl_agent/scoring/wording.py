@@ -10,4 +10,5 @@ def list_items(counts: Mapping[str, int]) -> str:
 
 def describe_start(options: Mapping[str, Any]) -> str:
     parts = [f"with {list_items(options['inventory'])}"] if "inventory" in options else []
-    return ", ".join(parts + ([f"at depth {options['depth']}"] if "depth" in options else []))
+    parts += [f"at depth {options['depth']}"] if "depth" in options else []
+    return ", ".join(parts + ["with the second textures and lighting"] * ("textures" in options))

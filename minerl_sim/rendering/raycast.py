@@ -30,7 +30,7 @@ from minerl_sim.rendering.camera import (
     u32,
 )
 from minerl_sim.rendering.camera import SIDE as FRAME_SIDE
-from minerl_sim.rendering.textures import ATLAS, BLOCK_TEXELS, FACE_TEXELS, SIDE, SIZE
+from minerl_sim.rendering.textures import BLOCK_TEXELS, FACE_TEXELS, SIDE, SIZE
 from minerl_sim.worldgen.distance_field import ONE_CELL, TRANSPARENT
 from minerl_sim.worldgen.terrain import Terrain
 
@@ -46,6 +46,8 @@ class Hits(NamedTuple):
     """Where the ray first hit water."""
     sprite: np.ndarray
     """The colour of the plant, torch or dropped item that it hit; 0 for a block's face or the sky."""
+    atlas: np.ndarray
+    """The textures that those colours, and the faces', come from."""
 
 
 class _Rays(NamedTuple):
@@ -107,7 +109,7 @@ def _keep_active(
             if blocks[cell] == WATER:
                 hits.water_depth[pixel] = min(hits.water_depth[pixel], depth)
             else:
-                depth, hits.sprite[pixel] = _hit_sprite(camera, pixel, depth, blocks[cell])
+                depth, hits.sprite[pixel] = _hit_sprite(hits.atlas, camera, pixel, depth, blocks[cell])
             step = np.uint8(0 if hits.sprite[pixel] else ONE_CELL)
         hits.depth[pixel] = depth
         rays.pixel[kept], rays.depth[kept], rays.step[kept] = pixel, depth, step
@@ -123,12 +125,12 @@ def texel_at(across: float, up: float) -> float:
 
 
 @jit(**INLINE)
-def _side_colour(block: int, across: float, up: float) -> int:
-    return ATLAS[u32(block * BLOCK_TEXELS + SIDE * FACE_TEXELS + int(texel_at(across, up)))]
+def _side_colour(atlas: np.ndarray, block: int, across: float, up: float) -> int:
+    return atlas[u32(block * BLOCK_TEXELS + SIDE * FACE_TEXELS + int(texel_at(across, up)))]
 
 
-@jit(**FAST)
-def _hit_sprite(camera: Camera, pixel: int, depth: float, block: int) -> tuple[float, int]:
+@jit(**FAST, _nrt=False)
+def _hit_sprite(atlas: np.ndarray, camera: Camera, pixel: int, depth: float, block: int) -> tuple[float, int]:
     """A plant or torch is drawn as two crossed quads, on the diagonals of its block."""
     ray = ray_through(camera, pixel)
     eye = minus(camera.eye, cell_at(camera, ray, depth))
@@ -137,7 +139,7 @@ def _hit_sprite(camera: Camera, pixel: int, depth: float, block: int) -> tuple[f
     for hit_depth in (min(first, second), max(first, second)):
         x, y, _ = along(eye, ray, hit_depth)
         if (hit_depth > _NEAR_PLANE) & (abs(x - HALF) < HALF) & (abs(y - HALF) < HALF):
-            colour = _side_colour(block, x, y)
+            colour = _side_colour(atlas, block, x, y)
             if colour:
                 return hit_depth, colour
     return depth, u32(0)
@@ -167,7 +169,7 @@ def add_drops(camera: Camera, drops: np.ndarray, hits: Hits) -> None:
                         (HALF, HALF, HALF), minus(along(camera.eye, ray, depth), centre), HALF / radius
                     )
                     across, up = z if depth == entries[0] else x, z if depth == entries[1] else y
-                    colour = _side_colour(int(drops[drop, 3]), across, up)
+                    colour = _side_colour(hits.atlas, int(drops[drop, 3]), across, up)
                     if colour:
                         hits.depth[pixel], hits.sprite[pixel] = depth, colour
 

@@ -5,6 +5,7 @@ import numpy as np
 from minerl_sim.jit import jit
 from minerl_sim.physics.drops import drops_to_draw
 from minerl_sim.physics.geometry import eye_of
+from minerl_sim.rendering.looks import LOOKS, USUAL, Look
 from minerl_sim.rendering.view import Pose, new_buffers, paint, trace
 from minerl_sim.worldgen.terrain import Terrain
 from mlagents_wrapper.tasks import FRAME_SHAPE
@@ -19,8 +20,8 @@ def view_of(boxed_game: np.ndarray) -> tuple[Pose, np.ndarray, np.ndarray, int]:
 
 
 class Renderer:
-    def __init__(self) -> None:
-        self._buffers = new_buffers()
+    def __init__(self, look: Look = LOOKS[USUAL]) -> None:
+        self._buffers, self._lighting = new_buffers(look.atlas), look.lighting
         self._terrain: Terrain | None = None
         self._traced: tuple[Pose, int, bytes] | None = None
 
@@ -33,5 +34,5 @@ class Renderer:
             self._traced = None  # in case a signal cuts in
             trace(terrain, pose, drops, *self._buffers)
             self._traced, self._terrain = scene, terrain
-        paint(terrain, pose, time_of_day, crack, *self._buffers, frame)
+        paint(terrain, pose, time_of_day, self._lighting, crack, *self._buffers, frame)
         return frame

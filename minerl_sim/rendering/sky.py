@@ -10,10 +10,17 @@ from minerl_sim.rendering.camera import INLINE, ONE, ZERO, Camera, Vector, clamp
 
 TICKS_PER_DAY = 24000
 NOON = 6000
-GAMMA = 2.0
-GLOW_STRENGTH = 0.8  # The game has 1.5, but torches and lava are this dim in the human recordings.
 CLOUD_HEIGHT = 128
 CLOUD_WIDTH = 12
+
+
+class Lighting(NamedTuple):
+    gamma: float
+    glow: float
+    """The strength of torches and lava."""
+    sunlight: Vector
+    zenith: Vector
+    horizon: Vector
 
 
 class Sky(NamedTuple):
@@ -24,6 +31,9 @@ class Sky(NamedTuple):
     """The direction of the sun, or by night of the moon."""
     daylight: float
     drift: float
+    gamma: float
+    glow: float
+    sunlight: Vector
 
 
 @jit
@@ -36,18 +46,21 @@ def _dimmed(colour: Vector, day: float, floor: Vector) -> Vector:
 
 
 @jit
-def sky_at(time_of_day: float, underground: bool) -> Sky:
+def sky_at(time_of_day: float, underground: bool, lighting: Lighting) -> Sky:
     turn = (time_of_day - NOON) / TICKS_PER_DAY % 1
     angle = math.tau * (2 * turn + (1 - math.cos(math.pi * turn)) / 2) / 3  # Days are longer than nights.
     day = 0.0 if underground else min(max(2 * math.cos(angle) + 0.5, 0.0), 1.0)
     above = math.copysign(1.0, math.cos(angle))
     return Sky(
-        _dimmed((128, 170, 255), day, (0, 0, 2)),
-        _dimmed((176, 204, 255), day, (10, 12, 22)),
+        _dimmed(lighting.zenith, day, (0, 0, 2)),
+        _dimmed(lighting.horizon, day, (10, 12, 22)),
         _dimmed((204, 210, 230), day, (22, 22, 32)),
         (f32(-math.sin(angle) * above), f32(math.cos(angle) * above), ZERO),
         f32(0.2 + 0.8 * min(max(2 * math.cos(angle) + 0.2, 0.0), 1.0)),
         f32(0.03 * time_of_day),
+        f32(lighting.gamma),
+        f32(lighting.glow),
+        _dimmed(lighting.sunlight, 1.0, (0, 0, 0)),
     )
 
 
@@ -79,10 +92,10 @@ def _strength(level: float) -> float:
 
 
 @jit(**INLINE)
-def _with_gamma(amount: float) -> float:
+def _with_gamma(amount: float, gamma: float) -> float:
     amount = clamp(amount * f32(0.96) + f32(0.03), 0, 1)
     shadow = (ONE - amount) * (ONE - amount)
-    lifted = amount + f32(GAMMA) * (ONE - shadow * shadow - amount)
+    lifted = amount + gamma * (ONE - shadow * shadow - amount)
     return clamp(lifted * f32(0.96) + f32(0.03), 0, 1)
 
 
@@ -91,9 +104,9 @@ def light_colour(sky: Sky, sky_level: float, glow_level: float) -> Vector:
     """The game's curve from light levels to colour: moonlight is blue, and a faint glow is red."""
     blue = _strength(sky_level) * (sky.daylight * f32(0.95) + f32(0.05))
     yellow = blue * (sky.daylight * f32(0.65) + f32(0.35))
-    glow = _strength(glow_level) * f32(GLOW_STRENGTH)
+    glow = _strength(glow_level) * sky.glow
     return (
-        _with_gamma(yellow + glow),
-        _with_gamma(yellow + glow * (glow * f32(0.36) + f32(0.64))),
-        _with_gamma(blue + glow * (glow * glow * f32(0.6) + f32(0.4))),
+        _with_gamma(yellow * sky.sunlight[0] + glow, sky.gamma),
+        _with_gamma(yellow * sky.sunlight[1] + glow * (glow * f32(0.36) + f32(0.64)), sky.gamma),
+        _with_gamma(blue * sky.sunlight[2] + glow * (glow * glow * f32(0.6) + f32(0.4)), sky.gamma),
     )

@@ -32,8 +32,8 @@ from minerl_sim.rendering.camera import (
     u32,
 )
 from minerl_sim.rendering.raycast import Hits, add_drops, cast_rays, texel_at
-from minerl_sim.rendering.sky import Sky, light_colour, sky_at, sky_colour
-from minerl_sim.rendering.textures import ATLAS, BLOCK_TEXELS, BOTTOM, CRACKS, FACE_TEXELS, SIDE, TOP
+from minerl_sim.rendering.sky import Lighting, Sky, light_colour, sky_at, sky_colour
+from minerl_sim.rendering.textures import BLOCK_TEXELS, BOTTOM, CRACKS, FACE_TEXELS, SIDE, TOP
 from minerl_sim.worldgen.light import FULL, WALL
 from minerl_sim.worldgen.terrain import Terrain
 
@@ -60,8 +60,8 @@ class Surfaces(NamedTuple):
     """The light of the four sampled cells, a byte each."""
 
 
-def new_buffers() -> tuple[Hits, Surfaces]:
-    hits = Hits(np.empty(PIXELS, f32), np.empty(PIXELS, f32), np.empty(PIXELS, u32))
+def new_buffers(atlas: np.ndarray) -> tuple[Hits, Surfaces]:
+    hits = Hits(np.empty(PIXELS, f32), np.empty(PIXELS, f32), np.empty(PIXELS, u32), atlas)
     return hits, Surfaces(np.empty(6 * PIXELS, u32), np.empty(4 * PIXELS, f32), *np.empty((2, PIXELS), u32))
 
 
@@ -83,6 +83,7 @@ def paint(
     terrain: Terrain,
     pose: Pose,
     time_of_day: float,
+    lighting: Lighting,
     crack: np.ndarray,
     hits: Hits,
     surfaces: Surfaces,
@@ -97,7 +98,7 @@ def paint(
         cracked = flat_index(camera, minus((f32(crack[0]), f32(crack[1]), f32(crack[2])), camera.origin))
         _add_cracks(cracked, crack[3], hits, surfaces)
     eye_cell, packed = flat_index(camera, (ZERO, ZERO, ZERO)), np.empty(PIXELS, u32)
-    sky = sky_at(time_of_day, light[eye_cell] >> 4 == 0)
+    sky = sky_at(time_of_day, light[eye_cell] >> 4 == 0, lighting)
     _shade(camera, sky, blocks[eye_cell], hits, surfaces, packed)
     channels = out.reshape(3 * PIXELS)
     for pixel in range(PIXELS):
@@ -143,7 +144,7 @@ def _look_up(blocks: np.ndarray, light: np.ndarray, hits: Hits, surfaces: Surfac
             surfaces.colour[pixel], surfaces.lights[pixel] = hits.sprite[pixel], light[cell] * 0x01010101
             surfaces.weights[_SHADE + pixel] = 0.9
         elif hits.depth[pixel] < NO_HIT:
-            surfaces.colour[pixel] = ATLAS[u32(blocks[cell] * BLOCK_TEXELS + indices[_TEXEL + pixel])]
+            surfaces.colour[pixel] = hits.atlas[u32(blocks[cell] * BLOCK_TEXELS + indices[_TEXEL + pixel])]
             surfaces.lights[pixel] = (
                 _BRIGHTEST_GLOW
                 if blocks[cell] == LAVA

@@ -32,7 +32,7 @@ def test_a_mistyped_key_and_an_unknown_option_get_one_warning_each(caplog):
         env.reset(seed=0, options={"biome": "desert"})
         env.step({"foward": 1, "craft": "planks"})
     assert caplog.messages == [
-        "reset takes inventory and depth, and ignores 'biome'.",
+        "reset takes inventory, depth and textures, and ignores 'biome'.",
         "The action 'foward' is ignored. The nearest is 'forward'.",
     ]
 

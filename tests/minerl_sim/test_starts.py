@@ -114,3 +114,16 @@ def test_restoring_marks_the_episode_and_needs_a_state_of_the_same_task():
         other.restore_state({})
     with pytest.raises(RuntimeError, match="reset"):
         other.save_state()
+
+
+def test_the_second_textures_change_the_picture_for_one_episode_and_nothing_else():
+    env, frames, places = minerl_sim.make("MineRLObtainDiamond-v0"), [], []
+    for options in (None, {"textures": "second"}, None):
+        _, info = env.reset(seed=3, options=options)
+        assert info == (CUSTOM if options else {})
+        frames.append([env.step({"forward": 1, "jump": 1})[0]["pov"] for _ in range(20)][-1].astype(int))
+        places.append(env.game["position"].tolist())
+    assert places[0] == places[1] and (frames[0] == frames[2]).all()
+    assert (abs(frames[0] - frames[1]).max(axis=2) > 4).mean() > 0.8
+    with pytest.raises(UserError, match="textures is usual or second, not 'third'"):
+        env.reset(options={"textures": "third"})
