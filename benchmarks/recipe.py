@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from benchmarks.options import TINY_RUN, parse
-from benchmarks.recordings import human_style, tidy_written_down
+from benchmarks.recordings import CURATED_STEPS, human_style, human_style_with_extra, tidy_written_down
 from minerl_agent.cli.output import show_notices
 from minerl_agent.configuration.backends import setup_for_testing
 from minerl_agent.configuration.flags import Flags
@@ -19,28 +19,38 @@ from trainers import Policy
 
 FIRST_WORLD = 10_000
 _CLONE_ONLY = "max_steps=0"
+# A clone of the curated runs alone, which takes minutes.
+_SHORT = [
+    "diamond", _CLONE_ONLY, "demonstrations.extra=null", "cloning={max_steps: 5000, learning_rate: 0.001}",
+    "use_previous_action=[move, strafe, jump, pace, attack, pitch, yaw]", "rare_gain_weight=0",
+    "image_shift=0", "colour_jitter=0", "vector_dropout=0",
+]  # fmt: skip
 # Each is a preset, and changes to it.
 VARIANTS = {
     "diamond": ["diamond"],
-    "scratch": ["diamond", "cloning=null", "beta=0.01"],
-    "clone": ["diamond", _CLONE_ONLY],
-    "all_streams": [
-        "diamond", _CLONE_ONLY, "demonstrations.require_success=false", "demonstrations.max_steps=null",
-    ],
-    "no_variety": ["diamond", _CLONE_ONLY, "mirror=false", "demonstrations.every_offset=false"],
-    "raw_light": ["diamond", _CLONE_ONLY, "normalize_images=false"],
-    "no_blind": ["diamond", _CLONE_ONLY, "blind_branches=[]"],
-    "no_chain": ["diamond", _CLONE_ONLY, "chain_branches=false"],
-    "with_pauses": ["diamond", _CLONE_ONLY, "demonstrations.skip_pauses=false"],
-    "written_down": ["diamond", _CLONE_ONLY],
     "human": ["diamond"],
-    "human_clone": ["diamond", _CLONE_ONLY],
-    "human_raw": ["diamond", _CLONE_ONLY, "demonstrations.repair_labels=false"],
+    "scratch": ["diamond", "cloning=null", "beta=0.01"],
+    "clone": _SHORT,
+    "all_streams": [*_SHORT, "demonstrations.require_success=false", "demonstrations.max_steps=null"],
+    "no_variety": [*_SHORT, "mirror=false", "demonstrations.every_offset=false"],
+    "raw_light": [*_SHORT, "normalize_images=false"],
+    "no_blind": [*_SHORT, "blind_branches=[]"],
+    "no_chain": [*_SHORT, "chain_branches=false"],
+    "with_pauses": [*_SHORT, "demonstrations.skip_pauses=false"],
+    "written_down": _SHORT,
+    "human_clone": _SHORT,
+    "human_raw": [*_SHORT, "demonstrations.repair_labels=false"],
+    "quick": ["quick"],
     "treechop": ["treechop"],
     "navigate": ["navigate"],
-}  # fmt: skip
+}
 # The rest learn from the tidy teacher's live commands.
-RECORDINGS = {"written_down": tidy_written_down} | {name: human_style for name in VARIANTS if "human" in name}
+RECORDINGS = {
+    "written_down": tidy_written_down,
+    "human": human_style_with_extra,
+    "human_clone": human_style,
+    "human_raw": human_style,
+}
 
 
 def describe(episodes: list[EpisodeRecord], env_id: str) -> str:
@@ -49,11 +59,12 @@ def describe(episodes: list[EpisodeRecord], env_id: str) -> str:
     return f"{result['mean_score']:.2f} ({low:.2f} to {high:.2f}) {items}"
 
 
-def score(model: Path, flags: Flags, worlds: range) -> str:
+def score(model: Path, flags: Flags, worlds: range, textures: str | None = None) -> str:
     """As `minerl-agent test` does, without its videos."""
     policy = Policy.load(model)
     setup = setup_for_testing(flags, policy.brain.brain_name)
-    with open_pool(setup, setup.settings.wrapper, 2 * setup.settings.pool.num_envs, Usage()) as pool:
+    envs, start = 2 * setup.settings.pool.num_envs, textures and {"textures": textures}
+    with open_pool(setup, setup.settings.wrapper, envs, Usage(), start or None) as pool:
         return describe(play_episodes(pool, policy, worlds, "Testing") or [], setup.settings.env)
 
 
@@ -72,6 +83,8 @@ def main() -> None:
     for name in options.variants:
         (preset, *changes), folder = VARIANTS[name], options.folder / f"{name}-{options.seed}"
         root = RECORDINGS[name]() if name in RECORDINGS else None
+        if root:  # as many curated runs as the real dataset has
+            changes = [f"demonstrations.max_total_steps={CURATED_STEPS}", *changes]
         flags = Flags(preset, (*changes, *options.set), None, "sim", root, folder, options.seed)
         run = train_model(flags, options.resume)
         spent = f"{run['demo_steps']:,} demo steps, {run['env_steps']:,} ticks, {run['seconds'] / 60:.1f} min"
@@ -79,6 +92,11 @@ def main() -> None:
         if not worlds:
             continue
         print(f"{folder.name}, in the embedded world: {score(folder, flags, worlds)}", flush=True)
+        if name == "human":
+            print(
+                f"{folder.name}, with the second textures: {score(folder, flags, worlds, 'second')}",
+                flush=True,
+            )
         stages = TrainFolder(folder).run
         if (stages / "bc").exists() and (stages / "ppo").exists():
             print(

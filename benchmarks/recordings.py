@@ -4,12 +4,14 @@ import shutil
 from itertools import count
 from pathlib import Path
 
+from minerl_agent.configuration.flags import Flags
+from minerl_agent.configuration.precedence import load_settings
 from minerl_agent.configuration.run_settings import RECORDING_WORLDS
 from minerl_agent.recording.episodes import EpisodeSpec, record_stream
 from minerl_agent.recording.recorder import write_down
 from minerl_agent.recording.styles import HUMAN, PLAYER_NAMES, play_unseen
 from minerl_agent.recording.teacher_cache import record_enough, stream_folder, teacher_root
-from mlagents_wrapper.dataset.arrays import read_recording
+from mlagents_wrapper.dataset.arrays import read_recording, read_rewards
 from mlagents_wrapper.dataset.curation import curate
 from mlagents_wrapper.dataset.discovery import find_streams
 from mlagents_wrapper.dataset.writer import episode_arrays, new_stream_folder, write_arrays_and_metadata
@@ -19,6 +21,7 @@ from mlagents_wrapper.tasks import DEFAULT_ENV, HELD_ITEMS, get_task
 CURATED_STEPS = 272_000
 _TASK, _LONGEST = get_task(DEFAULT_ENV), Curation().max_steps
 _MOST_CUT = 300
+_WORLDS_A_TASK = 2500
 
 
 def human_style(root: Path | None = None) -> Path:
@@ -33,6 +36,19 @@ def human_style(root: Path | None = None) -> Path:
             folder = stream_folder(root, DEFAULT_ENV, world, PLAYER_NAMES[HUMAN])
             record_stream(EpisodeSpec(DEFAULT_ENV, style=HUMAN), world, folder)
     whole.touch()
+    return root
+
+
+def human_style_with_extra() -> Path:
+    """With as many runs of any outcome as the `diamond` preset takes, each task's in worlds of their own."""
+    root = human_style()
+    extra = load_settings(Flags("diamond"), "diamond").imitation.demonstrations.extra or {}
+    for number, (env_id, multiple) in enumerate(extra.items(), start=1):
+        steps, worlds = 0, count(RECORDING_WORLDS + number * _WORLDS_A_TASK)
+        while steps < multiple * CURATED_STEPS:
+            folder = stream_folder(root, env_id, world := next(worlds), PLAYER_NAMES[HUMAN])
+            if record_stream(EpisodeSpec(env_id, style=HUMAN), world, folder):
+                steps += len(read_rewards(*find_streams(folder)))
     return root
 
 

@@ -10,24 +10,31 @@ default:
     repair_labels: true
     skip_pauses: true
     every_offset: true
+    # About 2.3 million steps in all, and 17 GB of cache.
+    extra: {MineRLObtainDiamond-v0: 3.5, MineRLObtainIronPickaxe-v0: 4}
 
   vis_encode_type: nature_cnn
   normalize_images: true
   hidden_units: 256
   num_layers: 2
-  # Shown its last item action, a clone learns crafting as a fixed sequence and ignores its inventory.
-  use_previous_action: [move, strafe, jump, pace, attack, pitch, yaw]
+  # Shown its last action, a clone repeats it, and looks less at the frame and its inventory.
+  use_previous_action: false
   blind_branches: [equip, craft, nearbyCraft, nearbySmelt]
   chain_branches: true
 
   stage_balance: 0.6
+  rare_gain_weight: 2
   branch_weights: {place: 5}
   mirror: true
+  image_shift: 1
+  colour_jitter: 0.07
+  vector_dropout: 0.3
   held_out_share: 0.03
   cloning:
-    max_steps: 5000
-    batch_size: 128
-    learning_rate: 1.0e-3
+    max_steps: 24000
+    batch_size: 384
+    optimizer: muon
+    learning_rate: 1.5e-3
 
   max_steps: 1830000
   num_envs: 64

@@ -7,9 +7,12 @@ default:
   episodes: 20
 
   demonstrations:
-    max_total_steps: 220000
+    max_total_steps: 100000
+    extra: {MineRLObtainDiamond-v0: 0, MineRLObtainIronPickaxe-v0: 2}
   cloning:
-    max_steps: 4000
+    max_steps: 2500
+    batch_size: 256
+    learning_rate: 2.0e-3
 
   max_steps: 60000
   num_envs: 32

@@ -5,6 +5,7 @@ default:
   demonstrations:
     max_total_steps: 16000
     every_offset: false
+    extra: null
   hidden_units: 64
   cloning:
     max_steps: 200

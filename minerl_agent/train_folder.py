@@ -32,6 +32,7 @@ class RunState(BaseModel):
     settings: dict[str, Any]
     data_origin: str = "none"
     demo_steps: int = 0
+    extra_steps: int = 0
     streams: list[dict[str, Any]] = []
     held_out: dict[str, Any] | None = None
     cloned: bool = False

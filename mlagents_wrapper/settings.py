@@ -9,6 +9,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer, PlainValidator, model_serializer
 
 from mlagents_wrapper.support.base_settings import (
+    NonNegativeFloat,
     NonNegativeInt,
     Number,
     PositiveFloat,
@@ -163,10 +164,13 @@ class Curation(Settings):
     max_total_steps: PositiveInt | None = None
 
 
+_TaskId = Annotated[str, AfterValidator(lambda env_id: get_task(env_id).env_id)]
+
+
 class MixedTask(Curation):
     """Another task's streams, with values for the fields that it does not record."""
 
-    env: Annotated[str, AfterValidator(lambda env_id: get_task(env_id).env_id)]
+    env: _TaskId
     inventory: dict[Annotated[str, _one_of(ITEMS)], NonNegativeInt] | None = None
     held_item: Annotated[str, _one_of(("none", *TOOLS))] = "none"
     compass_angle: Annotated[Number, Field(ge=-180, le=180)] | None = None
@@ -178,6 +182,8 @@ class DemoSettings(Curation):
     skip_pauses: bool = False
     every_offset: bool = False
     mix: tuple[MixedTask, ...] = ()
+    extra: dict[_TaskId, NonNegativeFloat] | None = None
+    """For each task, how many times the kept steps to take from its other streams."""
 
 
 class Recovery(Settings):

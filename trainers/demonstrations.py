@@ -62,7 +62,7 @@ def load_demonstration(
     path, brain = _locate(file_path, None, settings, look_inside=True)
     loaded, infos = _load(path, brain, demonstrations), []
     streams = (stream._replace(frames=map_as_rgb(stream.frames)) for stream in loaded.streams)
-    kept = zip((verdict for verdict in loaded.verdicts if verdict.kept), streams, strict=True)
+    kept = zip(loaded.sources, streams, strict=True)
     for verdict, frames, rows in ((v, s.frames, part) for v, s in kept for part in split_by_offset(s.rows)):
         timed_out = not verdict.success and verdict.steps >= get_task(brain.brain_name).max_steps
         for step in range(len(rows) + 1):

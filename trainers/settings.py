@@ -29,6 +29,7 @@ from trainers import extensions
 from trainers.legacy_keys import with_current_keys
 
 Schedule = Literal["linear", "constant"]
+Optimizer = Literal["adam", "muon"]
 Precision = Literal["auto", "float32", "bfloat16"]
 _Name = Annotated[str, AfterValidator(str.lower)]
 
@@ -64,6 +65,7 @@ class OptimizationSettings(Group):
     batch_size: PositiveInt
     buffer_size: PositiveInt = 10240
     sequence_length: PositiveInt = 64
+    optimizer: Optimizer = "adam"
     learning_rate: PositiveFloat
     learning_rate_schedule: Schedule = "linear"
     max_gradient_norm: PositiveFloat = 0.5
@@ -88,7 +90,11 @@ class ImitationSettings(Group):
     batches_per_epoch: PositiveInt = 10
     stage_balance: Fraction = 0.0
     branch_weights: dict[str, NonNegativeFloat] = Field(default_factory=dict)
+    rare_gain_weight: NonNegativeFloat = 0.0
     mirror: bool = False
+    image_shift: Annotated[NonNegativeInt, Field(le=16)] = 0
+    colour_jitter: Fraction = 0.0
+    vector_dropout: Annotated[Fraction, Field(lt=1)] = 0.0
     held_out_share: Annotated[Fraction, Field(lt=1)] = 0.1
 
 

@@ -28,7 +28,7 @@ from trainers.runtime.callbacks import Callback
 from trainers.runtime.checkpoints import add_checkpoint, read_newest
 from trainers.runtime.compiled import compiled
 from trainers.runtime.model_file import Stored, model_file, read_stored, write_stored
-from trainers.runtime.optimizer import Adam
+from trainers.runtime.optimizer import Adam, Muon
 from trainers.runtime.summaries import Summaries
 from trainers.settings import TrainerSettings, parse_for_brain
 
@@ -144,7 +144,9 @@ class Trainer(ABC):
         return step
 
     def _new_optimizer(self, name: str, weights: Weights | None = None) -> Adam:
-        optimizer = Adam(weights or self._weights, self.settings.optimization.max_gradient_norm)
+        settings = self.settings.optimization
+        kind = Muon if settings.optimizer == "muon" else Adam
+        optimizer = kind(weights or self._weights, settings.max_gradient_norm)
         self.keep_in_checkpoints(name, optimizer.state())
         return optimizer
 
@@ -176,7 +178,7 @@ class Trainer(ABC):
         self, demos: DemoBatches, batch_size: int, entries: np.ndarray | None = None, skip: int = 0
     ) -> Iterator[dict[str, np.ndarray]]:
         entries, settings = np.arange(demos.entries) if entries is None else entries, self.settings.imitation
-        return demos.shuffled(entries, batch_size, self.rng, settings.stage_balance, settings.mirror, skip)
+        return demos.shuffled(entries, batch_size, self.rng, settings, skip)
 
     # Episodes
 

@@ -74,9 +74,10 @@ def log_result(result: Mapping[str, Any], describe: Callable[[Mapping[str, Any]]
 
 
 def describe_training(result: Mapping[str, Any]) -> str:
+    shown = result["demo_steps"] + result.get("extra_steps", 0)
     summary = (
         f"Trained {result['env']} on backend {result['backend']} in {result['seconds']:.0f} s, from "
-        f"{result['demo_steps']:,} demonstration ticks and {result['env_steps']:,} played ticks."
+        f"{shown:,} demonstration ticks and {result['env_steps']:,} played ticks."
     )
     held_out = result.get("held_out")
     return "\n".join([summary, *(describe_held_out(held_out) if held_out else ())])

@@ -16,7 +16,7 @@ from mlagents_wrapper.support.base_settings import (
 )
 from mlagents_wrapper.tasks import DEFAULT_ENV, is_minerl
 from trainers.extensions import TRAINERS
-from trainers.settings import Schedule, TrainerSettings
+from trainers.settings import Optimizer, Schedule, TrainerSettings
 
 # Each use of worlds has its own range of seeds, so a test world was never seen in training or tuning.
 TEST_WORLDS = 0
@@ -41,6 +41,7 @@ class Cloning(Settings):
 
     max_steps: NonNegativeInt
     batch_size: PositiveInt = 128
+    optimizer: Optimizer = "adam"
     learning_rate: PositiveFloat = 5e-4
     learning_rate_schedule: Schedule = "linear"
     max_gradient_norm: PositiveFloat = 5.0

@@ -15,7 +15,7 @@ from minerl_agent.resources.pools import describe_env
 from minerl_agent.train_folder import TrainFolder
 from minerl_agent.training.budget import make_plan, require_training
 from minerl_agent.training.demonstrations import check_demonstrations
-from minerl_agent.training.preflight.stored_bins import with_stored_bins
+from minerl_agent.training.preflight.stored_shapes import with_stored_shapes
 from mlagents_wrapper.support.base_settings import brief
 from mlagents_wrapper.support.errors import UserError
 from trainers.runtime.model_file import model_file, read_stored
@@ -62,7 +62,7 @@ def _checked_setup(flags: Flags, combination: dict[str, str]) -> Setup:
     setup = setup_for_training(flags)
     if setup.backend == "none":
         raise UserError("A sweep scores its runs, and there is no game to play. Pass --backend sim.")
-    setup = setup._replace(settings=(settings := with_stored_bins(setup.settings, flags, resume=False)))
+    setup = setup._replace(settings=(settings := with_stored_shapes(setup.settings, flags, resume=False)))
     brain, episode_limit = describe_env(setup, settings.wrapper)
     require_fit_with(settings, brain)
     require_training(settings, make_plan(settings, True, episode_limit), True)

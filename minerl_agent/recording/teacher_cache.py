@@ -58,10 +58,12 @@ def record_enough(
 def _recorded(root: Path, env_id: str, curation: Curation, workers: int | None) -> Generator[Path | None]:
     """None for a run that `curation` would drop. That is not stored, and an empty file says so next time."""
     spec, rule = EpisodeSpec(env_id), f"{curation.max_steps}-{curation.require_success}"
+    # In the same world, the two Obtain tasks' teachers would begin alike.
+    worlds = _WORLDS[len(_WORLDS) // 2 :] if get_task(env_id).goal == "iron_pickaxe" else _WORLDS
     # The first is stored whatever happens, so that if nothing is kept, loading can say why.
     jobs = [
-        (spec, world, stream_folder(root, env_id, world), None if world == _WORLDS[0] else curation)
-        for world in _WORLDS
+        (spec, world, stream_folder(root, env_id, world), None if world == worlds[0] else curation)
+        for world in worlds
     ]
 
     def mark(folder: Path) -> Path:

@@ -11,6 +11,7 @@ from minerl_agent.training.budget import Deadline
 from minerl_agent.training.run import Run
 from mlagents_wrapper.brain import BrainParameters, require_same_spaces
 from mlagents_wrapper.dataset.discovery import find_streams, require_streams
+from mlagents_wrapper.dataset.extra import ANY_OUTCOME, extra_tasks
 from mlagents_wrapper.dataset.loading import Demonstrations, load_demonstrations
 from mlagents_wrapper.dataset.stream import Stream
 from mlagents_wrapper.formats import hdf5
@@ -88,11 +89,14 @@ def _streams(run: Run, root: Path | None, deadline: Deadline) -> Demonstrations:
         for mixed in chosen.mix:
             record_enough(mixed.env, mixed, mixed.max_total_steps or steps, recording.passed, workers)
         root = record_enough(settings.env, chosen, steps, recording.passed, workers)
+        for env_id, multiple in extra_tasks(get_task(settings.env), chosen).items():
+            total = int(steps * (multiple + (env_id == settings.env)))  # the kept streams are among these
+            record_enough(env_id, ANY_OUTCOME, total, recording.passed, workers)
         state.shortened |= recording.passed()
         chosen = chosen.model_copy(update={"max_total_steps": run.plan.recorded_steps})
     loaded = load_demonstrations(root, get_task(settings.env), settings.wrapper, chosen)
     origins = {_origin(verdict.stream) for verdict in loaded.verdicts if verdict.kept}
-    state.demo_steps = loaded.steps
+    state.demo_steps, state.extra_steps = loaded.steps, sum(verdict.steps for verdict in loaded.extra)
     state.streams = [verdict.to_json() for verdict in loaded.verdicts]
     _note_origins(state, origins)
     return loaded

@@ -17,7 +17,7 @@ from minerl_agent.training.demonstrations import check_demonstrations, load_buff
 from minerl_agent.training.heartbeat import keeping_alive
 from minerl_agent.training.preflight.footprint import require_room_to_train
 from minerl_agent.training.preflight.resuming import resumed_state
-from minerl_agent.training.preflight.stored_bins import with_stored_bins
+from minerl_agent.training.preflight.stored_shapes import with_stored_shapes
 from minerl_agent.training.run import Run
 from minerl_agent.training.stages import clone, train_online
 from trainers.runtime.model_file import model_file, read_stored
@@ -30,7 +30,7 @@ _USABLE_TIME, _FIRST_HEARTBEAT_TIME, _CLONING_TIME = 0.9, 0.5, 0.5
 
 def train_model(flags: Flags, resume: bool = False) -> dict[str, Any]:
     setup, interruption = setup_for_training(flags), Interruption()
-    setup = setup._replace(settings=with_stored_bins(setup.settings, flags, resume))
+    setup = setup._replace(settings=with_stored_shapes(setup.settings, flags, resume))
     settings, folder = setup.settings, TrainFolder(setup.settings.train_dir)
     brain, episode_limit = describe_env(setup, settings.wrapper)
     require_fit_with(settings, brain)
@@ -61,13 +61,18 @@ def train_model(flags: Flags, resume: bool = False) -> dict[str, Any]:
     if interruption():
         log.info("Stopped and saved. The same command with --resume goes on from here.")
         raise SystemExit(128 + interruption.signal_number)
-    return {
-        "backend": setup.backend,
-        "env": settings.env,
-        "env_steps": state.ticks,
-        "demo_steps": state.demo_steps,
-        "seconds": round(deadline.elapsed, 1),
-    } | ({"held_out": state.held_out} if settings.clones else {})
+    extra = {"extra_steps": state.extra_steps} if state.extra_steps else {}
+    return (
+        extra
+        | {
+            "backend": setup.backend,
+            "env": settings.env,
+            "env_steps": state.ticks,
+            "demo_steps": state.demo_steps,
+            "seconds": round(deadline.elapsed, 1),
+        }
+        | ({"held_out": state.held_out} if settings.clones else {})
+    )
 
 
 def _with_moved_init_path(settings: RunSettings, moved: Path, to: Path | None) -> RunSettings:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from minerl_agent.configuration.run_settings import RunSettings
 from minerl_agent.train_folder import RunState, TrainFolder
 from minerl_agent.training.budget import Deadline, Plan
+from minerl_agent.training.choice import best_validation
 from mlagents_wrapper.brain import BrainParameters
 from trainers.runtime.checkpoints import checkpoints_in
 from trainers.runtime.model_file import MODEL_NAME
@@ -46,7 +47,7 @@ class Run:
         return self.folder.run / "validated" / f"{step}.npz"
 
     def best_validation(self) -> dict[str, Any] | None:
-        return max(reversed(self.state.validations), key=lambda entry: entry["mean_score"], default=None)
+        return best_validation(self.state.validations, self.settings.env)
 
     def chosen_model(self) -> Path:
         """The best on validation or, until something has been compared with the clone, the latest."""

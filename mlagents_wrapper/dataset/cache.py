@@ -40,7 +40,7 @@ FORMAT_VERSION = 3
 _ROW_TYPES = {
     **dict.fromkeys(("tick", "prev_action", "actions"), np.int32),
     **dict.fromkeys(("rewards", "vector_obs"), np.float32),
-    "done": bool,
+    **dict.fromkeys(("done", "gained"), bool),
 }
 
 

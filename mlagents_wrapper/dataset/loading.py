@@ -11,6 +11,7 @@ from mlagents_wrapper.dataset import cache, pruning
 from mlagents_wrapper.dataset.arrays import read_recording
 from mlagents_wrapper.dataset.curation import Cause, Verdict, curate, require_some_kept, within_total
 from mlagents_wrapper.dataset.discovery import find_streams, require_streams, streams_of_task
+from mlagents_wrapper.dataset.extra import choose_extra
 from mlagents_wrapper.dataset.planes import PLANAR_BYTES
 from mlagents_wrapper.dataset.stream import Stream
 from mlagents_wrapper.encoding.action_table import action_table
@@ -30,7 +31,12 @@ _STEPS_WORTH_WORKERS = 10_000
 class Demonstrations(NamedTuple):
     verdicts: list[Verdict]
     streams: list[cache.CachedStream]
-    """One for each kept verdict, in the same order."""
+    """One for each of `sources`, in the same order."""
+    extra: Sequence[Verdict] = ()
+
+    @property
+    def sources(self) -> list[Verdict]:
+        return [*(verdict for verdict in self.verdicts if verdict.kept), *self.extra]
 
     @property
     def steps(self) -> int:
@@ -63,16 +69,31 @@ def load_demonstrations(
         while (verdicts := within_total(part.verdicts, curation)) != part.verdicts:
             lease_streams(verdicts)
             part = _open_or_build(verdicts, encoding)
-        for verdict in verdicts:
-            if verdict.cause is Cause.BROKEN:
-                log.warning("Skipping %s, which is %s.", verdict.stream.name, verdict.reason)
+        _warn_of_broken(verdicts)
         require_some_kept(part.verdicts, source.env_id)
         loaded = Demonstrations(loaded.verdicts + part.verdicts, loaded.streams + part.streams)
     _log_summary(loaded, abs(table.camera).max())
-    kept = (verdict.stream for verdict in loaded.verdicts if verdict.kept)
+    for env_id, verdicts in choose_extra(found, loaded.verdicts, task, settings):
+        lease_streams(verdicts)
+        part = _open_or_build(verdicts, cache.Encoding(task.env_id, wrapper, options, settings.repair_labels))
+        _warn_of_broken(part.verdicts)
+        if part.streams:
+            log.info(f"Taking {len(part.streams)} extra streams of {env_id} ({part.steps:,} steps).")
+        elif not streams_of_task(found, get_task(env_id)):
+            log.info("%s has no streams of %s, which would make a better clone.", path, env_id)
+        loaded = Demonstrations(
+            loaded.verdicts, loaded.streams + part.streams, [*loaded.extra, *part.sources]
+        )
+    kept = (verdict.stream for verdict in loaded.sources)
     recorded = (read_recording(stream, get_task(str(stream.env_id))).episode.actions for stream in kept)
     warn_of_missing_actions(recorded, task, wrapper)
     return loaded
+
+
+def _warn_of_broken(verdicts: Iterable[Verdict]) -> None:
+    for verdict in verdicts:
+        if verdict.cause is Cause.BROKEN:
+            log.warning("Skipping %s, which is %s.", verdict.stream.name, verdict.reason)
 
 
 def lease_streams(verdicts: Iterable[Verdict]) -> None:

@@ -51,9 +51,7 @@ def encode_episode(
     drift = _RESTING_DRIFT * options.skip_pauses
     table = action_table(task.env_id, settings)
     encoded = [encode_actions(episode.actions, task, settings, offset, repaired, drift) for offset in offsets]
-    parts = [
-        _columns(decisions, table, episode.rewards, states.quiet_ticks, options) for decisions in encoded
-    ]
+    parts = [_columns(decisions, table, episode, states.quiet_ticks, options) for decisions in encoded]
     columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
     seen = states.at(columns["tick"])._replace(quiet_ticks=columns.pop("quiet_ticks"))
     columns["vector_obs"] = encode_states(seen, task, settings)
@@ -69,13 +67,9 @@ def encode_episode(
 
 
 def _columns(
-    decisions: Decisions,
-    table: ActionTable,
-    tick_rewards: np.ndarray,
-    quiet_ticks: np.ndarray,
-    options: RowOptions,
+    decisions: Decisions, table: ActionTable, episode: Episode, quiet_ticks: np.ndarray, options: RowOptions
 ) -> dict[str, np.ndarray]:
-    starts, actions, _ = decisions
+    (starts, actions, _), tick_rewards = decisions, episode.rewards
     rewards = np.add.reduceat(tick_rewards.astype(np.float64), starts)
     done = starts == starts[-1]
     kept = actions.any(axis=1) | (rewards != 0) | done | (not options.drop_idle and not options.skip_pauses)
@@ -99,6 +93,7 @@ def _columns(
         "actions": actions,
         "rewards": rewards[kept].astype(np.float32),
         "done": done[kept],
+        "gained": np.diff(episode.inventory[np.append(starts[kept], -1)].astype(int), axis=0) > 0,
         "quiet_ticks": quiet_ticks[kept],
     }
 

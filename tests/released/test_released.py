@@ -13,7 +13,7 @@ import pytest
 from minerl_agent.configuration.flags import Flags
 from minerl_agent.configuration.precedence import load_settings
 from minerl_agent.train_folder import TrainFolder
-from minerl_agent.training.preflight.stored_bins import with_stored_bins
+from minerl_agent.training.preflight.stored_shapes import with_stored_shapes
 from minerl_sim.env import WorldEnv
 from mlagents_wrapper.formats.demo.reader import read_demo
 from mlagents_wrapper.formats.hdf5 import first_observations
@@ -130,7 +130,7 @@ def test_the_checkpoint_resumes_with_every_array(capfd):
 def test_a_preset_goes_on_with_the_bins_of_what_was_stored(resume, assignment):
     def bins(*assignments, resume=resume):
         flags = Flags("diamond", assignments)
-        return with_stored_bins(load_settings(flags, "quick"), flags, resume).wrapper.camera_bins
+        return with_stored_shapes(load_settings(flags, "quick"), flags, resume).wrapper.camera_bins
 
     assert bins(assignment) == BINS != bins(resume=False)
     assert bins(assignment, "wrapper.camera_bins=[7]") == (7,)

@@ -52,14 +52,15 @@ GROUPS = {
     }),
     "bc": ("Panel", {}, {
         "batches_per_epoch": 3, "stage_balance": 1, "held_out_share": 0.5, "branch_weights": {"action1": 9},
+        "optimizer": "muon", "image_shift": 2, "colour_jitter": 0.2, "vector_dropout": 0.5,
     }),
 }  # fmt: skip
 # These say where things are, or what to run. The tests of commands, checkpoints and data cover them.
-# `mirror`, online imitation and the extensions have tests of their own.
+# `mirror`, `rare_gain_weight`, online imitation and the extensions have tests of their own.
 ELSEWHERE = {
     "trainer", "summary_freq", "summary_path", "model_path", "keep_checkpoints", "demonstrations",
     "demo_path", "mirror", "brain_to_imitate", "replay_capacity", "auxiliary_losses",
-    "trainer_options",
+    "trainer_options", "rare_gain_weight",
 }  # fmt: skip
 
 

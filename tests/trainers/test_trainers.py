@@ -9,7 +9,7 @@ from tests.helpers.learning import BRAIN, PPO, SMALL, cloned, record_expert
 from trainers import BCTrainer, Buffer, Policy, PPOTrainer, UnityTrainerException
 from trainers.data.minibatches import DemoBatches
 from trainers.runtime.model_file import read_stored, write_stored
-from trainers.settings import NetworkSettings
+from trainers.settings import ImitationSettings, NetworkSettings
 
 
 @pytest.fixture(scope="module")
@@ -123,5 +123,7 @@ def test_stage_balance_draws_a_short_stage_more_often(balance, share):
         columns = {"rewards": steps == 9, "done": steps == 99, "actions": np.tile(steps[:, None] < 10, 12)}
         for key, column in columns.items():
             buffer.update_buffer[key].extend(column)
-    batches = DemoBatches(buffer, BRAIN, {}).shuffled(np.arange(200), 200, np.random.default_rng(0), balance)
+    batches = DemoBatches(buffer, BRAIN, {}).shuffled(
+        np.arange(200), 200, np.random.default_rng(0), ImitationSettings(stage_balance=balance)
+    )
     assert next(batches)["actions"].mean() == pytest.approx(share, abs=0.011)

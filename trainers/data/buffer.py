@@ -27,6 +27,8 @@ class AgentBuffer(dict[str, Field]):
     """By `episode` number, if the rows are of MineRL streams."""
     ticks_and_offsets: Field | None = None
     """Each demonstrated step's tick (without `sources`, its number) and offset. Aligned with `actions`."""
+    gained: Field | None = None
+    """For streams, which of the inventory's counts rose during each step. Aligned with `actions` too."""
 
     def __missing__(self, key: str) -> Field:
         self[key] = ArrayField()
@@ -38,7 +40,7 @@ class AgentBuffer(dict[str, Field]):
                 field.reset_field()
             else:
                 self[key] = ArrayField()
-        self.last_brain_info, self.sources, self.ticks_and_offsets = None, (), None
+        self.last_brain_info, self.sources, self.ticks_and_offsets, self.gained = None, (), None, None
 
     def length(self, key_list: Iterable[str] | None = None) -> int:
         """The number of rows, which the fields must agree on."""
@@ -71,11 +73,10 @@ class AgentBuffer(dict[str, Field]):
     def select(self, rows: np.ndarray, key_list: Iterable[str] | None = None) -> None:
         """Keeps just these rows, in this order."""
         keys = self.field_names(key_list)
-        if self.ticks_and_offsets is not None and "actions" in keys:
-            self.ticks_and_offsets = (
-                self.ticks_and_offsets.select(rows)
-                if len(self.ticks_and_offsets) == len(self["actions"])
-                else None
+        if "actions" in keys:
+            self.ticks_and_offsets, self.gained = (
+                field.select(rows) if field is not None and len(field) == len(self["actions"]) else None
+                for field in (self.ticks_and_offsets, self.gained)
             )
         self.update({key: self[key].select(rows) for key in keys})
 

@@ -12,6 +12,7 @@ from mlagents_wrapper.support.errors import UserError
 
 PADDING = -1
 """The index of a row of zeros."""
+_ROWS_WORTH_GROUPING = 16  # for each array; fewer are quicker to copy one by one
 
 
 class BufferException(UserError):
@@ -165,6 +166,13 @@ class JoinedField(Field):
         arrays, picks = self._arrays, self._picks
         parts = np.searchsorted(self._starts, rows, side="right") - 1
         values = np.empty((len(rows), *arrays[0].shape[1:]), arrays[0].dtype)
+        if len(rows) > _ROWS_WORTH_GROUPING * len(arrays) and not picks:
+            order = np.argsort(parts, kind="stable")
+            for part, places in enumerate(
+                np.split(order, np.searchsorted(parts[order], range(1, len(arrays))))
+            ):
+                values[places] = arrays[part][rows[places] - self._starts[part]]
+            return values
         for place, (part, row) in enumerate(
             zip(parts.tolist(), (rows - self._starts[parts]).tolist(), strict=True)
         ):

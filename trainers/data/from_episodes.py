@@ -80,13 +80,16 @@ class _FramesField(Field):
 
 def cached_buffer(loaded: Demonstrations, sequence_length: int) -> Buffer:
     frames, rows, _ = zip(*loaded.streams, strict=True)
-    fields: dict[str, Field] = {key: JoinedField([part[key] for part in rows]) for key in _ROW_FIELDS}
+    fields: dict[str, Field] = {
+        key: JoinedField([part[key] for part in rows]) for key in (*_ROW_FIELDS, "gained")
+    }
     fields["visual_obs0"] = _FramesField(frames, [part["tick"] for part in rows])
     buffer = _as_buffer(
         fields, [[each["tick"] for each in split_by_offset(part)] for part in rows], sequence_length
     )
+    buffer.update_buffer.gained = buffer.update_buffer.pop("gained")
     buffer.update_buffer.sources = [
-        Source(each.stream.name, str(each.stream.env_id), each.steps) for each in loaded.verdicts if each.kept
+        Source(each.stream.name, str(each.stream.env_id), each.steps) for each in loaded.sources
     ]
     return buffer
 

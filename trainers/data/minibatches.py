@@ -10,8 +10,11 @@ import numpy as np
 from mlagents_wrapper.brain import BrainParameters, FieldSpec, action_column, settings_of
 from mlagents_wrapper.encoding.mirror import mirror_steps
 from mlagents_wrapper.support.errors import UserError
+from trainers.data.augmentation import draw_jitter, jittered
 from trainers.data.buffer import Buffer, Source
 from trainers.data.observations import require_fit
+from trainers.data.step_weights import rare_gain_nearness, stage_weights
+from trainers.settings import ImitationSettings
 
 log = logging.getLogger("minerl_agent")
 _SAMPLED_STEPS = 8192
@@ -99,15 +102,24 @@ class DemoBatches:
             fields["actions"][:].reshape(*shape, -1).astype(self._columns["actions"].dtype),
         )
 
-    def _stage_weights(self, entries: np.ndarray, balance: float) -> np.ndarray:
-        """A stage is the steps that follow the same number of rewards. The longer, the less each counts."""
-        rewarded = (self._fields["rewards"][:].reshape(self.entries, -1) > 0).sum(axis=1)
-        earlier, episodes = np.cumsum(rewarded) - rewarded, self._episodes()
-        if (np.diff(episodes) < 0).any():
-            raise UserError("stage_balance needs the demonstrations in order. Do not shuffle the Buffer.")
-        begins = np.append(True, (np.diff(episodes) > 0) | self._last_steps("done")[:-1].astype(bool))
-        stages = (earlier - np.maximum.accumulate(earlier * begins))[entries]
-        return np.bincount(stages)[stages] ** -float(balance)
+    def _weights(self, entries: np.ndarray, settings: ImitationSettings) -> np.ndarray:
+        weights = np.ones(len(entries))
+        gained = self._fields.gained if settings.rare_gain_weight else None
+        if not (settings.stage_balance or gained):
+            return weights
+        if ((steps := np.diff(self._episodes())) < 0).any():
+            key = "stage_balance" if settings.stage_balance else "rare_gain_weight"
+            raise UserError(f"{key} needs the demonstrations in order. Do not shuffle the Buffer.")
+        begins = np.append(True, (steps > 0) | self._last_steps("done")[:-1].astype(bool))
+        if settings.stage_balance:
+            rewards = self._fields["rewards"][:].reshape(self.entries, -1)
+            weights = stage_weights(rewards, begins, entries, settings.stage_balance)
+        if gained and len(gained) == self.entries:
+            nearness = rare_gain_nearness(
+                gained[:].reshape(self.entries, self._length, gained.shape[-1]), begins
+            )
+            weights *= 1 + settings.rare_gain_weight * nearness[entries]
+        return weights
 
     def sample_vectors(self, entries: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         sample = self.take(rng.permutation(entries)[: self.entries_for(_SAMPLED_STEPS)])
@@ -129,23 +141,32 @@ class DemoBatches:
         entries: np.ndarray,
         batch_size: int,
         rng: np.random.Generator,
-        stage_balance: float = 0,
-        mirror: bool = False,
+        settings: ImitationSettings,
         skip: int = 0,
     ) -> Iterator[dict[str, np.ndarray]]:
         """Full batches without end, in a new order for each pass. The first `skip` are drawn and not read."""
         size = min(self.entries_for(batch_size), len(entries))
-        weights = self._stage_weights(entries, stage_balance) if stage_balance else np.ones(len(entries))
+        weights = self._weights(entries, settings)
         edges = np.cumsum(weights * (len(entries) / weights.sum()))
+        jitters = settings.image_shift, settings.colour_jitter
         while True:
             # Evenly spaced draws give each entry its share of a pass, to within one.
             drawn = np.searchsorted(edges[:-1], np.arange(len(entries)) + rng.random(), side="right")
             order = entries[rng.permutation(drawn)]
             for start in range(0, len(order) - size + 1, size):
-                mirrored = rng.random(size * mirror) < 0.5
+                mirrored = rng.random(size * settings.mirror) < 0.5
+                jitter = draw_jitter(size, *jitters, rng) if any(jitters) else None
+                if dropout := settings.vector_dropout:
+                    shown = rng.random((size * self._length, *self._columns["vector_obs"].shape), np.float32)
                 if (skip := skip - 1) >= 0:
                     continue
                 batch = self.take(order[start : start + size])
-                if mirror:
+                if settings.mirror:
                     mirror_steps(batch, np.flatnonzero(mirrored.repeat(self._length)), self._brain)
+                if jitter:
+                    batch |= {
+                        key: jittered(batch[key], jitter) for key in batch if key.startswith("visual_obs")
+                    }
+                if dropout:
+                    batch["vector_scale"] = (shown >= dropout) / np.float32(1 - dropout)
                 yield batch

@@ -50,7 +50,9 @@ class PolicyNetwork(Block):
         features = [
             encode(batch[f"visual_obs{i}"], training=training) for i, encode in enumerate(self.encoders)
         ]
-        features.append(vectors := self.normaliser(batch["vector_obs"]))
+        vectors = self.normaliser(batch["vector_obs"])
+        # Cloning's dropout spares the blind branches, which need exact counts.
+        features.append(vectors * batch["vector_scale"] if "vector_scale" in batch else vectors)
         if shown := self.settings.use_previous_action:
             previous = action_features(batch["prev_action"], self.brain)
             if shown is not True:

@@ -1,9 +1,15 @@
-"""Keras' Adam, with gradient clipping and with its state named for checkpoints."""
+"""Keras' Adam, with gradient clipping and with its state named for checkpoints, and Muon on top of it."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from trainers.runtime.backend import keras, tf
+
+_MUON_RATE, _MUON_MOMENTUM, _MUON_DECAY = 10, 0.95, 0.02  # the rate is in multiples of Adam's
+# Each polynomial pushes a matrix's singular values toward 1 (Amsel et al., arXiv:2505.16932).
+_POLAR_STEPS = (8.287, -23.596, 17.3), (4.107, -2.948, 0.545), (3.949, -2.909, 0.552), (3.318, -2.488, 0.51)
+_HIDDEN_KERNEL = re.compile(r"(camera\d+/.*|trunk\d+|chain_context)/kernel")
 
 
 class Adam(keras.optimizers.Adam):
@@ -48,3 +54,31 @@ class Adam(keras.optimizers.Adam):
             beta1_power=self._powers[0], beta2_power=self._powers[1], lr=learning_rate, beta1=self.beta_1,
             beta2=self.beta_2, epsilon=self.epsilon, grad=gradient,
         )  # fmt: skip
+
+
+class Muon(Adam):
+    """Hidden layers follow their orthogonalised momentum and decay (Jordan et al., 2024). The rest use Adam.
+
+    Keras' own leaves convolutions to Adam.
+    """
+
+    def update_step(self, gradient: tf.Tensor, variable: tf.Variable, learning_rate: tf.Tensor) -> None:
+        index = self._get_variable_index(variable)
+        if not _HIDDEN_KERNEL.fullmatch(self._names[index]):
+            super().update_step(gradient, variable, learning_rate)
+            return
+        self._momentums[index].assign(momentum := _MUON_MOMENTUM * self._momentums[index] + gradient)
+        direction = _orthogonalised(
+            tf.reshape(gradient + _MUON_MOMENTUM * momentum, (-1, variable.shape[-1]))
+        )
+        step = tf.reshape(direction, variable.shape) + _MUON_DECAY * variable
+        variable.assign_sub(_MUON_RATE * learning_rate * step)
+
+
+def _orthogonalised(matrix: tf.Tensor) -> tf.Tensor:
+    is_tall, matrix = matrix.shape[0] > matrix.shape[1], matrix / (tf.norm(matrix) + 1e-7)
+    for first, third, fifth in _POLAR_STEPS:
+        gram = tf.matmul(matrix, matrix, transpose_a=is_tall, transpose_b=not is_tall)  # the smaller one
+        factor = first * tf.eye(gram.shape[0]) + third * gram + fifth * gram @ gram
+        matrix = matrix @ factor if is_tall else factor @ matrix
+    return matrix

@@ -12,6 +12,7 @@ from minerl_agent.training.budget import Plan
 from mlagents_wrapper.dataset import cache, pruning
 from mlagents_wrapper.dataset.curation import curate
 from mlagents_wrapper.dataset.discovery import find_streams, streams_of_task
+from mlagents_wrapper.dataset.extra import choose_extra, extra_tasks
 from mlagents_wrapper.dataset.loading import lease_streams
 from mlagents_wrapper.formats.loading import demo_files
 from mlagents_wrapper.settings import Curation
@@ -51,14 +52,21 @@ def _counts(setup: Setup, plan: Plan, root: Path | None) -> Iterator[Frames]:
     chosen = settings.imitation.demonstrations
     own = chosen if root else chosen.model_copy(update={"max_total_steps": plan.recorded_steps})
     curations: list[tuple[str, Curation]] = [(settings.env, own), *((each.env, each) for each in chosen.mix)]
+    verdicts, in_time = [], _RECORDED_A_MINUTE * settings.budget.timeout_minutes
     for env_id, curation in curations:
         task = get_task(env_id)
         kept = [verdict for verdict in curate(streams_of_task(found, task), curation) if verdict.kept]
-        lease_streams(kept)
+        verdicts += kept
         steps, unrecorded = sum(verdict.steps for verdict in kept), 0
         if root is None and curation.streams is None:
-            in_time = _RECORDED_A_MINUTE * settings.budget.timeout_minutes
             wanted = int(min(curation.max_total_steps or plan.recorded_steps, in_time))
             unrecorded = max(wanted - task.max_steps - steps, 0)  # the stream that passes it is dropped
-        uncached = sum(cache.missing_frames(verdict.stream, verdict.steps) for verdict in kept)
-        yield Frames(steps + unrecorded, uncached + unrecorded)
+        yield Frames(unrecorded, unrecorded)
+    task = get_task(settings.env)
+    extra = [verdict for _, taken in choose_extra(found, verdicts, task, chosen) for verdict in taken]
+    lease_streams(verdicts := verdicts + extra)
+    if root is None:
+        multiple = sum(extra_tasks(task, chosen).values())
+        wanted = int(min(multiple * (plan.recorded_steps - task.max_steps), in_time)) - 2 * task.max_steps
+        yield Frames(unrecorded := max(wanted - sum(each.steps for each in extra), 0), unrecorded)
+    yield from (Frames(each.steps, cache.missing_frames(each.stream, each.steps)) for each in verdicts)

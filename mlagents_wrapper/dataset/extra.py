@@ -1,0 +1,41 @@
+"""Chooses the runs of any outcome that are learned from beside the kept ones."""
+
+from collections.abc import Iterator, Sequence
+
+from mlagents_wrapper.dataset.curation import Cause, Verdict, curate
+from mlagents_wrapper.dataset.discovery import streams_of_task
+from mlagents_wrapper.dataset.stream import Stream, bare_name
+from mlagents_wrapper.settings import Curation, DemoSettings
+from mlagents_wrapper.tasks import Task, get_task
+
+ANY_OUTCOME = Curation(max_steps=None, require_success=False)
+
+
+def extra_tasks(task: Task, settings: DemoSettings) -> dict[str, float]:
+    """Those that record what `task` observes, with their multiples. A list of `streams` rules out all."""
+    return {
+        env_id: multiple
+        for env_id, multiple in (settings.extra or {}).items()
+        if multiple and settings.streams is None and get_task(env_id).items == task.items
+    }
+
+
+def choose_extra(
+    found: Sequence[Stream], verdicts: Sequence[Verdict], task: Task, settings: DemoSettings
+) -> Iterator[tuple[str, list[Verdict]]]:
+    """For each extra task, the streams to take, given the `verdicts` on the curated and mixed ones."""
+    kept = [verdict for verdict in verdicts if verdict.kept]
+    taken = [verdict.stream for verdict in kept] + [v.stream for v in verdicts if v.cause is Cause.BROKEN]
+    steps = sum(v.steps for v in kept if get_task(str(v.stream.env_id)).sparse_id == task.sparse_id)
+    origins = {verdict.stream.simulated for verdict in kept}
+    for env_id, multiple in extra_tasks(task, settings).items():
+        names = {bare_name(stream.name) for stream in streams_of_task(taken, get_task(env_id))}
+        others = [
+            stream
+            for stream in streams_of_task(found, get_task(env_id))
+            if bare_name(stream.name) not in names and stream.simulated in origins
+        ]
+        limits = {"min_reward": settings.min_reward, "max_total_steps": max(int(multiple * steps), 1)}
+        chosen = [v for v in curate(others, ANY_OUTCOME.model_copy(update=limits)) if v.kept]
+        taken += [verdict.stream for verdict in chosen]
+        yield env_id, chosen
