@@ -37,6 +37,7 @@ def ticks_a_second(buffer_size: int, updates: int, envs: int, precision: str) ->
             "wrapper.camera_bins": wrapper["camera_bins"], "cloning": "null", "init_path": f"{folder}/clone",
             "critic_warmup_steps": 0, "validation.episodes": 0, "num_envs": envs, "buffer_size": buffer_size,
             "max_steps": (updates + 3) * (buffer_size + envs), "precision": precision,
+            "stall_ticks": 1000, "critic_trains_encoder": "true",
             "use_previous_action": f"[{', '.join(network['use_previous_action'])}]",
         }  # fmt: skip
         PPOTrainer.update_policy = timed

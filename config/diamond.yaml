@@ -38,19 +38,19 @@ default:
 
   max_steps: 1830000
   num_envs: 64
-  stall_ticks: 1000
+  stall_ticks: 1500
   buffer_size: 8192
   batch_size: 512
   num_epoch: 2
   async_updates: true
   time_horizon: 128
   lambd: 0.95
-  learning_rate: 1.5e-4
+  # A few hundred episodes give a noisy gradient. Larger steps, or a looser tie, make a good clone worse.
+  learning_rate: 5.0e-5
   critic_learning_rate: 1.0e-3
   critic_warmup_steps: 32000
-  critic_trains_encoder: true
   beta: 0
-  clone_kl_strength: 0.01
+  clone_kl_strength: 0.1
   summary_freq: 32768
   reward_signals:
     extrinsic:

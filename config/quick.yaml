@@ -14,10 +14,15 @@ default:
     batch_size: 256
     learning_rate: 2.0e-3
 
-  max_steps: 60000
+  # A short clone gains most from bold steps, on many early episodes.
+  max_steps: 100000
   num_envs: 32
+  stall_ticks: 700
   buffer_size: 4096
-  learning_rate: 1.0e-4
+  learning_rate: 1.5e-4
   critic_warmup_steps: 16000
-  clone_kl_strength: 0.05
+  critic_trains_encoder: true
+  clone_kl_strength: 0.01
   summary_freq: 8192
+  validation:
+    episodes: 8
