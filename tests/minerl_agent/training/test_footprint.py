@@ -92,7 +92,7 @@ def test_the_presets_fit_a_small_machine(preset, caplog):
 @pytest.mark.parametrize(
     ("changes", "backend"),
     [
-        ("buffer_size=1e9 batch_size=1e9", "sim"),  # max_steps comes first
+        ("buffer_size=1e9 batch_size=1e9 max_steps=60000", "sim"),  # max_steps comes first
         ("memory_size=1e9 sequence_length=1e9 replay_capacity=1e9 num_workers=1e9 episodes=1e9", "sim"),
         ("num_envs=1000 ray_address=auto", "sim"),
         ("num_envs=1e9", "minerl"),
