@@ -136,6 +136,15 @@ def test_a_preset_goes_on_with_the_bins_of_what_was_stored(resume, assignment):
     assert bins(assignment, "wrapper.camera_bins=[7]") == (7,)
 
 
+@pytest.mark.parametrize(("resume", "assignment"), [(True, "seed=0"), (False, "init_path=train")])
+def test_a_preset_goes_on_with_the_inputs_of_a_stored_network(resume, assignment):
+    flags = Flags("diamond", (assignment,))
+    settings, stored = load_settings(flags, "quick"), read_stored(Path("train/model.npz")).header["network"]
+    assert not settings.network.use_previous_action
+    kept = with_stored_shapes(settings, flags, resume).network.use_previous_action
+    assert list(kept) == stored["use_previous_action"]
+
+
 def test_the_stream_gives_the_rows_that_it_gave():
     assert_rows_as_released("streams", "stream/")
 
