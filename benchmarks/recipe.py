@@ -23,7 +23,8 @@ _CLONE_ONLY = "max_steps=0"
 _SHORT = [
     "diamond", _CLONE_ONLY, "demonstrations.extra=null", "cloning={max_steps: 5000, learning_rate: 0.001}",
     "use_previous_action=[move, strafe, jump, pace, attack, pitch, yaw]", "rare_gain_weight=0",
-    "image_shift=0", "colour_jitter=0", "vector_dropout=0",
+    "image_shift=0", "colour_jitter=0", "vector_dropout=0", "transplant_share=0",
+    "vis_encode_type=nature_cnn", "flag_extra_runs=false",
 ]  # fmt: skip
 # Each is a preset, and changes to it.
 VARIANTS = {

@@ -13,7 +13,8 @@ default:
     # About 2.3 million steps in all, and 17 GB of cache.
     extra: {MineRLObtainDiamond-v0: 3.5, MineRLObtainIronPickaxe-v0: 4}
 
-  vis_encode_type: nature_cnn
+  # Its small first kernels resolve the specks of an ore.
+  vis_encode_type: fine_cnn
   normalize_images: true
   hidden_units: 256
   num_layers: 2
@@ -21,13 +22,16 @@ default:
   use_previous_action: false
   blind_branches: [equip, craft, nearbyCraft, nearbySmelt]
   chain_branches: true
+  # Players who stop at the iron pickaxe take too little wood for a diamond.
+  flag_extra_runs: true
 
   stage_balance: 0.6
-  rare_gain_weight: 2
+  rare_gain_weight: 1
+  transplant_share: 0.1
   branch_weights: {place: 5}
   mirror: true
   image_shift: 1
-  colour_jitter: 0.07
+  colour_jitter: 0.05
   vector_dropout: 0.3
   held_out_share: 0.03
   cloning:

@@ -56,6 +56,7 @@ class NetworkSettings(Group):
     use_previous_action: bool | tuple[str, ...] = False
     blind_branches: tuple[str, ...] = ()
     chain_branches: bool = False
+    flag_extra_runs: bool = False
 
 
 class OptimizationSettings(Group):
@@ -91,6 +92,7 @@ class ImitationSettings(Group):
     stage_balance: Fraction = 0.0
     branch_weights: dict[str, NonNegativeFloat] = Field(default_factory=dict)
     rare_gain_weight: NonNegativeFloat = 0.0
+    transplant_share: Annotated[Fraction, Field(le=0.5)] = 0.0
     mirror: bool = False
     image_shift: Annotated[NonNegativeInt, Field(le=16)] = 0
     colour_jitter: Fraction = 0.0

@@ -170,6 +170,12 @@ def _pitch_features(pitch: np.ndarray) -> np.ndarray:
     return np.minimum(np.maximum((pitch[:, None] - _PITCH_MARKS) / _PITCH_STEP, 0), 1)
 
 
+def pitch_of(vectors: np.ndarray, task: Task) -> np.ndarray:
+    """The degrees that each encoded state looks down."""
+    end = vectors.shape[1] - task.has_compass * _compass_features(np.zeros(1)).shape[1]
+    return vectors[:, end - len(_PITCH_MARKS) : end].sum(axis=1) * _PITCH_STEP + _PITCH_MARKS[0]
+
+
 def _compass_features(compass: np.ndarray) -> np.ndarray:
     angle = np.radians(compass)
     return np.column_stack([np.sin(angle), np.cos(angle), angle / np.pi])

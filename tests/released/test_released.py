@@ -141,8 +141,17 @@ def test_a_preset_goes_on_with_the_inputs_of_a_stored_network(resume, assignment
     flags = Flags("diamond", (assignment,))
     settings, stored = load_settings(flags, "quick"), read_stored(Path("train/model.npz")).header["network"]
     assert not settings.network.use_previous_action
-    kept = with_stored_shapes(settings, flags, resume).network.use_previous_action
-    assert list(kept) == stored["use_previous_action"]
+    kept = with_stored_shapes(settings, flags, resume).network
+    assert list(kept.use_previous_action) == stored["use_previous_action"]
+    assert kept.vis_encode_type == stored["vis_encode_type"] and not kept.flag_extra_runs
+
+
+def test_a_preset_takes_a_stored_image_encoder_and_keeps_its_own_inputs():
+    flags = Flags("diamond", ("init_path=train", "init_weights=image_encoder"))
+    settings, stored = load_settings(flags, "quick"), read_stored(Path("train/model.npz")).header["network"]
+    kept = with_stored_shapes(settings, flags, False).network
+    assert kept.vis_encode_type == stored["vis_encode_type"] != settings.network.vis_encode_type
+    assert kept.flag_extra_runs and not kept.use_previous_action
 
 
 def test_the_stream_gives_the_rows_that_it_gave():

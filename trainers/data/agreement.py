@@ -96,7 +96,7 @@ def held_out_report(brain: BrainParameters, steps: Steps, split: Split, predict:
 def _describe(brain: BrainParameters, steps: Steps, episode: int, first_tick: int) -> dict[str, Any]:
     if not steps.sources:
         return {"name": f"episode {episode}", "env": brain.brain_name}
-    name, env_id, ticks = steps.sources[episode]
+    name, env_id, ticks, _ = steps.sources[episode]
     return {"name": name, "env": env_id, "first_tick": first_tick, "ticks": ticks - first_tick}
 
 

@@ -17,6 +17,7 @@ class Source(NamedTuple):
     name: str
     env_id: str
     ticks: int
+    is_extra: bool = False
 
 
 class AgentBuffer(dict[str, Field]):

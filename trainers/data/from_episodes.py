@@ -89,7 +89,8 @@ def cached_buffer(loaded: Demonstrations, sequence_length: int) -> Buffer:
     )
     buffer.update_buffer.gained = buffer.update_buffer.pop("gained")
     buffer.update_buffer.sources = [
-        Source(each.stream.name, str(each.stream.env_id), each.steps) for each in loaded.sources
+        Source(each.stream.name, str(each.stream.env_id), each.steps, each in loaded.extra)
+        for each in loaded.sources
     ]
     return buffer
 

@@ -10,10 +10,12 @@ import numpy as np
 from mlagents_wrapper.brain import BrainParameters, FieldSpec, action_column, settings_of
 from mlagents_wrapper.encoding.mirror import mirror_steps
 from mlagents_wrapper.support.errors import UserError
+from mlagents_wrapper.tasks import get_task
 from trainers.data.augmentation import draw_jitter, jittered
 from trainers.data.buffer import Buffer, Source
 from trainers.data.observations import require_fit
 from trainers.data.step_weights import rare_gain_nearness, stage_weights
+from trainers.data.transplants import Donors, draw_plan, find_donors, transplant
 from trainers.settings import ImitationSettings
 
 log = logging.getLogger("minerl_agent")
@@ -36,6 +38,11 @@ class Steps(NamedTuple):
         return Steps(self.sources, *(values[entries] for values in self[1:]))
 
 
+def _flags_of(source: Source, brain: BrainParameters) -> tuple[bool, bool]:
+    is_other = source.is_extra and get_task(source.env_id).sparse_id != get_task(brain.brain_name).sparse_id
+    return source.is_extra and not is_other, is_other
+
+
 class DemoBatches:
     """An entry of the buffer is one step, or one sequence. A sequence starts with a blank memory."""
 
@@ -56,6 +63,7 @@ class DemoBatches:
             log.warning("The demonstrations have a sequence_length of 1, so they cannot train the memory.")
         for key, column in self._columns.items():
             require_fit(key, fields[key].shape[self._axes :], fields[key].dtype, column, "demonstration")
+        self._run_flags = np.array([_flags_of(source, brain) for source in fields.sources], np.float32)
 
     def entries_for(self, batch_size: int) -> int:
         return max(batch_size // self._length, 1)
@@ -69,6 +77,9 @@ class DemoBatches:
             for key, (shape, dtype) in self._columns.items()
         }
         batch["masks"] = self._masks(entries)
+        if self._run_flags.any():
+            episodes = self._fields["episode"].take(entries).reshape(len(entries), -1)[:, -1]
+            batch["run_flags"] = self._run_flags[episodes.repeat(self._length)]
         if self._memory:
             batch["memory"] = np.zeros((len(entries), *self._memory.shape), np.float32)
         return batch
@@ -102,15 +113,26 @@ class DemoBatches:
             fields["actions"][:].reshape(*shape, -1).astype(self._columns["actions"].dtype),
         )
 
+    def _run_begins(self, key: str) -> np.ndarray:
+        """Whether each entry is the first of a pass through an episode. `key` is the setting that asks."""
+        if ((steps := np.diff(self._episodes())) < 0).any():
+            raise UserError(f"{key} needs the demonstrations in order. Do not shuffle the Buffer.")
+        return np.append(True, (steps > 0) | self._last_steps("done")[:-1].astype(bool))
+
+    def _donors(self, entries: np.ndarray) -> Donors | None:
+        gained = self._fields.gained
+        if not gained or len(gained) != self.entries or self._axes > 1:
+            return None
+        begins = self._run_begins("transplant_share")[entries] | (np.diff(entries, prepend=-2) > 1)
+        actions, rewards = (self._fields[key][:][entries] for key in ("actions", "rewards"))
+        return find_donors(self._brain, entries, actions, gained[:][entries], rewards, begins)
+
     def _weights(self, entries: np.ndarray, settings: ImitationSettings) -> np.ndarray:
         weights = np.ones(len(entries))
         gained = self._fields.gained if settings.rare_gain_weight else None
         if not (settings.stage_balance or gained):
             return weights
-        if ((steps := np.diff(self._episodes())) < 0).any():
-            key = "stage_balance" if settings.stage_balance else "rare_gain_weight"
-            raise UserError(f"{key} needs the demonstrations in order. Do not shuffle the Buffer.")
-        begins = np.append(True, (steps > 0) | self._last_steps("done")[:-1].astype(bool))
+        begins = self._run_begins("stage_balance" if settings.stage_balance else "rare_gain_weight")
         if settings.stage_balance:
             rewards = self._fields["rewards"][:].reshape(self.entries, -1)
             weights = stage_weights(rewards, begins, entries, settings.stage_balance)
@@ -149,6 +171,8 @@ class DemoBatches:
         weights = self._weights(entries, settings)
         edges = np.cumsum(weights * (len(entries) / weights.sum()))
         jitters = settings.image_shift, settings.colour_jitter
+        targets = int(size * settings.transplant_share)
+        donors = self._donors(entries) if targets else None
         while True:
             # Evenly spaced draws give each entry its share of a pass, to within one.
             drawn = np.searchsorted(edges[:-1], np.arange(len(entries)) + rng.random(), side="right")
@@ -158,9 +182,14 @@ class DemoBatches:
                 jitter = draw_jitter(size, *jitters, rng) if any(jitters) else None
                 if dropout := settings.vector_dropout:
                     shown = rng.random((size * self._length, *self._columns["vector_obs"].shape), np.float32)
+                plan = draw_plan(donors, targets, rng) if donors else None
                 if (skip := skip - 1) >= 0:
                     continue
+                if plan:
+                    order[start : start + len(plan.hosts)] = plan.hosts
                 batch = self.take(order[start : start + size])
+                if plan:
+                    transplant(batch, self._fields["visual_obs0"].take(plan.donors), plan, self._brain)
                 if settings.mirror:
                     mirror_steps(batch, np.flatnonzero(mirrored.repeat(self._length)), self._brain)
                 if jitter:

@@ -8,6 +8,9 @@ from mlagents_wrapper.brain import BrainInfo, BrainParameters, FieldSpec, action
 from mlagents_wrapper.support.errors import UserError
 from trainers.settings import NetworkSettings
 
+RUN_FLAGS = 2
+"""Whether a demonstrated step is of an extra run of the same task, and whether of another task."""
+
 
 def observation_layout(brain: BrainParameters, settings: NetworkSettings) -> dict[str, FieldSpec]:
     _require_something_to_learn(brain, settings)

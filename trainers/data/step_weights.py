@@ -22,13 +22,15 @@ def rare_gain_nearness(gained: np.ndarray, begins: np.ndarray) -> np.ndarray:
     counts, length = gained.sum(axis=(0, 1)), gained.shape[1]
     rarity = np.minimum(counts.max(initial=0) / counts.clip(1), _GREATEST_RARITY)
     worth = (np.sqrt(rarity) - 1) / (np.sqrt(_GREATEST_RARITY) - 1)
-    nearness, places, episodes = np.zeros(len(gained)), np.arange(len(gained)), np.cumsum(begins)
+    nearness = np.zeros(len(gained))
     for item in np.flatnonzero(counts):
-        gains = np.flatnonzero(gained[:, :, item].any(axis=1))
-        following = gains[np.searchsorted(gains, places[: gains[-1] + 1])]
-        before = slice(len(following))
-        decay = 0.5 ** ((following - places[before]) * length / _HALF_LIFE_DECISIONS)
-        nearness[before] = np.maximum(
-            nearness[before], worth[item] * decay * (episodes[following] == episodes[before])
-        )
+        decisions = steps_until(gained[:, :, item].max(axis=1), begins) * length
+        nearness = np.maximum(nearness, worth[item] * 0.5 ** (decisions / _HALF_LIFE_DECISIONS))
     return nearness
+
+
+def steps_until(happens: np.ndarray, begins: np.ndarray) -> np.ndarray:
+    """The rows from each to the next where it happens. Infinite if the run ends first."""
+    places, runs = np.arange(len(happens)), np.append(np.cumsum(begins), -1)
+    following = np.minimum.accumulate(np.where(happens, places, len(happens))[::-1])[::-1]
+    return np.where(runs[following] == runs[:-1], following - places, np.inf)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mlagents_wrapper.brain import BrainParameters, FieldSpec
-from trainers.data.observations import observation_layout
+from trainers.data.observations import RUN_FLAGS, observation_layout
 from trainers.networks.distributions import Distribution
 from trainers.networks.encoders import image_encoders
 from trainers.networks.heads import ActionHead, action_features, is_choice_of
@@ -53,6 +53,12 @@ class PolicyNetwork(Block):
         vectors = self.normaliser(batch["vector_obs"])
         # Cloning's dropout spares the blind branches, which need exact counts.
         features.append(vectors * batch["vector_scale"] if "vector_scale" in batch else vectors)
+        if self.settings.flag_extra_runs:  # in play they are 0, as in the curated runs
+            flags = (
+                batch["run_flags"] if "run_flags" in batch else tf.zeros((tf.shape(vectors)[0], RUN_FLAGS))
+            )
+            features.append(flags)
+            vectors = tf.concat([vectors, flags], axis=1)
         if shown := self.settings.use_previous_action:
             previous = action_features(batch["prev_action"], self.brain)
             if shown is not True:

@@ -6,7 +6,11 @@ from mlagents_wrapper.brain import BrainParameters, CameraResolution, vector_len
 from trainers.settings import NetworkSettings
 
 # Filters, kernel size and stride of each convolution.
-CONVOLUTIONS = {"simple": [(16, 8, 4), (32, 4, 2)], "nature_cnn": [(32, 8, 4), (64, 4, 2), (64, 3, 1)]}
+CONVOLUTIONS = {
+    "simple": [(16, 8, 4), (32, 4, 2)],
+    "nature_cnn": [(32, 8, 4), (64, 4, 2), (64, 3, 1)],
+    "fine_cnn": [(16, 4, 2), (32, 3, 2), (64, 3, 2), (64, 3, 1)],
+}
 RESNET_FILTERS = (16, 32, 32)
 # Each pooling of the resnet halves a side, rounding up, as a kernel of 1 with a stride of 2 would.
 _REDUCTIONS = CONVOLUTIONS | {"resnet": [(filters, 1, 2) for filters in RESNET_FILTERS]}

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator
 from contextlib import suppress
+from types import SimpleNamespace
 from typing import Any
 
 from minerl_agent.configuration.flags import Flags
@@ -18,7 +19,12 @@ from trainers.settings import NetworkSettings
 
 log = logging.getLogger("minerl_agent")
 # The keys that shape a model, and that the presets have changed since the first release.
-_SECTION_OF = {"camera_bins": "wrapper", "use_previous_action": "network"}
+_SECTION_OF = {
+    "camera_bins": "wrapper",
+    "use_previous_action": "network",
+    "vis_encode_type": "network",
+    "flag_extra_runs": "network",
+}
 
 
 def with_stored_shapes(settings: RunSettings, flags: Flags, resume: bool) -> RunSettings:
@@ -27,7 +33,7 @@ def with_stored_shapes(settings: RunSettings, flags: Flags, resume: bool) -> Run
         for key, section in _SECTION_OF.items():
             group = getattr(settings, section)
             for source, stored in _stored(settings, resume) if _is_presets(key, settings, flags) else ():
-                if stored.get(section) and (value := getattr(stored[section], key)) != getattr(group, key):
+                if (value := getattr(stored.get(section), key, None)) not in (None, getattr(group, key)):
                     log.info("Keeping the %s of %s: %s.", key, source, value)
                     settings = settings.model_copy(update={section: group.model_copy(update={key: value})})
                     break
@@ -54,6 +60,9 @@ def _stored(settings: RunSettings, resume: bool) -> Iterator[tuple[object, dict[
     if model := settings.init_policy:
         header, _, brain = read_stored(model_file(model))
         yield model, {"wrapper": brain.wrapper_settings, "network": NetworkSettings.parse(header["network"])}
+    elif model := settings.init_path:  # only its image encoder is taken
+        kind = NetworkSettings.parse(read_stored(model_file(model)).header["network"]).vis_encode_type
+        yield model, {"network": SimpleNamespace(vis_encode_type=kind)}
     if model := settings.dagger.brain_to_imitate:
         yield model, {"wrapper": read_stored(model_file(model)).brain.wrapper_settings}
     for path in dict.fromkeys([settings.cloned_path] * settings.clones + settings.online_demo_paths):

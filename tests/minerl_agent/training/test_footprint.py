@@ -144,7 +144,7 @@ def test_only_frames_that_are_not_cached_need_disk():
     assert frames_needed(setup, plan, [settings.env]) == (steps, 0)
 
 
-@pytest.mark.parametrize("encoder", ["simple", "nature_cnn", "resnet"])
+@pytest.mark.parametrize("encoder", ["simple", "nature_cnn", "fine_cnn", "resnet"])
 def test_the_count_of_weights_is_a_close_lower_bound(encoder):
     from trainers.networks.policy_network import PolicyNetwork
 

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from mlagents_wrapper.tasks import ITEMS
-from tests.helpers.streams import idle_episode, write_stream
-from trainers import demo_to_buffer
+from mlagents_wrapper.tasks import BUTTONS, ITEMS, get_task
+from tests.helpers.streams import DIAMOND, idle_episode, write_stream
+from trainers import BCTrainer, demo_to_buffer
 from trainers.data.augmentation import Jitter, draw_jitter, jittered
 from trainers.data.minibatches import DemoBatches
 from trainers.data.step_weights import rare_gain_nearness
@@ -53,3 +53,22 @@ def test_jitter_of_no_strength_changes_nothing(channels):
     rng = np.random.default_rng(0)
     frames = rng.integers(256, size=(5, 6, 7, channels), dtype=np.uint8)
     assert (jittered(frames, draw_jitter(5, 0, 0, rng)) == frames).all()
+
+
+def test_a_flagged_clone_plays_as_the_curated_runs_do(tmp_path):
+    iron = get_task("MineRLObtainIronPickaxe-v0")
+    runs = {"won": (DIAMOND, [1024], "forward"), "lost": (DIAMOND, [], "back"), "iron": (iron, [256], "back")}
+    for name, (task, rewards, button) in runs.items():
+        episode = idle_episode(30, rewards, task)
+        episode.actions.buttons[:, BUTTONS.index(button)] = True
+        write_stream(tmp_path, f"v3_{name}", episode, task)
+    brain, buffer = demo_to_buffer(tmp_path, 1, demonstrations={"extra": {DIAMOND.env_id: 1, iron.env_id: 1}})
+    flags = DemoBatches(buffer, brain, {}).take(np.array([0, 30, 60]))["run_flags"]
+    assert flags.tolist() == [[0, 0], [1, 0], [0, 1]]
+
+    settings = {"max_steps": 100, "batches_per_epoch": 100, "batch_size": 30, "learning_rate": 0.01}
+    settings |= {"flag_extra_runs": True, "blind_branches": ["move"], "held_out_share": 0, "hidden_units": 8}
+    trainer = BCTrainer(brain, settings, demonstrations=buffer)
+    trainer.update_policy()
+    observed = buffer.update_buffer.take(np.array([65]), ["visual_obs0", "vector_obs"])
+    assert trainer.policy.network(observed).distribution.sample(0.0)[0, 0] == 1

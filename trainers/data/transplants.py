@@ -1,0 +1,132 @@
+"""Teaches a clone to look at the things that its demonstrators went for.
+
+A player sees ore for a step or two before turning to it, which is too rare for cloning to learn from. But
+the player then stares at it for many steps. So the middle of such a frame is pasted somewhere into an
+earlier frame of the run, whose turn is relabelled to aim at the patch. As many decoys are cut from frames
+that led to nothing rare, and change no label, so that a seam alone means nothing.
+"""
+
+from typing import NamedTuple
+
+import numba
+import numpy as np
+
+from mlagents_wrapper.brain import BrainParameters, settings_of
+from mlagents_wrapper.encoding.action_table import table_of
+from mlagents_wrapper.encoding.observations import pitch_of
+from mlagents_wrapper.tasks import BUTTONS, CAMERA_AXES, get_task
+from trainers.data.step_weights import steps_until
+
+_RARE = 12  # times rarer than the commonest pick-up
+# Ticks before a pick-up: while its block is being broken; of the hosts; and the least for a decoy.
+_AIMING, _HOSTING, _UNRELATED = (12, 36), (48, 850), 160
+_STEADY_DEGREES = 2
+_RADIUS, _GREATEST_STRETCH = 6, 2.5  # stretching a patch mimics a near or a slanting face
+_HALF_VIEW = np.tan(np.radians(35))
+
+
+class Plan(NamedTuple):
+    """A row for each patch. The first half are targets, and the rest decoys."""
+
+    hosts: np.ndarray
+    donors: np.ndarray
+    places: np.ndarray
+    """Down and right, from -1 to 1."""
+    shapes: np.ndarray
+    """Matrices from a host's pixels to its donor's."""
+
+
+class Donors(NamedTuple):
+    entries: np.ndarray
+    """Those trained on. The other arrays are by position in this one."""
+    run_starts: np.ndarray
+    target_shares: np.ndarray
+    """Cumulative."""
+    decoys: np.ndarray
+    frame_skip: int
+
+
+def find_donors(
+    brain: BrainParameters, entries: np.ndarray, actions: np.ndarray, gained: np.ndarray,
+    rewards: np.ndarray, begins: np.ndarray,
+) -> Donors | None:  # fmt: skip
+    """The arrays have a row for each of `entries`. None if no turn can be relabelled, or nothing is rare."""
+    table, skip = table_of(brain), settings_of(brain).frame_skip
+    if table is None or not {each.name for each in table.branches if each.is_default} >= {*CAMERA_AXES}:
+        return None
+    rows = actions + table.offsets
+    attacks, walks = (table.buttons[:, BUTTONS.index(key)][rows].any(axis=1) for key in ("attack", "forward"))
+    stares = (attacks & ~walks) & (np.abs(table.camera).max(axis=1)[rows].max(axis=1) <= _STEADY_DEGREES)
+    crafts = table.items.max(axis=1)[rows].max(axis=1) > 0
+    # The diamond ends the episode, and never shows in the inventory.
+    gained = np.column_stack([gained, rewards >= get_task(brain.brain_name).goal_reward])
+    picked_up = gained & ~(crafts | np.roll(crafts, 1))[:, None]
+    counts = picked_up.sum(axis=0)
+    weights, unrelated = np.zeros(len(entries)), stares.copy()
+    for item in np.flatnonzero((counts > 0) & (counts * _RARE <= counts.max())):
+        ticks = steps_until(picked_up[:, item], begins) * skip
+        aims = stares & (ticks >= _AIMING[0]) & (ticks <= _AIMING[1])
+        weights = np.maximum(weights, aims / np.sqrt(counts[item]))
+        unrelated &= ticks > _UNRELATED
+    if not weights.any() or not unrelated.any():
+        return None
+    run_starts = np.maximum.accumulate(np.arange(len(entries)) * begins)
+    return Donors(entries, run_starts, np.cumsum(weights / weights.sum()), np.flatnonzero(unrelated), skip)
+
+
+def draw_plan(donors: Donors, targets: int, rng: np.random.Generator) -> Plan:
+    patches = 2 * targets
+    aims = np.searchsorted(donors.target_shares[:-1], rng.random(patches), side="right")
+    hosts = np.maximum(aims - rng.integers(*_HOSTING, patches) // donors.frame_skip, donors.run_starts[aims])
+    sources = np.append(aims[:targets], rng.choice(donors.decoys, targets))
+    angles = rng.uniform(0, np.pi, patches)
+    axes = np.stack([np.cos(angles), np.sin(angles), -np.sin(angles), np.cos(angles)], 1).reshape(-1, 2, 2)
+    shapes = axes.transpose(0, 2, 1) @ (axes / _GREATEST_STRETCH ** rng.random((patches, 2, 1)))
+    return Plan(
+        donors.entries[hosts], donors.entries[sources], rng.uniform(-0.95, 0.95, (patches, 2)), shapes
+    )
+
+
+def transplant(batch: dict[str, np.ndarray], frames: np.ndarray, plan: Plan, brain: BrainParameters) -> None:
+    """In place. The batch begins with the plan's hosts, and `frames` are its donors'."""
+    _paste(batch["visual_obs0"], frames, plan.places, plan.shapes)
+    table, targets = table_of(brain), slice(len(frames) // 2)
+    assert table is not None
+    pitch = pitch_of(batch["vector_obs"][targets], get_task(brain.brain_name))
+    for axis, degrees in enumerate(turn_toward(plan.places[targets], pitch)):
+        branch = brain.vector_action_descriptions.index(CAMERA_AXES[axis])
+        choices = table.camera[table.branches[branch].rows, axis]
+        batch["actions"][targets, branch] = np.abs(degrees[:, None] - choices).argmin(axis=1)
+
+
+def turn_toward(places: np.ndarray, pitch: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The degrees down and right that bring each place in the frame under the crosshair."""
+    (down, right), tilt = places.T * _HALF_VIEW, np.radians(pitch)
+    below, ahead = down * np.cos(tilt) + np.sin(tilt), np.cos(tilt) - down * np.sin(tilt)
+    return np.degrees(np.arctan2(below, np.hypot(ahead, right))) - pitch, np.degrees(np.arctan2(right, ahead))
+
+
+@numba.njit(nogil=True, fastmath=True)
+def _paste(hosts: np.ndarray, donors: np.ndarray, places: np.ndarray, shapes: np.ndarray) -> None:
+    """With a soft edge, in the host frame's tint, and as bright as what it covers."""
+    side = donors.shape[1]
+    middle = (side - 1) / 2
+    patch, cover = np.empty((side, side, 3)), np.empty((side, side))
+    for i in range(len(donors)):
+        host, donor, shape = hosts[i], donors[i], shapes[i]
+        tint = np.array([(host[:, :, c].sum() + 1) / (donor[:, :, c].sum() + 1) for c in range(3)])
+        covered = pasted = 1.0
+        for y in range(side):
+            for x in range(side):
+                down, right = y - middle - places[i, 0] * side / 2, x - middle - places[i, 1] * side / 2
+                v, u = shape[0, 0] * down + shape[0, 1] * right, shape[1, 0] * down + shape[1, 1] * right
+                cover[y, x] = min(2.5 - 2 * np.sqrt(u * u + v * v) / _RADIUS, 1.0)
+                for c in range(3 * (cover[y, x] > 0)):
+                    patch[y, x, c] = donor[round(middle + v), round(middle + u), c] * tint[c]
+                    covered += cover[y, x] * host[y, x, c]
+                    pasted += cover[y, x] * patch[y, x, c]
+        for y in range(side):
+            for x in range(side):
+                for c in range(3 * (cover[y, x] > 0)):
+                    change = cover[y, x] * (patch[y, x, c] * covered / pasted - host[y, x, c])
+                    host[y, x, c] = min(round(host[y, x, c] + change), 255)
