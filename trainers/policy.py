@@ -88,15 +88,8 @@ class Policy:
         inputs = self._inputs(brain_info)
         noise = draw_noise(self.brain, len(brain_info.agents), rng or self.rng) * (not deterministic)
         self._lone_actions += (is_alone := len(brain_info.agents) == 1)
-        # XLA may lack a user's ops, and has no fast bfloat16 on a CPU.
-        suits_xla = (
-            self._settings.vis_encode_type not in ENCODERS and resolve_precision(self._precision) == "float32"
-        )
-        act = (
-            self._act_alone
-            if is_alone and suits_xla and self._lone_actions > _ACTIONS_WORTH_XLA
-            else self._act
-        )
+        suits_xla = is_alone and self._settings.vis_encode_type not in ENCODERS  # it may lack a user's ops
+        act = self._act_alone if suits_xla and self._lone_actions > _ACTIONS_WORTH_XLA else self._act
         outputs = act(inputs | {"noise": noise})
         if self._settings.use_recurrent:
             outputs["memory"] = inputs["memory"]

@@ -21,6 +21,7 @@ _RECONNECTS = 2
 _SUCCESSES_TO_CLEAR_FAILURES = 50
 _POLL_SECONDS = 0.2
 _GRACE_SECONDS = 5
+_FEW_GROUPS = 8  # so few, if served one by one, drift apart and then seldom wait for each other
 
 
 class EnvsLost(UserError):
@@ -147,9 +148,10 @@ class EnvPool:
         return None
 
     def receive_all(self, stop: Callable[[], bool] = lambda: False) -> list[StepResult]:
-        """The next result and, unless the order is fixed, those that wait behind it."""
+        """The next result and, with many groups in no fixed order, those that wait behind it."""
         results = [first] if (first := self.receive(stop)) else []
-        while results and not self.is_repeatable and (result := self.receive(self._none_is_ready)):
+        gathers = len(self._groups) > _FEW_GROUPS and not self.is_repeatable
+        while results and gathers and (result := self.receive(self._none_is_ready)):
             results.append(result)
         return results
 

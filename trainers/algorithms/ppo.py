@@ -26,7 +26,7 @@ from trainers.networks.losses import (
 from trainers.networks.policy_network import Critic, PolicyNetwork
 from trainers.rewards.signal import RewardSignal
 from trainers.runtime.backend import resolve_precision, tf
-from trainers.runtime.compiled import compiled
+from trainers.runtime.compiled import compiled, read_ahead
 from trainers.settings import ExtrinsicSettings, TrainerSettings
 from trainers.trainer import Parameters, log
 
@@ -148,8 +148,10 @@ class PPOTrainer(OnPolicyTrainer):
             keys.append("clone")
 
         train, scalars = self._train_critic if warming_up else self._train, self._scheduled_scalars()
-        for part in self._shuffled_sequences():
-            self.record(train(self._batch(part, *keys) | scalars))
+        minibatches = list(self._shuffled_sequences())
+        batches = read_ahead((self._batch(part, *keys) | scalars for part in minibatches), len(minibatches))
+        for part, batch in zip(minibatches, batches, strict=True):
+            self.record(train(batch))
             for signal in self._signals.values():
                 self.record(signal.update(rollout, part[part != PADDING]) or {})
         if self._pretraining and not warming_up:

@@ -1,4 +1,4 @@
-"""Image encoders: ML-Agents' three, and the user's own."""
+"""Image encoders: ML-Agents' three, a finer one, and the user's own."""
 
 from functools import partial
 from typing import Any
@@ -10,11 +10,11 @@ from mlagents_wrapper.brain import BrainParameters, CameraResolution
 from mlagents_wrapper.support.errors import UserError
 from trainers.extensions import ENCODERS
 from trainers.networks.layers import RELU_GAIN, Block, Stack, dense, orthogonal, seeded_keras
+from trainers.networks.lighting import log_normalise
 from trainers.networks.sizes import CONVOLUTIONS, RESNET_FILTERS, output_side
 from trainers.runtime.backend import keras, tf
 from trainers.settings import NetworkSettings
 
-_BLACK = 6  # of 255; darker than this is mostly a recording's noise
 _COLOUR_GAIN = 4
 # Layers that two networks shared would make PPO's frozen clone follow the policy.
 _USERS_WEIGHTS = WeakValueDictionary[int, Any]()
@@ -64,11 +64,11 @@ class ImageEncoder(Block):
 
 
 def _users_encoder(kind: str, camera: CameraResolution, normalise: bool, rng: np.random.Generator) -> Stack:
-    scale = _log_normalise if normalise else lambda pixels: pixels / 255
+    scale = log_normalise if normalise else lambda images: tf.cast(images, tf.float32) / 255
     with seeded_keras(rng):
         if not isinstance(model := ENCODERS[kind](tuple(camera)), keras.layers.Layer):
             raise UserError(f"The encoder {kind} must return a Keras model or layer, and returned {model!r}.")
-        encoder = Stack([partial(tf.cast, dtype=tf.float32), scale, model])
+        encoder = Stack([scale, model])
         features = encoder(tf.zeros((2, *camera), tf.uint8), training=False)
     if any(id(weight) in _USERS_WEIGHTS for weight in model.trainable_weights):
         raise UserError(f"The encoder {kind} reuses trainable layers. Make them anew in each call.")
@@ -98,12 +98,13 @@ def _convolutions(
         window = tf.slice(lines, (0, top, left * channels), (-1, height, width * channels))
         return tf.reshape(window, (-1, height, width, channels))
 
+    dtype = policy.compute_dtype
     layers: list[Any] = [
-        lambda images: tf.cast(crop(images), policy.compute_dtype),
-        _log_normalise if normalise else lambda pixels: pixels - 128,
+        crop,
+        partial(log_normalise, dtype=dtype) if normalise else lambda images: tf.cast(images, dtype) - 128,
     ]
     for i, (filters, size, stride) in enumerate(shapes):
-        kind_of_layer = keras.layers.Conv2D if i else partial(_PixelConv, amplify_colour=normalise)
+        kind_of_layer = _FoldedConv if i else partial(_PixelConv, amplify_colour=normalise)
         options = {"activation": "relu", "kernel_initializer": orthogonal(rng), "dtype": policy}
         layers.append(kind_of_layer(filters, size, stride, name=f"conv{i}", **options))
     return Stack(layers)
@@ -115,7 +116,18 @@ def _input_side(outputs: int, shapes: list[tuple[int, int, int]]) -> int:
     return outputs
 
 
-class _PixelConv(keras.layers.Conv2D):
+class _FoldedConv(keras.layers.Conv2D):
+    """Reads the pixels of each stride across as one with more channels, which is faster in bfloat16."""
+
+    def convolution_op(self, maps: tf.Tensor, kernel: tf.Tensor) -> tf.Tensor:
+        (down, across), (_, height, width, channels) = self.strides, maps.shape
+        if not (kernel.shape[1] % across or width % across):
+            maps = tf.reshape(maps, (-1, height, width // across, across * channels))
+            kernel, across = tf.reshape(kernel, (kernel.shape[0], -1, across * channels, self.filters)), 1
+        return tf.nn.conv2d(maps, kernel, (down, across), "VALID")
+
+
+class _PixelConv(_FoldedConv):
     """The first convolution. It rescales its kernel, which costs less than rescaling the images."""
 
     def __init__(self, *arguments: Any, amplify_colour: bool, **options: Any) -> None:
@@ -128,7 +140,7 @@ class _PixelConv(keras.layers.Conv2D):
             kernel = grey + _COLOUR_GAIN * (kernel - grey)
         else:
             kernel = kernel / 128
-        return tf.nn.conv2d(pixels, kernel, self.strides, "VALID")
+        return super().convolution_op(pixels, kernel)
 
 
 def _resnet(normalise: bool, rng: np.random.Generator, policy: Any) -> Stack:
@@ -143,9 +155,9 @@ def _resnet(normalise: bool, rng: np.random.Generator, policy: Any) -> Stack:
             [tf.nn.relu, conv("conv0", filters, RELU_GAIN, "relu"), conv("conv1", filters, 0.1)], name
         )
 
+    dtype = policy.compute_dtype
     layers: list[Any] = [
-        partial(tf.cast, dtype=policy.compute_dtype),
-        _log_normalise if normalise else lambda pixels: pixels / 128 - 1,
+        partial(log_normalise, dtype=dtype) if normalise else lambda images: tf.cast(images, dtype) / 128 - 1
     ]
     for stage, filters in enumerate(RESNET_FILTERS):
         layers += [conv(f"stage{stage}", filters, 1.0), lambda maps: tf.nn.max_pool2d(maps, 3, 2, "SAME")]
@@ -156,15 +168,3 @@ def _resnet(normalise: bool, rng: np.random.Generator, policy: Any) -> Stack:
 class _Residual(Stack):
     def call(self, maps: tf.Tensor) -> tf.Tensor:
         return maps + super().call(maps)
-
-
-def _log_normalise(pixels: tf.Tensor) -> tf.Tensor:
-    """The log of each value over its image's mean, so that a cave or a night looks like day."""
-    # Of every fourth pixel each way. Whole lines and a product cost far less than picking out pixels.
-    _, height, width, channels = pixels.shape
-    rows = np.arange(1, height, 4)
-    lines = tf.gather(tf.reshape(pixels, (-1, height, width * channels)), rows, axis=1)
-    sampled = (np.arange(width) % 4 == 1).repeat(channels).astype(np.float32)
-    sums = tf.reduce_sum(tf.cast(lines, tf.float32), axis=1) @ sampled[:, None]
-    mean = sums[:, None, None] / (len(rows) * sampled.sum())
-    return tf.math.log(pixels + _BLACK) - tf.cast(tf.math.log(mean + _BLACK), pixels.dtype)

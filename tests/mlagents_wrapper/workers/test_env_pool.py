@@ -8,6 +8,7 @@ from mlagents_wrapper.support.errors import UserError
 from mlagents_wrapper.tasks import DEFAULT_ENV
 from mlagents_wrapper.workers.env_group import EnvSpec
 from mlagents_wrapper.workers.env_pool import EnvPool
+from mlagents_wrapper.workers.processes import InlineWorker
 
 
 def pool_of(factory, envs=3, env_id=DEFAULT_ENV):
@@ -36,6 +37,14 @@ def test_the_tick_budget_is_used_and_never_exceeded(budget):
         pool.start(count())
         played = sum(turn.ticks for turn in idle(pool, budget))
     assert budget - 8 < played == pool.usage.ticks <= budget
+
+
+@pytest.mark.parametrize(("groups", "patience", "together"), [(5, 0, 1), (16, 0, 16), (16, 1, 1)])
+def test_only_many_groups_in_no_fixed_order_are_answered_together(groups, patience, together):
+    spec = EnvSpec("tests.helpers.toys:image", DEFAULT_ENV, WrapperSettings())
+    with EnvPool(spec, groups, groups, patience=patience, start_worker=InlineWorker) as pool:
+        pool.start(count())
+        assert len(pool.receive_all()) == together
 
 
 def test_a_stalled_episode_ends_as_at_a_time_limit():
