@@ -171,6 +171,7 @@ class PPOSettings(Group):
     critic_learning_rate: PositiveFloat | None = None
     critic_warmup_steps: NonNegativeInt = 0
     critic_trains_encoder: bool = False
+    freeze_blind_branches: bool = False
     clone_kl_strength: NonNegativeFloat = 0.1
     clone_kl_final_strength: NonNegativeFloat | None = None
 

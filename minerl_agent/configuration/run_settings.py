@@ -14,7 +14,7 @@ from mlagents_wrapper.support.base_settings import (
     Settings,
     UserPath,
 )
-from mlagents_wrapper.tasks import DEFAULT_ENV, is_minerl
+from mlagents_wrapper.tasks import DEFAULT_ENV, TASKS, is_minerl
 from trainers.extensions import TRAINERS
 from trainers.settings import Optimizer, Schedule, TrainerSettings
 
@@ -62,6 +62,7 @@ class PoolSettings(Group):
     num_workers: NonNegativeInt | None = None
     ray_address: str | None = None
     stall_ticks: PositiveInt | None = None
+    dense_rewards: bool = False
     recovery: Recovery = Field(default_factory=Recovery)
 
 
@@ -89,6 +90,13 @@ class RunSettings(TrainerSettings):
             self.pool.stall_ticks or _SHORT_EPISODE_TICKS, _SHORT_EPISODE_TICKS
         )
         return limit - min(resets * _RESET_TICKS, limit // 5)
+
+    @property
+    def training_env(self) -> str:
+        """The env that is played while learning. Scores are still those of `env`."""
+        task = TASKS.get(self.env)
+        is_obtain = task and task.goal in task.milestones
+        return task.dense_id if task and is_obtain and self.pool.dense_rewards else self.env
 
     @property
     def clones(self) -> bool:

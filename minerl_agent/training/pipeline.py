@@ -92,7 +92,8 @@ def _run_stages(run: Run, setup: Setup, deadline: Deadline, interruption: Interr
         if setup.backend != "none":
             limit = budget.max_instances if setup.counts_instances else None
             ledger = cleanup.enter_context(closing(SavedUsage(run.folder, state, budget.max_ticks, limit)))
-            pool = cleanup.enter_context(open_pool(setup, settings.wrapper, settings.pool.num_envs, ledger))
+            played = setup._replace(settings=settings.model_copy(update={"env": settings.training_env}))
+            pool = cleanup.enter_context(open_pool(played, settings.wrapper, settings.pool.num_envs, ledger))
         clones = settings.clones and not state.cloned
         paths = dict.fromkeys(settings.online_demo_paths * improves + [settings.cloned_path] * clones)
         with ExitStack() as waiting:

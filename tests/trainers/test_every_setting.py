@@ -56,11 +56,11 @@ GROUPS = {
     }),
 }  # fmt: skip
 # These say where things are, or what to run. The tests of commands, checkpoints and data cover them.
-# The keys for MineRL's streams, online imitation and the extensions have tests of their own.
+# The keys for MineRL's streams, blind branches, online imitation and the extensions have tests of their own.
 ELSEWHERE = {
     "trainer", "summary_freq", "summary_path", "model_path", "keep_checkpoints", "demonstrations",
     "demo_path", "mirror", "brain_to_imitate", "replay_capacity", "auxiliary_losses",
-    "trainer_options", "rare_gain_weight", "transplant_share", "flag_extra_runs",
+    "trainer_options", "rare_gain_weight", "transplant_share", "flag_extra_runs", "freeze_blind_branches",
 }  # fmt: skip
 
 

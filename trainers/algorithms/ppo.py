@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Iterator, Mapping
 from functools import partial
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -79,6 +79,8 @@ class PPOTrainer(OnPolicyTrainer):
         self.policy.attach_critic(self._critic)
         self._layout |= self._critic.layout
         self._clone = self._frozen_clone()
+        freezes = settings.ppo.freeze_blind_branches and self._clone is not None
+        self._frozen = {id(weight) for weight in network.head.blind_weights if freezes}
         if self._resumed:  # initialising those networks drew from the restored generator
             self.rng.bit_generator.state = random_state
 
@@ -193,12 +195,16 @@ class PPOTrainer(OnPolicyTrainer):
             critic_gradients, batch["critic_rate"], loss
         )
         if not critic_only:
+            policy_gradients = [
+                None if id(weight) in self._frozen else gradient
+                for weight, gradient in zip(trained[1], policy_gradients, strict=True)
+            ]
             terms["Policy/Gradient Norm"] = self._optimizer.step(policy_gradients, batch["rate"], loss)
             terms["Policy/Clip Fraction"] = clip_fraction(log_prob, old_log_prob, epsilon, mask)
             terms["Policy/Approximate KL"] = approximate_kl(log_prob, old_log_prob, mask)
         return terms
 
-    def _scheduled_scalars(self) -> dict[str, np.float32]:
+    def _scheduled_scalars(self) -> dict[str, Any]:
         """The schedules' values where this rollout began, so that the first update has the whole rate."""
         settings, progress = self.settings.ppo, self.progress(self.rollout.first_step)
 

@@ -8,7 +8,7 @@ import numpy as np
 from mlagents_wrapper.brain import BrainParameters, is_discrete
 from trainers.networks.distributions import Branches, Distribution, Gaussian, masked_logits
 from trainers.networks.layers import Batch, Block, dense, mlp
-from trainers.runtime.backend import tf
+from trainers.runtime.backend import keras, tf
 from trainers.settings import NetworkSettings
 
 _SIDE_UNITS = 128
@@ -88,6 +88,10 @@ class ActionHead(Block):
             context += tf.gather(embeddings[before], choice)
             parts[branch] += tf.nn.relu(context) @ kernels[branch] + biases[branch]
         return tf.concat(parts, axis=1)
+
+    @property
+    def blind_weights(self) -> list[keras.Variable]:
+        return [] if self._sees_image.all() else [*self.blind_trunk.weights, *self.blind_logits.weights]
 
     def sparsity_penalty(self) -> tf.Tensor:
         """A group lasso, so that the blind branches come to depend on the few inputs that they need."""
