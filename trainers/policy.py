@@ -14,7 +14,7 @@ from trainers.extensions import ENCODERS
 from trainers.networks.distributions import draw_noise
 from trainers.networks.layers import Batch, as_arrays, assign_weights
 from trainers.networks.policy_network import Critic, PolicyNetwork
-from trainers.runtime.backend import resolve_precision, tf
+from trainers.runtime.backend import resolve_precision, tf, working_gpu
 from trainers.runtime.compiled import compiled, compiled_for_one_row
 from trainers.runtime.model_file import (
     DamagedFile,
@@ -88,7 +88,8 @@ class Policy:
         inputs = self._inputs(brain_info)
         noise = draw_noise(self.brain, len(brain_info.agents), rng or self.rng) * (not deterministic)
         self._lone_actions += (is_alone := len(brain_info.agents) == 1)
-        suits_xla = is_alone and self._settings.vis_encode_type not in ENCODERS  # it may lack a user's ops
+        # XLA may lack a user's ops, and on a GPU it needs CUDA's compiler.
+        suits_xla = is_alone and self._settings.vis_encode_type not in ENCODERS and not working_gpu()
         act = self._act_alone if suits_xla and self._lone_actions > _ACTIONS_WORTH_XLA else self._act
         outputs = act(inputs | {"noise": noise})
         if self._settings.use_recurrent:

@@ -24,6 +24,8 @@ class Flags:
     """Each is ITEM=COUNT. Only `test` reads these three."""
     start_depth: int | None = None
     second_textures: bool = False
+    own_model_only: bool = False
+    """The package's rehearsal model may not stand in."""
 
 
 @dataclass(frozen=True)

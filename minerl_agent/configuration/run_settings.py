@@ -8,13 +8,14 @@ from pydantic import Field
 from mlagents_wrapper.settings import Recovery, WrapperSettings
 from mlagents_wrapper.support.base_settings import (
     Group,
+    NonNegativeFloat,
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
     Settings,
     UserPath,
 )
-from mlagents_wrapper.tasks import DEFAULT_ENV, TASKS, is_minerl
+from mlagents_wrapper.tasks import DEFAULT_ENV, is_minerl
 from trainers.extensions import TRAINERS
 from trainers.settings import Optimizer, Schedule, TrainerSettings
 
@@ -55,6 +56,13 @@ class Validation(Settings):
     rounds: PositiveInt = 1
 
 
+class DenseRewards(Settings):
+    """The Dense env's rewards have a scale of their own, so these replace the extrinsic signal's."""
+
+    strength: NonNegativeFloat = 0.002
+    exponent: PositiveFloat = 1.0
+
+
 class PoolSettings(Group):
     """The envs that play, and the workers that host them."""
 
@@ -62,7 +70,6 @@ class PoolSettings(Group):
     num_workers: NonNegativeInt | None = None
     ray_address: str | None = None
     stall_ticks: PositiveInt | None = None
-    dense_rewards: bool = False
     recovery: Recovery = Field(default_factory=Recovery)
 
 
@@ -77,6 +84,7 @@ class RunSettings(TrainerSettings):
     pool: PoolSettings
     wrapper: WrapperSettings = Field(default_factory=WrapperSettings)
     cloning: Cloning | None = None
+    dense_rewards: DenseRewards | None = None
     validation: Validation = Field(default_factory=Validation)
     budget: Budget = Field(default_factory=Budget)
 
@@ -90,13 +98,6 @@ class RunSettings(TrainerSettings):
             self.pool.stall_ticks or _SHORT_EPISODE_TICKS, _SHORT_EPISODE_TICKS
         )
         return limit - min(resets * _RESET_TICKS, limit // 5)
-
-    @property
-    def training_env(self) -> str:
-        """The env that is played while learning. Scores are still those of `env`."""
-        task = TASKS.get(self.env)
-        is_obtain = task and task.goal in task.milestones
-        return task.dense_id if task and is_obtain and self.pool.dense_rewards else self.env
 
     @property
     def clones(self) -> bool:
@@ -130,4 +131,8 @@ class RunSettings(TrainerSettings):
 
     def for_trainer(self, **changes: Any) -> TrainerSettings:
         values = self.by_key() | changes
+        if self.dense_rewards:
+            signals = self.ppo.active_signals
+            extrinsic = signals["extrinsic"].model_copy(update=dict(self.dense_rewards))
+            values["reward_signals"] = signals | {"extrinsic": extrinsic}
         return TrainerSettings.parse({key: values[key] for key in TrainerSettings.fields_by_key()})

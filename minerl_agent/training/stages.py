@@ -152,7 +152,7 @@ def _learn(
     first_world = TRAINING_WORLDS + (run.settings.seed << 32) + pool.usage.ticks
     pool.start(count(first_world), run.settings.pool.stall_ticks or np.inf)
     caveat = _truncation_caveat(run)
-    kind = "score" if run.settings.training_env == run.settings.env else "Dense reward"
+    kind = "Dense reward" if run.settings.dense_rewards else "score"
     with progress_bar(TRAINERS[run.settings.trainer].title, run.plan.online_steps) as show:
         for _ in play(pool, trainer.policy, trainer, max_ticks, stop=stop):
             run.state.served |= pool.served
@@ -186,7 +186,7 @@ def _validate(run: Run, pool: EnvPool, trainer: "Trainer", deadline: Deadline) -
 
 def _as_tested(run: Run, episode: EpisodeRecord) -> EpisodeRecord:
     """With `dense_rewards`, each milestone counts once."""
-    if run.settings.training_env == run.settings.env:
+    if not run.settings.dense_rewards or TASKS[run.settings.env].dense:
         return episode
     milestones = TASKS[run.settings.env].milestones
     return replace(episode, score=float(sum(milestones[item] for item in episode.items)))

@@ -107,6 +107,10 @@ def test_the_checkpoint_resumes_with_every_array(capfd):
 
     status, out, err = run(capfd, *resume)
     assert status == 0 and "stored no baseline" in out, err
+    assert "Resuming with" not in err
+    assert (
+        "async_updates = True, where the run had False" in run(capfd, *resume, "--set=async_updates=true")[2]
+    )
     assert len(checkpoints_in(folder)) > 1
     saved = read_stored(checkpoints_in(folder)[0]).arrays
     assert [name for name, array in released.arrays.items() if not np.array_equal(saved[name], array)] == []

@@ -148,9 +148,9 @@ class DemoBatches:
         return sample["vector_obs"][sample["masks"] > 0]
 
     def streams(self) -> Iterator[dict[str, np.ndarray]]:
-        """Each episode's fields, with a row for each real step."""
+        """Each episode's fields, with a row for each real step. Extra runs are left out."""
         episodes, keys = self._episodes(), [*self._columns, "rewards", "done"]
-        for number in np.unique(episodes):
+        for number in np.setdiff1d(episodes, self._run_flags.nonzero()[0]):
             entries = np.flatnonzero(episodes == number)
             real = self._masks(entries) > 0
             yield {

@@ -48,7 +48,10 @@ class Gail(LearnedSignal):
 
     def __init__(self, name: str, settings: GailSettings, trainer: Trainer) -> None:
         demos = trainer.demo_batches(trainer.read_demonstrations(settings.demo_path))
-        self._expert_batches = trainer.sample(demos, trainer.settings.optimization.batch_size)
+        # A transplant's seam would give the demonstrator away.
+        sampling = trainer.settings.imitation.model_copy(update={"transplant_share": 0})
+        size = trainer.settings.optimization.batch_size
+        self._expert_batches = demos.shuffled(np.arange(demos.entries), size, trainer.rng, sampling)
         super().__init__(name, settings, trainer, _Discriminator(settings, trainer))
 
     def _rewards_of(self, batch: Batch) -> tf.Tensor:

@@ -18,7 +18,7 @@ def resumed_state(folder: TrainFolder, setup: Setup) -> RunState | None:
     if state is None:
         log.info("%s holds no run to resume; starting one.", folder.path)
         return None
-    now = setup.settings.model_dump(mode="json")
+    now, fields = setup.settings.model_dump(mode="json"), setup.settings.fields_by_key()
     before = state.settings | {"backend": state.backend}
     for key, value in {"backend": setup.backend, **{key: now[key] for key in _FIXED_ON_RESUME}}.items():
         if before.get(key) != value:
@@ -26,8 +26,10 @@ def resumed_state(folder: TrainFolder, setup: Setup) -> RunState | None:
                 f"The run in {folder.path} has {key} = {before.get(key)}; it cannot resume with {value}."
             )
     for key, value in now.items():
-        if _without_nulls(state.settings.get(key, value)) != _without_nulls(value):
-            log.warning("Resuming with %s = %s, where the run had %s.", key, value, state.settings[key])
+        # A run that is older than a key did without it.
+        had = state.settings.get(key, fields[key].get_default(call_default_factory=True))
+        if _without_nulls(had) != _without_nulls(value):
+            log.warning("Resuming with %s = %s, where the run had %s.", key, value, had)
     online = setup.settings.online_stage
     if state.shortened and not (folder.run / online / MODEL_NAME).exists():
         state.cloned = state.shortened = False  # PPO has not begun, so the shortened cloning can go on

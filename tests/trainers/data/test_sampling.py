@@ -65,6 +65,7 @@ def test_a_flagged_clone_plays_as_the_curated_runs_do(tmp_path):
     brain, buffer = demo_to_buffer(tmp_path, 1, demonstrations={"extra": {DIAMOND.env_id: 1, iron.env_id: 1}})
     flags = DemoBatches(buffer, brain, {}).take(np.array([0, 30, 60]))["run_flags"]
     assert flags.tolist() == [[0, 0], [1, 0], [0, 1]]
+    assert [run["rewards"].sum() for run in DemoBatches(buffer, brain, {}).streams()] == [1024]
 
     settings = {"max_steps": 100, "batches_per_epoch": 100, "batch_size": 30, "learning_rate": 0.01}
     settings |= {"flag_extra_runs": True, "blind_branches": ["move"], "held_out_share": 0, "hidden_units": 8}
