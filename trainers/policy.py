@@ -13,7 +13,7 @@ from trainers.data.observations import observe
 from trainers.extensions import ENCODERS
 from trainers.networks.distributions import draw_noise
 from trainers.networks.layers import Batch, as_arrays, assign_weights
-from trainers.networks.policy_network import Critic, PolicyNetwork
+from trainers.networks.policy_network import ENCODED_IMAGES, Critic, PolicyNetwork
 from trainers.runtime.backend import resolve_precision, tf, working_gpu
 from trainers.runtime.compiled import compiled, compiled_for_one_row
 from trainers.runtime.model_file import (
@@ -51,15 +51,16 @@ class Policy:
         self.rng = np.random.default_rng(seed)
         self.network = PolicyNetwork(brain, settings, self.rng, resolve_precision(precision))
         self._critic: Critic | None = None
+        self._gives_encoded_images = False
         self._layout = dict(self.network.layout)
         self._memories: dict[Hashable, np.ndarray] = {}
         self._act_alone, self._lone_actions = compiled_for_one_row(self._act_on), 0
         self._act = compiled(self._act_on, inline=True)
         self._log_probabilities = compiled(lambda batch: {"all": self.network(batch).distribution.parameters})
 
-    def attach_critic(self, critic: Critic) -> None:
+    def attach_critic(self, critic: Critic, gives_encoded_images: bool = False) -> None:
         """Actions then come with their value estimates. Call it before the first action."""
-        self._critic = critic
+        self._critic, self._gives_encoded_images = critic, gives_encoded_images
         self._layout |= critic.layout
 
     def copy(self) -> "Policy":
@@ -67,7 +68,7 @@ class Policy:
         copy = Policy(self.brain, self._settings, precision=self._precision)
         copy.rng = self.rng
         if self._critic is not None:
-            copy.attach_critic(self._critic.copy())
+            copy.attach_critic(self._critic.copy(), self._gives_encoded_images)
         return copy
 
     @property
@@ -134,6 +135,8 @@ class Policy:
         if self._critic is not None:
             outputs["log_prob"] = tf.reduce_sum(distribution.log_probs(actions), axis=-1)
             outputs["values"] = self._critic(features, batch)
+        if self._gives_encoded_images:
+            outputs[ENCODED_IMAGES] = self.network.images_part(features)
         return outputs
 
     def _memories_of(self, info: BrainInfo) -> np.ndarray:

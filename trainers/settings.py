@@ -112,6 +112,7 @@ class SignalSettings(Settings):
 
 class ExtrinsicSettings(SignalSettings):
     exponent: PositiveFloat = 1.0
+    fade_repeats: bool = False
 
 
 class LearnedSignalSettings(SignalSettings):
@@ -171,7 +172,7 @@ class PPOSettings(Group):
     critic_learning_rate: PositiveFloat | None = None
     critic_warmup_steps: NonNegativeInt = 0
     critic_trains_encoder: bool = False
-    freeze_blind_branches: bool = False
+    frozen_parts: tuple[Literal["image_encoder", "blind_branches"], ...] = ()
     clone_kl_strength: NonNegativeFloat = 0.1
     clone_kl_final_strength: NonNegativeFloat | None = None
 

@@ -8,7 +8,6 @@ from pydantic import Field
 from mlagents_wrapper.settings import Recovery, WrapperSettings
 from mlagents_wrapper.support.base_settings import (
     Group,
-    NonNegativeFloat,
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
@@ -17,7 +16,7 @@ from mlagents_wrapper.support.base_settings import (
 )
 from mlagents_wrapper.tasks import DEFAULT_ENV, is_minerl
 from trainers.extensions import TRAINERS
-from trainers.settings import Optimizer, Schedule, TrainerSettings
+from trainers.settings import ExtrinsicSettings, Optimizer, Schedule, TrainerSettings
 
 # Each use of worlds has its own range of seeds, so a test world was never seen in training or tuning.
 TEST_WORLDS = 0
@@ -56,13 +55,6 @@ class Validation(Settings):
     rounds: PositiveInt = 1
 
 
-class DenseRewards(Settings):
-    """The Dense env's rewards have a scale of their own, so these replace the extrinsic signal's."""
-
-    strength: NonNegativeFloat = 0.002
-    exponent: PositiveFloat = 1.0
-
-
 class PoolSettings(Group):
     """The envs that play, and the workers that host them."""
 
@@ -84,7 +76,8 @@ class RunSettings(TrainerSettings):
     pool: PoolSettings
     wrapper: WrapperSettings = Field(default_factory=WrapperSettings)
     cloning: Cloning | None = None
-    dense_rewards: DenseRewards | None = None
+    dense_rewards: ExtrinsicSettings | None = None
+    """With it, PPO plays the Dense env, and this takes the place of `reward_signals.extrinsic`."""
     validation: Validation = Field(default_factory=Validation)
     budget: Budget = Field(default_factory=Budget)
 
@@ -132,7 +125,5 @@ class RunSettings(TrainerSettings):
     def for_trainer(self, **changes: Any) -> TrainerSettings:
         values = self.by_key() | changes
         if self.dense_rewards:
-            signals = self.ppo.active_signals
-            extrinsic = signals["extrinsic"].model_copy(update=dict(self.dense_rewards))
-            values["reward_signals"] = signals | {"extrinsic": extrinsic}
+            values["reward_signals"] = self.ppo.active_signals | {"extrinsic": self.dense_rewards}
         return TrainerSettings.parse({key: values[key] for key in TrainerSettings.fields_by_key()})

@@ -60,7 +60,7 @@ GROUPS = {
 ELSEWHERE = {
     "trainer", "summary_freq", "summary_path", "model_path", "keep_checkpoints", "demonstrations",
     "demo_path", "mirror", "brain_to_imitate", "replay_capacity", "auxiliary_losses",
-    "trainer_options", "rare_gain_weight", "transplant_share", "flag_extra_runs", "freeze_blind_branches",
+    "trainer_options", "rare_gain_weight", "transplant_share", "flag_extra_runs", "frozen_parts",
 }  # fmt: skip
 
 

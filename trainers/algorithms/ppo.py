@@ -23,7 +23,7 @@ from trainers.networks.losses import (
     masked_mean,
     value_loss,
 )
-from trainers.networks.policy_network import Critic, PolicyNetwork
+from trainers.networks.policy_network import ENCODED_IMAGES, Critic, PolicyNetwork
 from trainers.rewards.signal import RewardSignal
 from trainers.runtime.backend import resolve_precision, tf
 from trainers.runtime.compiled import compiled, read_ahead
@@ -66,6 +66,7 @@ class PPOTrainer(OnPolicyTrainer):
         self._signals: dict[str, RewardSignal] = {
             name: resolve(REWARD_SIGNALS[name].code)(name, each, self) for name, each in signals.items()
         }
+        self._counts_payments = "extrinsic" in signals and self._signals["extrinsic"].settings.fade_repeats
         self._pretraining = None
         if training and settings.ppo.pretraining:
             self._pretraining = Pretraining(
@@ -76,11 +77,18 @@ class PPOTrainer(OnPolicyTrainer):
         self._critic = Critic(network.feature_size, list(signals), settings.network, self.rng, state_size)
         self.keep_in_checkpoints("critic", named_weights(self._critic))
         self._critic_optimizer = self._new_optimizer("critic_optimizer", named_weights(self._critic))
-        self.policy.attach_critic(self._critic)
         self._layout |= self._critic.layout
         self._clone = self._frozen_clone()
-        freezes = settings.ppo.freeze_blind_branches and self._clone is not None
-        self._frozen = {id(weight) for weight in network.head.blind_weights if freezes}
+        parts = {
+            "image_encoder": [weight for encoder in network.encoders for weight in encoder.weights],
+            "blind_branches": network.head.blind_weights,
+        }
+        frozen = settings.ppo.frozen_parts if self._clone is not None else ()
+        self._frozen = {id(weight) for part in frozen for weight in parts[part]}
+        # A frozen encoder need see a frame only once, in play, unless another loss trains it or reads frames.
+        self._reuses_encoding = "image_encoder" in frozen and bool(network.encoders)
+        self._reuses_encoding &= not (self._pretraining or self._auxiliary.layout)
+        self.policy.attach_critic(self._critic, self._reuses_encoding)
         if self._resumed:  # initialising those networks drew from the restored generator
             self.rng.bit_generator.state = random_state
 
@@ -167,6 +175,12 @@ class PPOTrainer(OnPolicyTrainer):
         ):
             for part in split(self.rng.permutation(sequences), self.settings.optimization.batch_size):
                 self._update_batch_norm(self._batch(part))
+
+    def _batch(self, sequences: np.ndarray, *keys: str) -> dict[str, np.ndarray]:
+        if not self._reuses_encoding:
+            return super()._batch(sequences, *keys)
+        observed = [key for key in self._observed if not key.startswith("visual_obs")]
+        return self.rollout.batch(sequences, [*observed, ENCODED_IMAGES, "actions", *keys])
 
     def _train_on(self, batch: Batch, critic_only: bool) -> dict[str, tf.Tensor]:
         mask, old_log_prob, epsilon = batch["masks"], batch["log_prob"], batch["epsilon"]

@@ -15,6 +15,9 @@ from trainers.networks.normaliser import Normaliser
 from trainers.runtime.backend import tf
 from trainers.settings import NetworkSettings
 
+ENCODED_IMAGES = "encoded_images"
+"""A batch may hold `images_part` under this key, in place of its images."""
+
 
 class PolicyOutput(NamedTuple):
     distribution: Distribution
@@ -47,9 +50,7 @@ class PolicyNetwork(Block):
         return named_weights(self, self.encoders)
 
     def call(self, batch: Batch, training: bool = False) -> PolicyOutput:
-        features = [
-            encode(batch[f"visual_obs{i}"], training=training) for i, encode in enumerate(self.encoders)
-        ]
+        features = [batch[ENCODED_IMAGES]] if ENCODED_IMAGES in batch else self._encode(batch, training)
         vectors = self.normaliser(batch["vector_obs"])
         # Cloning's dropout spares the blind branches, which need exact counts.
         features.append(vectors * batch["vector_scale"] if "vector_scale" in batch else vectors)
@@ -70,6 +71,12 @@ class PolicyNetwork(Block):
             hidden = tf.concat([hidden, recurrent], axis=1)
             features.append(recurrent)
         return PolicyOutput(self.head(hidden, vectors, batch), tf.concat(features, axis=1), memory)
+
+    def _encode(self, batch: Batch, training: bool) -> list[tf.Tensor]:
+        return [encode(batch[f"visual_obs{i}"], training=training) for i, encode in enumerate(self.encoders)]
+
+    def images_part(self, features: tf.Tensor) -> tf.Tensor:
+        return features[:, : len(self.encoders) * self.settings.hidden_units]
 
     def _run_lstm(self, hidden: tf.Tensor, batch: Batch) -> tuple[tf.Tensor, tf.Tensor]:
         assert self.lstm is not None

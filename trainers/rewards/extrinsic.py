@@ -10,4 +10,7 @@ class Extrinsic(RewardSignal):
     stops_at_terminal = True
 
     def rewards(self, rollout: Rollout) -> np.ndarray:
-        return np.sign(rollout["rewards"]) * np.abs(rollout["rewards"]) ** self.settings.exponent
+        rewards = rollout["rewards"]
+        if self.settings.fade_repeats:
+            rewards = rewards / rollout["times_paid"]
+        return np.sign(rewards) * np.abs(rewards) ** self.settings.exponent

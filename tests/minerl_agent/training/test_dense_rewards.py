@@ -12,14 +12,17 @@ from trainers import Policy
 
 
 def trained_with(*assignments, **flags):
-    changes = "dense_rewards={strength: 0.5}", "reward_signals.extrinsic={strength: 3, gamma: 0.5}"
+    changes = (
+        "dense_rewards={strength: 0.5, gamma: 0.25}",
+        "reward_signals.extrinsic={strength: 3, gamma: 0.5}",
+    )
     settings = backends.setup_for_training(Flags("tiny.yaml", (*changes, *assignments), **flags)).settings
     extrinsic = settings.for_trainer().ppo.reward_signals.extrinsic
     return bool(settings.dense_rewards), extrinsic.strength, extrinsic.gamma
 
 
 def test_its_scale_applies_only_where_ppo_plays_a_dense_obtain_task(monkeypatch):
-    dense, sparse = (True, 0.5, 0.5), (False, 3, 0.5)
+    dense, sparse = (True, 0.5, 0.25), (False, 3, 0.5)
     assert trained_with() == trained_with(env="MineRLObtainIronPickaxe-v0") == dense
     assert trained_with("trainer=online_bc") == trained_with("dense_rewards=null") == sparse
     for env in ("MineRLTreechop-v0", "MineRLNavigate-v0", "CartPole-v1"):

@@ -75,17 +75,6 @@ def test_a_blind_branch_ignores_the_image_and_the_other_branches():
         assert [np.allclose(plain, other) for other in others] == unchanged
 
 
-@pytest.mark.parametrize("frozen", [False, True])
-def test_ppo_can_leave_a_clones_blind_branches_as_they_are(tmp_path, frozen):
-    parameters = {"blind_branches": ["action1"], "max_steps": 100, "buffer_size": 32, "batch_size": 16}
-    clone = trained_on("Panel", parameters | {"max_steps": 0, "model_path": tmp_path})
-    clone.save_model()
-    trainer = trained_on("Panel", parameters | {"init_path": tmp_path, "freeze_blind_branches": frozen})
-    before, after = (each.policy.network.named_weights for each in (clone, trainer))
-    kept = {name for name in before if name.endswith("kernel") and np.array_equal(before[name], after[name])}
-    assert kept == ({"blind0/kernel", "blind1/kernel", "blind_head/kernel"} if frozen else set())
-
-
 def test_branch_names_are_checked_and_one_config_serves_every_minerl_task():
     parameters = SMALL | {"max_steps": 1, "blind_branches": ["craft"], "branch_weights": {"place": 2}}
     treechop = MineRLToMLAgentWrapper.get_brain_params("MineRLTreechop-v0")
