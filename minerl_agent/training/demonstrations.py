@@ -109,7 +109,8 @@ def _origin(stream: Stream) -> str:
 
 
 def _note_origins(state: RunState, origins: set[str]) -> None:
-    state.data_origin = " and ".join(sorted(origins))
+    earlier = set(state.data_origin.split(" and ")) - {"none"}  # of `init_path`, or of another signal
+    state.data_origin = " and ".join(sorted(origins | earlier))
     if ("human" if state.backend == "sim" else "simulated") in state.data_origin:
         log.warning(
             "Training on backend %s with %s recordings, which look different.",

@@ -41,10 +41,11 @@ def train_model(flags: Flags, resume: bool = False) -> dict[str, Any]:
     with folder.locked(), ExitStack() as undo:
         state = resumed_state(folder, setup) if resume else None
         if state is None:
-            if settings.init_path:
-                read_stored(model_file(settings.init_path))
-            check_demonstrations(setup, brain)
             state = RunState(backend=setup.backend, settings=settings.model_dump(mode="json"))
+            if settings.init_path:
+                about = read_stored(model_file(settings.init_path)).header["about"]
+                state.data_origin = str(about.get("data_origin", "none"))
+            check_demonstrations(setup, brain)
             settings = _with_moved_init_path(settings, folder.run, undo.enter_context(folder.new_run(state)))
         deadline = Deadline(_USABLE_TIME * 60 * settings.budget.timeout_minutes, interruption, state.seconds)
         run = Run(settings, brain, plan, folder, state, deadline, flags.on_progress)

@@ -57,6 +57,12 @@ def test_a_preview_replaces_only_a_preview(capfd, stream):
     assert result_of(capfd, "demos", "--preview", stream) == result_of(capfd, "demos", "--preview", stream)
 
 
+def test_a_model_keeps_the_data_origin_of_the_one_that_it_started_from(capfd):
+    result_of(capfd, *TRAIN, "--set", "max_steps=0")
+    result_of(capfd, *TRAIN, "--train-dir", "later", "--set", "init_path=train", "--set", "cloning=null")
+    assert read_stored(Path("later/model.npz")).header["about"]["data_origin"] == "simulated"
+
+
 def test_resuming_without_checkpoints_is_refused_and_its_remedy_works(capfd):
     result_of(capfd, *TRAIN)
     shutil.rmtree("train/run/ppo/checkpoints")
