@@ -5,13 +5,15 @@ import argparse
 from benchmarks.release import against_release
 
 
-def ticks_a_second(buffer_size: int, updates: int, envs: int, precision: str) -> float:
+def ticks_a_second(buffer_size: int, updates: int, envs: int, precision: str, frozen: bool) -> float:
     """Through `minerl-agent train`, from an untrained clone. It times whole updates, after the first two."""
     import contextlib
     import sys
     import tempfile
     import time
+    from pathlib import Path
 
+    import minerl_agent
     from minerl_agent.cli import main
     from mlagents_wrapper import MineRLToMLAgentWrapper
     from trainers import BCTrainer, PPOTrainer
@@ -40,6 +42,9 @@ def ticks_a_second(buffer_size: int, updates: int, envs: int, precision: str) ->
             "stall_ticks": 1000, "critic_trains_encoder": "true",
             "use_previous_action": f"[{', '.join(network['use_previous_action'])}]",
         }  # fmt: skip
+        preset = Path(minerl_agent.__file__).parents[1] / "config/diamond.yaml"
+        if not frozen and "frozen_parts" in preset.read_text():  # the release has no such key
+            changes["frozen_parts"] = "[]"
         PPOTrainer.update_policy = timed
         undo.callback(setattr, PPOTrainer, "update_policy", update)
         with contextlib.suppress(SystemExit), contextlib.redirect_stdout(sys.stderr):
@@ -53,11 +58,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--precision", default="float32", help="of both, since their `auto` can differ")
+    parser.add_argument("--frozen", action="store_true", help="keep the preset's frozen_parts on our side")
     parser.add_argument("--tiny", action="store_true", help="only show that it runs")
     options = parser.parse_args()
     sizes = (8, 1, 1) if options.tiny else (8192, 2, 64)
     rate = against_release(
-        ticks_a_second, *sizes, options.precision, rounds=options.rounds, tiny=options.tiny
+        ticks_a_second, *sizes, options.precision, options.frozen, rounds=options.rounds, tiny=options.tiny
     )
     print(f"PPO, ticks a second: {rate}")
 

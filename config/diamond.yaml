@@ -42,25 +42,26 @@ default:
 
   max_steps: 1830000
   num_envs: 64
-  stall_ticks: 1500
+  stall_ticks: 2000
   buffer_size: 8192
   batch_size: 512
   num_epoch: 2
   async_updates: true
   time_horizon: 128
-  lambd: 0.95
+  lambd: 0.9
   # A few hundred episodes give a noisy gradient. Larger steps, or a looser tie, make a good clone worse.
-  learning_rate: 5.0e-5
+  frozen_parts: [image_encoder, blind_branches]
+  learning_rate: 1.0e-4
   critic_learning_rate: 1.0e-3
-  critic_warmup_steps: 32000
+  critic_warmup_steps: 64000
   beta: 0
-  clone_kl_strength: 0.1
+  clone_kl_strength: 0.05
   summary_freq: 32768
   reward_signals:
     extrinsic:
       strength: 0.1
-      # With a lower discount, PPO hurries underground with too little wood to get far.
-      gamma: 0.9995
-      exponent: 0.5
+      # With a lower discount, PPO hurries down to the bedrock, and dies in the lava.
+      gamma: 0.999
+      exponent: 0.8
   validation:
     episodes: 16

@@ -66,13 +66,9 @@ class Task:
     def sparse_id(self) -> str:
         return self.env_id.replace("Dense", "")
 
-    @property
-    def dense_id(self) -> str:
-        return self.sparse_id.replace("-v0", "Dense-v0")
-
 
 def _with_dense(task: Task) -> tuple[Task, Task]:
-    return task, replace(task, env_id=task.dense_id, dense=True)
+    return task, replace(task, env_id=task.env_id.replace("-v0", "Dense-v0"), dense=True)
 
 
 _TO_IRON_PICKAXE = {item: reward for item, reward in MILESTONES.items() if item != "diamond"}

@@ -112,7 +112,6 @@ class SignalSettings(Settings):
 
 class ExtrinsicSettings(SignalSettings):
     exponent: PositiveFloat = 1.0
-    fade_repeats: bool = False
 
 
 class LearnedSignalSettings(SignalSettings):

@@ -9,11 +9,11 @@ from minerl_agent.configuration.flags import Flags
 from minerl_agent.configuration.precedence import load_settings
 from minerl_agent.configuration.run_settings import RunSettings
 from mlagents_wrapper.dataset.discovery import ENV_ID, default_data_root, holds_human_data
-from mlagents_wrapper.envs.minerl_adapter import is_before_0_4, why_unavailable
+from mlagents_wrapper.envs.minerl_adapter import why_unavailable
 from mlagents_wrapper.formats.loading import demo_files
 from mlagents_wrapper.support.base_settings import expanded
 from mlagents_wrapper.support.errors import UserError
-from mlagents_wrapper.tasks import DEFAULT_ENV, TASKS, is_minerl, require_same_task
+from mlagents_wrapper.tasks import DEFAULT_ENV, is_minerl, require_same_task
 
 log = logging.getLogger("minerl_agent")
 Backend = Literal["minerl", "sim", "gymnasium", "none"]
@@ -37,26 +37,6 @@ class Setup(NamedTuple):
 
 
 def setup_for_training(flags: Flags) -> Setup:
-    setup = _chosen_setup(flags)
-    if setup.settings.dense_rewards and not _can_play_dense(setup):
-        return setup._replace(settings=setup.settings.model_copy(update={"dense_rewards": None}))
-    return setup
-
-
-def _can_play_dense(setup: Setup) -> bool:
-    """One config serves every task and trainer, and only PPO on an Obtain task has a use for it."""
-    settings, task = setup.settings, TASKS.get(setup.settings.env)
-    if not (task and task.goal in task.milestones) or "extrinsic" not in settings.ppo.active_signals:
-        return False
-    if setup.backend == "minerl" and is_before_0_4():
-        log.warning(
-            "dense_rewards is off: before 0.4, minerl pays anew for a block that is placed and mined."
-        )
-        return False
-    return settings.trainer not in ("offline_bc", "online_bc")
-
-
-def _chosen_setup(flags: Flags) -> Setup:
     settings = load_settings(flags, "quick")
     backend, data_root = _backend(settings, flags), settings.data_root
     if backend == "gymnasium":

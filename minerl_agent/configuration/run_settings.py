@@ -16,7 +16,7 @@ from mlagents_wrapper.support.base_settings import (
 )
 from mlagents_wrapper.tasks import DEFAULT_ENV, is_minerl
 from trainers.extensions import TRAINERS
-from trainers.settings import ExtrinsicSettings, Optimizer, Schedule, TrainerSettings
+from trainers.settings import Optimizer, Schedule, TrainerSettings
 
 # Each use of worlds has its own range of seeds, so a test world was never seen in training or tuning.
 TEST_WORLDS = 0
@@ -76,8 +76,6 @@ class RunSettings(TrainerSettings):
     pool: PoolSettings
     wrapper: WrapperSettings = Field(default_factory=WrapperSettings)
     cloning: Cloning | None = None
-    dense_rewards: ExtrinsicSettings | None = None
-    """With it, PPO plays the Dense env, and this takes the place of `reward_signals.extrinsic`."""
     validation: Validation = Field(default_factory=Validation)
     budget: Budget = Field(default_factory=Budget)
 
@@ -124,6 +122,4 @@ class RunSettings(TrainerSettings):
 
     def for_trainer(self, **changes: Any) -> TrainerSettings:
         values = self.by_key() | changes
-        if self.dense_rewards:
-            values["reward_signals"] = self.ppo.active_signals | {"extrinsic": self.dense_rewards}
         return TrainerSettings.parse({key: values[key] for key in TrainerSettings.fields_by_key()})

@@ -16,7 +16,7 @@ from minerl_agent.report.curves import read_metrics
 from trainers.extensions import trainer_entry
 
 _CURVES = {
-    "Reward in training": ("decisions", "online", "Environment/Cumulative Reward"),
+    "Score in training": ("decisions", "online", "Environment/Cumulative Reward"),
     "Score on validation": ("decisions", "validations", "mean_score"),
     "Cloning loss": ("gradient steps", "bc", "Losses/Cloning Loss"),
     "Cloning loss, held out": ("gradient steps", "bc", "Losses/Held-out Cloning Loss"),

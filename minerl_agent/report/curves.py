@@ -18,8 +18,6 @@ Lines = dict[str, list[tuple[int, float]]]
 def learning_curves(run: Path, state: RunState, trainer: TrainerEntry) -> dict[str, bytes]:
     bc, online, learner = read_metrics(run / "bc"), read_metrics(run / trainer.stage), trainer.title
     caveat = " (cut short)" if state.settings.get("stall_ticks") else ""
-    played = _lines(online, {f"training episodes{caveat}": "Environment/Cumulative Reward"})
-    is_dense = state.settings.get("dense_rewards")  # and so not on the scale of the score
     charts = {
         "Cloning loss": (
             "gradient steps",
@@ -27,9 +25,9 @@ def learning_curves(run: Path, state: RunState, trainer: TrainerEntry) -> dict[s
         ),
         f"Score during {learner}": (
             "decisions",
-            ({} if is_dense else played) | _lines(state.validations, {f"validation{caveat}": "mean_score"}),
+            _lines(online, {f"training episodes{caveat}": "Environment/Cumulative Reward"})
+            | _lines(state.validations, {f"validation{caveat}": "mean_score"}),
         ),
-        f"Reward during {learner}": ("decisions", played if is_dense else {}),
         f"The policy during {learner}": (
             "decisions",
             _lines(online, {"entropy": "Policy/Entropy", "KL from the clone": "Losses/Clone KL"}),

@@ -20,7 +20,6 @@ from minerl_agent.training.preflight.resuming import resumed_state
 from minerl_agent.training.preflight.stored_shapes import with_stored_shapes
 from minerl_agent.training.run import Run
 from minerl_agent.training.stages import clone, train_online
-from mlagents_wrapper.tasks import get_task
 from trainers.runtime.model_file import model_file, read_stored
 from trainers.settings import require_fit_with
 
@@ -94,9 +93,7 @@ def _run_stages(run: Run, setup: Setup, deadline: Deadline, interruption: Interr
         if setup.backend != "none":
             limit = budget.max_instances if setup.counts_instances else None
             ledger = cleanup.enter_context(closing(SavedUsage(run.folder, state, budget.max_ticks, limit)))
-            env_id = get_task(settings.env).dense_id if settings.dense_rewards else settings.env
-            played = setup._replace(settings=settings.model_copy(update={"env": env_id}))
-            pool = cleanup.enter_context(open_pool(played, settings.wrapper, settings.pool.num_envs, ledger))
+            pool = cleanup.enter_context(open_pool(setup, settings.wrapper, settings.pool.num_envs, ledger))
         clones = settings.clones and not state.cloned
         paths = dict.fromkeys(settings.online_demo_paths * improves + [settings.cloned_path] * clones)
         with ExitStack() as waiting:

@@ -1,7 +1,6 @@
 """The stages of a run that learn or play."""
 
 import logging
-from dataclasses import replace
 from itertools import count
 from statistics import fmean
 from typing import TYPE_CHECKING
@@ -15,9 +14,7 @@ from minerl_agent.scoring.episodes import play_episodes, summarise
 from minerl_agent.training.budget import Deadline
 from minerl_agent.training.run import Run
 from minerl_agent.training.sample_rollouts import write_sample_rollout
-from mlagents_wrapper.brain import EpisodeRecord
 from mlagents_wrapper.support.progress import progress_bar
-from mlagents_wrapper.tasks import TASKS
 from mlagents_wrapper.workers.env_pool import EnvPool
 from trainers.data.buffer import Buffer
 from trainers.extensions import TRAINERS, resolve
@@ -152,13 +149,12 @@ def _learn(
     first_world = TRAINING_WORLDS + (run.settings.seed << 32) + pool.usage.ticks
     pool.start(count(first_world), run.settings.pool.stall_ticks or np.inf)
     caveat = _truncation_caveat(run)
-    kind = "Dense reward" if run.settings.dense_rewards else "score"
     with progress_bar(TRAINERS[run.settings.trainer].title, run.plan.online_steps) as show:
         for _ in play(pool, trainer.policy, trainer, max_ticks, stop=stop):
             run.state.served |= pool.served
             run.after_step(run.settings.online_stage, trainer, deadline)
             recent = trainer.reward_buffer
-            show(trainer.step, f"{run.state.backend} {kind} {fmean(recent):.1f}{caveat}" if recent else "")
+            show(trainer.step, f"{run.state.backend} score {fmean(recent):.1f}{caveat}" if recent else "")
     run.save(trainer)
 
 
@@ -175,21 +171,13 @@ def _validate(run: Run, pool: EnvPool, trainer: "Trainer", deadline: Deadline) -
             "step": trainer.step,
         }
         trainer.export_model(run.validated_model(trainer.step))
-        summary = summarise([_as_tested(run, episode) for episode in episodes], run.settings.env)
+        summary = summarise(episodes, run.settings.env)
         state.validations.append({"step": trainer.step, **summary})
         run.folder.write_state(state)
         score = f"{summary['mean_score']:.1f} over {len(worlds)} worlds{_truncation_caveat(run)}"
         log.info("Validation on %s: %s scores %s.", state.backend, _name(run, trainer.step), score)
         for callback in trainer.callbacks:
             callback.on_validation(trainer, summary)
-
-
-def _as_tested(run: Run, episode: EpisodeRecord) -> EpisodeRecord:
-    """With `dense_rewards`, each milestone counts once."""
-    if not run.settings.dense_rewards or TASKS[run.settings.env].dense:
-        return episode
-    milestones = TASKS[run.settings.env].milestones
-    return replace(episode, score=float(sum(milestones[item] for item in episode.items)))
 
 
 def _truncation_caveat(run: Run) -> str:

@@ -42,7 +42,7 @@ def _version() -> str:
         return "0.4.4"
 
 
-def is_before_0_4() -> bool:
+def _is_before_0_4() -> bool:
     return _version().startswith(("0.1.", "0.2.", "0.3."))
 
 
@@ -55,7 +55,7 @@ def _why_unusable() -> str | None:
 
 
 def _why_unlaunchable() -> str | None:
-    if is_before_0_4():
+    if _is_before_0_4():
         return (
             f"minerl {_version()} would run Gradle to launch Minecraft (install 0.4.4, or start the game "
             "yourself and set MINERL_AGENT_PORTS)"
@@ -67,7 +67,7 @@ def _why_unlaunchable() -> str | None:
 
 def _import_malmo(pyro_name: str | None) -> Any:
     """Prepares the process, waits for the Pyro object that it needs, and imports minerl."""
-    if is_before_0_4():
+    if _is_before_0_4():
         vars(np).update(int=int, float=float)
         vars(collections).update(Mapping=collections.abc.Mapping)
     else:
@@ -119,7 +119,7 @@ def make(env_id: str) -> "MinecraftEnv":
             manager = malmo.InstanceManager
             manager.managed = False
             # add_existing_instance does the same, but is broken in 0.2.9.
-            instance = manager.Instance if is_before_0_4() else malmo.MinecraftInstance
+            instance = manager.Instance if _is_before_0_4() else malmo.MinecraftInstance
             manager._instance_pool.append(instance(port=claim.enter_context(claimed_port()), existing=True))
         return MinecraftEnv(gym.make(env_id), claim.pop_all())
 
@@ -153,7 +153,7 @@ class MinecraftEnv:
         )
         self.simulated = False
         """Known after the first reset: the game is `minerl-agent serve`, so no score is Minecraft's."""
-        self._failed, self._old = False, is_before_0_4()
+        self._failed, self._old = False, _is_before_0_4()
         self._launched = self._old  # 0.4 waits for the first reset
         self._instance: Any = None
         core = self._core

@@ -1,6 +1,5 @@
 """The base of trainers that gather `buffer_size` decisions, learn from them, and discard them."""
 
-from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
@@ -29,9 +28,6 @@ class OnPolicyTrainer(Trainer):
         self._learner: ThreadPoolExecutor | None = None
         self._update: Future[None] | None = None
         self._layout = dict(self.policy.network.layout)
-        self._payments: defaultdict[Hashable, Counter[float]] = defaultdict(Counter)
-        """How often each agent's episode has paid each amount."""
-        self._counts_payments = False
 
     @property
     def training_buffer(self) -> Buffer:
@@ -46,8 +42,6 @@ class OnPolicyTrainer(Trainer):
         step = observe(curr_info, self._layout) | outputs
         following = observe(next_info, self._layout)
         step["rewards"] = np.zeros(len(curr_info.agents), np.float32)
-        if self._counts_payments:
-            step["times_paid"] = np.ones_like(step["rewards"])
         # An env clips continuous actions, and the reward signals should judge what it really did.
         reported = None if is_discrete(self.policy.brain) else next_info.previous_vector_actions
         if reported is not None:
@@ -55,10 +49,7 @@ class OnPolicyTrainer(Trainer):
         if memory is not None:
             following["memory"] = np.zeros((len(next_info.agents), memory.shape[1]), np.float32)
         for agent, row, next_row in transitions(curr_info, next_info):
-            step["rewards"][row] = reward = float(next_info.rewards[next_row])
-            if reward and self._counts_payments:
-                self._payments[agent][reward] += 1
-                step["times_paid"][row] = self._payments[agent][reward]
+            step["rewards"][row] = next_info.rewards[next_row]
             if reported is not None:
                 step["taken"][row] = reported[next_row]
             if memory is not None:
@@ -70,8 +61,6 @@ class OnPolicyTrainer(Trainer):
     def process_experiences(self, current_info: BrainInfo, next_info: BrainInfo) -> None:
         super().process_experiences(current_info, next_info)
         for row, agent in enumerate(next_info.agents):
-            if next_info.local_done[row]:
-                self._payments.pop(agent, None)
             if (
                 next_info.local_done[row]
                 or self._gathering.open_length(agent) >= self.settings.ppo.time_horizon
@@ -82,7 +71,6 @@ class OnPolicyTrainer(Trainer):
 
     def _abandon(self, agent: Hashable) -> None:
         super()._abandon(agent)
-        self._payments.pop(agent, None)
         self._gathering.close(agent)
 
     def is_ready_update(self) -> bool:

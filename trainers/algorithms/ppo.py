@@ -66,7 +66,6 @@ class PPOTrainer(OnPolicyTrainer):
         self._signals: dict[str, RewardSignal] = {
             name: resolve(REWARD_SIGNALS[name].code)(name, each, self) for name, each in signals.items()
         }
-        self._counts_payments = "extrinsic" in signals and self._signals["extrinsic"].settings.fade_repeats
         self._pretraining = None
         if training and settings.ppo.pretraining:
             self._pretraining = Pretraining(

@@ -10,7 +10,4 @@ class Extrinsic(RewardSignal):
     stops_at_terminal = True
 
     def rewards(self, rollout: Rollout) -> np.ndarray:
-        rewards = rollout["rewards"]
-        if self.settings.fade_repeats:
-            rewards = rewards / rollout["times_paid"]
-        return np.sign(rewards) * np.abs(rewards) ** self.settings.exponent
+        return np.sign(rollout["rewards"]) * np.abs(rollout["rewards"]) ** self.settings.exponent

@@ -1,11 +1,10 @@
-"""What PPO leaves alone in a clone, and how it weighs repeated rewards."""
+"""What PPO leaves alone in a clone."""
 
 import numpy as np
 import pytest
 
-from tests.helpers.learning import PPO, gym_pool, gym_spec, learn, trained_on, weights
+from tests.helpers.learning import PPO, gym_pool, learn, trained_on, weights
 from trainers import Policy, PPOTrainer
-from trainers.rewards.extrinsic import Extrinsic
 
 SHORT = {"blind_branches": ["action1"], "max_steps": 100, "buffer_size": 32, "batch_size": 16}
 SHORT |= {"precision": "float32"}
@@ -39,23 +38,3 @@ def test_reusing_a_frozen_encoders_output_learns_the_same(clone):
     with gym_pool("Panel") as pool:
         learn(pool, encoding, SHORT["max_steps"])
     assert np.allclose(weights(reusing), weights(encoding), atol=1e-4)
-
-
-def test_the_nth_payment_of_an_amount_counts_one_nth_until_the_episode_ends():
-    env = gym_spec("Panel").make()
-    signals = {"extrinsic": {"fade_repeats": True, "exponent": 0.5}}
-    trainer = PPOTrainer(env.brain_parameters, 10, PPO | {"reward_signals": signals, "buffer_size": 100})
-    for rewards in ([16, 0, 16, 64, 16], [16, 16]):
-        info = env.reset()
-        for reward in rewards:
-            action = trainer.policy.get_action(info)
-            following = env.step(action.action)
-            following.rewards, following.local_done = np.array([reward], np.float32), np.array([False])
-            trainer.add_experiences(info, following, action.outputs)
-            info = following
-        if len(rewards) > 2:
-            info.local_done = np.array([True])
-        trainer.process_experiences(info, info)
-    trainer.rollout.close_all()
-    signal = Extrinsic("extrinsic", trainer.settings.ppo.reward_signals.extrinsic, trainer)
-    assert np.allclose(signal.rewards(trainer.rollout) ** 2, [16, 0, 8, 64, 16 / 3, 16, 8])
