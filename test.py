@@ -16,7 +16,7 @@ def __getattr__(name: str) -> Any:
 
 
 def main() -> None:
-    commands.test(Flags())
+    commands.test(Flags(own_model_only=True))
 
 
 if __name__ == "__main__":

@@ -10,19 +10,23 @@ default:
     max_total_steps: 100000
     extra: {MineRLObtainDiamond-v0: 0, MineRLObtainIronPickaxe-v0: 2}
   cloning:
-    max_steps: 2500
+    max_steps: 1300
     batch_size: 256
     learning_rate: 2.0e-3
 
-  # A short clone gains most from bold steps, on many early episodes.
-  max_steps: 100000
+  # A short clone gains most from many early episodes.
+  max_steps: 160000
   num_envs: 32
   stall_ticks: 700
   buffer_size: 4096
-  learning_rate: 1.5e-4
+  lambd: 0.95
   critic_warmup_steps: 16000
-  critic_trains_encoder: true
-  clone_kl_strength: 0.01
+  clone_kl_strength: 0.02
   summary_freq: 8192
+  reward_signals:
+    extrinsic:
+      gamma: 0.998
+      exponent: 0.5
+  # The few episodes that there is time for would choose by luck.
   validation:
-    episodes: 8
+    episodes: 0

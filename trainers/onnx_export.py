@@ -51,7 +51,11 @@ def export_onnx(policy: Policy, path: Path) -> dict[str, Any]:
     ]
     names = [spec.name for spec in signature]
     act = tf.function(lambda *values: _act(policy, dict(zip(names, values, strict=True))), autograph=False)
-    model, _ = tf2onnx.convert.from_function(act, signature, opset=_OPSET)
+    tf.config.run_functions_eagerly(True)  # so that parts compiled by XLA are traced as plain ops
+    try:
+        model, _ = tf2onnx.convert.from_function(act, signature, opset=_OPSET)
+    finally:
+        tf.config.run_functions_eagerly(False)
     try:
         onnx.checker.check_model(model)
     except onnx.checker.ValidationError as error:

@@ -95,6 +95,8 @@ def describe_test(result: Mapping[str, Any]) -> str:
         f"Mean score {result['mean_score']:.2f} over {_episodes_of(result)}, "
         f"backend {result['backend']}{caveat}."
     ]
+    if result.get("rehearsal"):
+        lines.append("This is the package's rehearsal model. `minerl-agent train` makes one of your own.")
     if start := result.get("custom_start"):
         lines.append(f"Custom start: {describe_start(start)}. This is not comparable with an ordinary score.")
     if rates := result["item_rates"]:

@@ -12,6 +12,7 @@ from minerl_agent.configuration.backends import LABELS, Setup, setup_for_testing
 from minerl_agent.configuration.flags import Flags
 from minerl_agent.configuration.precedence import find_train_dir
 from minerl_agent.configuration.run_settings import TEST_WORLDS
+from minerl_agent.rehearsal import REHEARSAL_MODEL, model_to_play
 from minerl_agent.resources.env_memory import require_room_to_test
 from minerl_agent.resources.pools import describe_env, open_pool
 from minerl_agent.resources.usage import InstanceLimit
@@ -36,7 +37,7 @@ log = logging.getLogger("minerl_agent")
 def evaluate_model(flags: Flags, video: bool = False) -> dict[str, Any]:
     """Never touches the data: the model holds all that it needs."""
     folder = TrainFolder(find_train_dir(flags))
-    stored, played = read_stored(path := folder.model), fingerprint(path)
+    stored, played = read_stored(path := model_to_play(flags)), fingerprint(path)
     brain = stored.brain
     require_its_encoder(stored, path)
     setup = setup_for_testing(flags, brain.brain_name)
@@ -61,9 +62,13 @@ def evaluate_model(flags: Flags, video: bool = False) -> dict[str, Any]:
     ):
         result = _test(setup, wrapper, policy, recorded.watch, episode_ticks, start)
         try:
-            store_result(folder, result, played, recorded)
+            if path == REHEARSAL_MODEL:  # or the report would take its score for the user's
+                result["rehearsal"] = True
+            else:
+                store_result(folder, result, played, recorded)
             if video:
-                _keep_videos(recorded, result, folder.videos / "custom-start" if start else folder.videos)
+                videos = folder.videos / "rehearsal" if path == REHEARSAL_MODEL else folder.videos
+                _keep_videos(recorded, result, videos / "custom-start" if start else videos)
         except (OSError, UserError) as error:  # the score is still worth printing
             log.warning("The result cannot be kept in %s: %s", folder.path, error)
     return result

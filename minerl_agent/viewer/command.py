@@ -5,15 +5,17 @@ import os
 import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any
 
 from minerl_agent.configuration.flags import Flags
-from minerl_agent.configuration.precedence import find_train_dir, load_settings
+from minerl_agent.configuration.precedence import load_settings
 from minerl_agent.configuration.run_settings import RECORDING_WORLDS, TEST_WORLDS, RunSettings
 from minerl_agent.recording.players import TEACHER
 from minerl_agent.recording.styles import STYLES, TIDY
+from minerl_agent.rehearsal import model_to_play
 from minerl_agent.resources.display import has_display
 from minerl_agent.resources.interruption import Interruption
 from minerl_agent.viewer.pilots import ModelPilot, TeacherPilot
@@ -57,7 +59,8 @@ def watch_player(flags: Flags, player: str | None, style: str | None) -> dict[st
             return _show(Session(settings.env, TEST_WORLDS + settings.seed, TeacherPilot(style or TIDY)))
     if style:
         raise UserError("--style chooses the teacher's script. Add --player teacher.")
-    if not (path := model_file(player or find_train_dir(flags))).is_file():
+    path = model_file(player) if player else model_to_play(replace(flags, backend="sim"))
+    if not path.is_file():
         raise UserError(
             f"There is no model at {path}. Train one, name one with --player, or watch --player teacher."
         )

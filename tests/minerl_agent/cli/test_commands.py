@@ -112,7 +112,7 @@ def test_a_streams_name_cannot_drive_the_terminal(capfd, project):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["test"], "There is no model at train"),
+        (["test", "--train-dir", "train"], "There is no model at train"),
         (["train", "--config", "qick"], "The presets are"),
         (["train", "--data-root", "absent"], "absent does not exist"),
         (["train", "--data-root", "."], "holds no streams"),

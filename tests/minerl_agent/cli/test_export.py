@@ -16,7 +16,7 @@ from trainers.networks.distributions import draw_noise
 from trainers.settings import NetworkSettings
 
 PRESET = {
-    "vis_encode_type": "nature_cnn", "normalize_images": True, "use_previous_action": ["move", "yaw"],
+    "vis_encode_type": "fine_cnn", "normalize_images": True, "use_previous_action": ["move", "yaw"],
     "blind_branches": ["craft"], "chain_branches": True,
 }  # fmt: skip
 

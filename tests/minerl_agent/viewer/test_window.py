@@ -99,7 +99,8 @@ def test_pause_step_speed_and_takeover(at_window, policy, player):
     [
         ("play", "ssh -X"),
         ("watch --player teacher", "test --video"),
-        ("watch", "--player teacher"),
+        ("watch", "test --video"),
+        ("watch --train-dir train", "--player teacher"),
         ("watch --style human", "Add --player teacher"),
         ("watch --player teacher --style neat", "tidy or human"),
         ("play --backend minerl", "--backend sim"),

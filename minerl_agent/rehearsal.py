@@ -1,0 +1,27 @@
+"""The trained model that ships with the package, so that `watch` and `test` show something at once.
+
+It learned from scripted recordings in the embedded world. It never plays the real game or an evaluator's.
+"""
+
+import logging
+import os
+from pathlib import Path
+
+from minerl_agent.configuration.backends import may_rehearse
+from minerl_agent.configuration.flags import Flags
+from minerl_agent.configuration.precedence import find_train_dir
+from minerl_agent.train_folder import TrainFolder
+
+log = logging.getLogger("minerl_agent")
+REHEARSAL_MODEL = Path(__file__).with_suffix(".npz")
+
+
+def model_to_play(flags: Flags) -> Path:
+    """The train folder's. If that was named or has been trained in, a stand-in would hide a mistake."""
+    folder = TrainFolder(find_train_dir(flags))
+    is_named = flags.train_dir or flags.config or any("train_dir" in each for each in flags.assignments)
+    is_used = folder.path.is_symlink() or os.path.lexists(folder.model) or folder.run.exists()
+    if is_named or folder.path != Path("train") or is_used or not may_rehearse(flags):
+        return folder.model
+    log.info("Nothing is trained in %s yet, so the package's rehearsal model plays.", folder.path)
+    return REHEARSAL_MODEL
