@@ -10,12 +10,12 @@ default:
     max_total_steps: 100000
     extra: {MineRLObtainDiamond-v0: 0, MineRLObtainIronPickaxe-v0: 2}
   cloning:
-    max_steps: 1300
+    max_steps: 1100
     batch_size: 256
     learning_rate: 2.0e-3
 
   # A short clone gains most from many early episodes.
-  max_steps: 160000
+  max_steps: 110000
   num_envs: 32
   stall_ticks: 700
   buffer_size: 4096
