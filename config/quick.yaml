@@ -9,13 +9,16 @@ default:
   demonstrations:
     max_total_steps: 100000
     extra: {MineRLObtainDiamond-v0: 0, MineRLObtainIronPickaxe-v0: 2}
+  # The finer encoder would get half as many steps in the time.
+  vis_encode_type: nature_cnn
+  transplant_share: 0
   cloning:
-    max_steps: 1100
+    max_steps: 2500
     batch_size: 256
     learning_rate: 2.0e-3
 
   # A short clone gains most from many early episodes.
-  max_steps: 110000
+  max_steps: 120000
   num_envs: 32
   stall_ticks: 700
   buffer_size: 4096
