@@ -60,7 +60,7 @@ default:
   reward_signals:
     extrinsic:
       strength: 0.1
-      # With a lower discount, PPO hurries down to the bedrock, and dies in the lava.
+      # With a lower discount, PPO hurries underground with too little wood to get far.
       gamma: 0.999
       exponent: 0.8
   validation:

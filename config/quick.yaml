@@ -9,7 +9,7 @@ default:
   demonstrations:
     max_total_steps: 100000
     extra: {MineRLObtainDiamond-v0: 0, MineRLObtainIronPickaxe-v0: 2}
-  # The finer encoder would get half as many steps in the time.
+  # The finer encoder would get a third fewer steps in the time.
   vis_encode_type: nature_cnn
   transplant_share: 0
   cloning:
