@@ -1,5 +1,6 @@
 """Writes frames as H.264 video."""
 
+import io
 import itertools
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -19,7 +20,8 @@ def video_writer(
     path: Path, quality: int, preset: str = "veryfast"
 ) -> Iterator[Callable[[np.ndarray], None]]:
     """Yield a function that adds a frame. H.264 at 20 frames a second; `quality` is x264's CRF."""
-    with atomic_write(path, durable=False) as file, av.open(file, "w", format="mp4") as container:
+    # Through memory: an interrupt inside PyAV's write to a file is swallowed, and a packet is lost with it.
+    with av.open(encoded := io.BytesIO(), "w", format="mp4") as container:
         options = {"crf": str(quality), "preset": preset}
         track = container.add_stream("libx264", TICKS_PER_SECOND, options=options)
         track.pix_fmt, track.thread_count = "yuv420p", 1
@@ -40,6 +42,8 @@ def video_writer(
 
         yield add
         container.mux(track.encode())
+    with atomic_write(path, durable=False) as file:
+        file.write(encoded.getvalue())
 
 
 def write_video(path: Path, frames: Iterable[np.ndarray], quality: int = 16) -> int:
