@@ -151,7 +151,10 @@ class EnvPool:
         """The next result and, with many groups in no fixed order, those that wait behind it."""
         results = [first] if (first := self.receive(stop)) else []
         gathers = len(self._groups) > _FEW_GROUPS and not self.is_repeatable
-        while results and gathers and (result := self.receive(self._none_is_ready)):
+        # A group whose episodes are all over looks idle until it is answered, and could be woken twice.
+        while results and gathers and self._groups[results[-1].group].worlds:
+            if not (result := self.receive(self._none_is_ready)):
+                break
             results.append(result)
         return results
 

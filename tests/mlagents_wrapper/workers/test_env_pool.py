@@ -8,7 +8,7 @@ from mlagents_wrapper.support.errors import UserError
 from mlagents_wrapper.tasks import DEFAULT_ENV
 from mlagents_wrapper.workers.env_group import EnvSpec
 from mlagents_wrapper.workers.env_pool import EnvPool
-from mlagents_wrapper.workers.processes import InlineWorker
+from mlagents_wrapper.workers.processes import InlineWorker, WorkerError
 
 
 def pool_of(factory, envs=3, env_id=DEFAULT_ENV):
@@ -45,6 +45,25 @@ def test_only_many_groups_in_no_fixed_order_are_answered_together(groups, patien
     with EnvPool(spec, groups, groups, patience=patience, start_worker=InlineWorker) as pool:
         pool.start(count())
         assert len(pool.receive_all()) == together
+
+
+def test_a_failure_behind_a_finished_episode_loses_no_world(monkeypatch):
+    spec, played = EnvSpec("tests.helpers.toys:image", DEFAULT_ENV, WrapperSettings(frame_skip=10)), []
+    result, calls = InlineWorker.result, count()
+
+    def fail_once(worker):
+        if next(calls) == 10:  # the second group's only step
+            raise WorkerError("The game crashed.")
+        return result(worker)
+
+    monkeypatch.setattr(InlineWorker, "result", fail_once)
+    with EnvPool(spec, 9, 9, start_worker=InlineWorker) as pool:
+        pool.start(iter(range(20)))
+        while turns := pool.receive_all():
+            for turn in turns:
+                played += [episode.seed for episode in turn.finished.values()]
+                pool.respond(turn, np.zeros((1, 12), int))
+    assert sorted(played) == list(range(20))
 
 
 def test_a_stalled_episode_ends_as_at_a_time_limit():
