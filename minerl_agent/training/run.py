@@ -12,7 +12,7 @@ from minerl_agent.training.budget import Deadline, Plan
 from minerl_agent.training.choice import best_validation
 from mlagents_wrapper.brain import BrainParameters
 from trainers.runtime.checkpoints import checkpoints_in
-from trainers.runtime.model_file import MODEL_NAME
+from trainers.runtime.model_file import MODEL_NAME, read_stored
 from trainers.settings import TrainerSettings
 
 if TYPE_CHECKING:
@@ -51,9 +51,14 @@ class Run:
 
     def chosen_model(self) -> Path:
         """The best on validation or, until something has been compared with the clone, the latest."""
-        if (best := self.best_validation()) and any(entry["step"] for entry in self.state.validations):
-            return self.validated_model(best["step"])
         improved = self.model_of(self.settings.online_stage)
+        last = max((entry["step"] for entry in self.state.validations), default=0)
+        # A run that goes on with validation off has nothing to compare its new steps by.
+        compared = last and (
+            self.plan.validation_episodes or read_stored(improved).header["about"]["step"] <= last
+        )
+        if compared and (best := self.best_validation()):
+            return self.validated_model(best["step"])
         return improved if improved.exists() else self.model_of("bc")
 
     def publish(self, complete: bool) -> bool:

@@ -119,7 +119,7 @@ def _finish(run: Run, trainer: "Trainer") -> None:
 
 
 def _say_what_was_validated(run: Run, step: int, deadline: Deadline) -> None:
-    if not (best := run.best_validation()):
+    if not (run.plan.validation_episodes and (best := run.best_validation())):
         return
     last, latest = run.state.validations[-1]["step"], run.model_of(run.settings.online_stage)
     if last:

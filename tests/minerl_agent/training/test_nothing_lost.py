@@ -133,6 +133,13 @@ def test_the_best_model_on_validation_is_the_one_published(capfd, monkeypatch, s
     assert same == [score == 9 for score in scores]
 
 
+def test_a_run_that_goes_on_with_validation_off_publishes_its_new_steps(capfd, monkeypatch):
+    result_of(capfd, *validating(monkeypatch, (9, 1, 3)))
+    for steps, trainer in ((40, "offline_bc"), (80, "ppo")):
+        result_of(capfd, *TRAIN, "--resume", "--set", f"max_steps={steps}", "--set", "validation.episodes=0")
+        assert read_stored(Path("train/model.npz")).header["about"]["trainer"] == trainer
+
+
 def test_a_run_stopped_before_its_validation_keeps_what_ppo_learned_and_its_time(capfd, monkeypatch):
     status, _, err = run(capfd, *validating(monkeypatch, (9, None)))
     about = read_stored(Path("train/model.npz")).header["about"]
