@@ -58,7 +58,7 @@ run_in_image() {
         mount_folder "$ROOT/$folder" "/home/aicrowd/$folder"
     done
     # Not the CROWDAI_ variables: with no Redis in the container, the first event would wait for ever.
-    for name in MINERL_{BACKEND,GYM_ENV,MAX_EVALUATION_EPISODES,AGENT_CONFIG,AGENT_EPISODE_TICKS} \
+    for name in MINERL_{BACKEND,GYM_ENV,MAX_EVALUATION_EPISODES,AGENT_CONFIG,AGENT_CACHE_GB,AGENT_EPISODE_TICKS} \
         MINERL_TRAINING_{MAX_STEPS,MAX_INSTANCES,TIMEOUT_MINUTES}; do
         [[ -z ${!name:-} ]] || options+=(--env "$name=${!name}")
     done

@@ -18,8 +18,8 @@ def examine(flags: Flags, submitting: bool) -> dict[str, Any]:
         *machine.check_tensorflow(),
         machine.check_minerl(for_game),
         *machine.check_game(for_game),
-        machine.check_data(settings),
-        *machine.check_disk(settings),
+        data := machine.check_data(settings),
+        *machine.check_disk(settings, has_human_data=data.status == "ok"),
         submission.check_files("error" if submitting else "warning"),
     ]
     if submitting:

@@ -13,6 +13,7 @@ from minerl_agent.configuration.run_settings import RunSettings
 from minerl_agent.doctor.finding import Finding, Status, ask, last_line
 from minerl_agent.resources.display import XVFB_REMEDY, has_display, has_xvfb, launches_game
 from mlagents_wrapper.dataset.discovery import default_data_root, find_streams, streams_of_task
+from mlagents_wrapper.dataset.pruning import entries
 from mlagents_wrapper.envs.minerl_adapter import why_unavailable
 from mlagents_wrapper.support.errors import UserError
 from mlagents_wrapper.support.files import cache_root
@@ -24,8 +25,8 @@ _COUNT_GPUS = (
 )
 # With that variable set, the import would call the instance manager.
 _IMPORT_MINERL = "import os; os.environ.pop('MINERL_INSTANCE_MANAGER_REMOTE', None); import minerl"
-# The frame cache of the curated runs takes 1.8 GB.
-_WANTED_GIGABYTES = {"train folder": 1, "cache": 3}
+# For the cache: the quick preset's needs, and with human data the diamond preset's.
+_QUICK_GIGABYTES, _DIAMOND_GIGABYTES = 3, 18
 
 
 def check_python() -> Finding:
@@ -102,19 +103,22 @@ def check_data(settings: RunSettings) -> Finding:
     return Finding("Data", "warning", f"no human {settings.env} streams in {root}", fix)
 
 
-def check_disk(settings: RunSettings) -> list[Finding]:
+def check_disk(settings: RunSettings, has_human_data: bool) -> list[Finding]:
+    takes_extra = has_human_data and settings.imitation.demonstrations.extra
+    cached = sum(entry.size for entry in entries()) // 10**9
+    wanted = max(_DIAMOND_GIGABYTES - cached if takes_extra else 0, _QUICK_GIGABYTES)
     return [
-        _room("train folder", settings.train_dir, "--train-dir"),
-        _room("cache", cache_root(), "MINERL_AGENT_CACHE"),
+        _room("train folder", settings.train_dir, "--train-dir", 1),
+        _room("cache", cache_root(), "MINERL_AGENT_CACHE", wanted),
     ]
 
 
-def _room(use: str, folder: Path, setting: str) -> Finding:
+def _room(use: str, folder: Path, setting: str, wanted: int) -> Finding:
     folder = folder.expanduser().absolute()
     existing = next(path for path in (folder, *folder.parents) if os.path.exists(path))  # noqa: PTH110  (never raises)
     if not (existing.is_dir() and os.access(existing, os.W_OK)):
         return Finding("Disk", "error", f"the {use}, {folder}, is not writable", f"Move it with {setting}.")
-    free, wanted = shutil.disk_usage(existing).free / 1e9, _WANTED_GIGABYTES[use]
+    free = shutil.disk_usage(existing).free / 1e9
     detail = f"{free:.1f} GB free for the {use}, {folder}"
     if free < wanted:
         return Finding("Disk", "warning", detail, f"Make {wanted} GB free, or move it with {setting}.")

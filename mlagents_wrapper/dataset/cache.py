@@ -151,8 +151,8 @@ def _explaining_write_errors() -> Iterator[None]:
         yield
     except OSError as error:
         raise UserError(
-            f"Cannot write the frame cache in {cache_folder()}: {error.strerror}. It needs 6 kB for each "
-            "step. Make room, or set MINERL_AGENT_CACHE to another folder."
+            f"Cannot write the frame cache in {cache_folder()}: {error.strerror}. It needs about 7 kB for "
+            "each step, extra runs included. Make room, or set MINERL_AGENT_CACHE to another folder."
         ) from None
 
 

@@ -21,7 +21,7 @@ from filelock import FileLock
 from mlagents_wrapper.support.errors import UserError
 from mlagents_wrapper.support.files import cache_root, partial_path
 
-CAP_VARIABLE, _DEFAULT_GIGABYTES = "MINERL_AGENT_CACHE_GB", 10
+CAP_VARIABLE, _DEFAULT_GIGABYTES = "MINERL_AGENT_CACHE_GB", 20  # room for the diamond preset
 _HOUR = 3600
 
 

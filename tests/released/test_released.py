@@ -12,6 +12,7 @@ import pytest
 
 from minerl_agent.configuration.flags import Flags
 from minerl_agent.configuration.precedence import load_settings
+from minerl_agent.rehearsal import REHEARSAL_MODEL
 from minerl_agent.train_folder import TrainFolder
 from minerl_agent.training.preflight.stored_shapes import with_stored_shapes
 from minerl_sim.env import WorldEnv
@@ -148,6 +149,13 @@ def test_a_preset_goes_on_with_the_inputs_of_a_stored_network(resume, assignment
     kept = with_stored_shapes(settings, flags, resume).network
     assert list(kept.use_previous_action) == stored["use_previous_action"]
     assert kept.vis_encode_type == stored["vis_encode_type"] and not kept.flag_extra_runs
+
+
+def test_a_file_that_extends_quick_takes_a_stored_encoder():
+    Path("mine.yaml").write_text("extends: quick")
+    flags = Flags("mine.yaml", (f"init_path={REHEARSAL_MODEL}",))
+    kept = with_stored_shapes(load_settings(flags, "quick"), flags, False)
+    assert kept.network.vis_encode_type == "fine_cnn"
 
 
 def test_a_preset_takes_a_stored_image_encoder_and_keeps_its_own_inputs():

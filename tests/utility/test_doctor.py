@@ -2,9 +2,12 @@ import json
 import os
 import subprocess
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
+from minerl_agent.configuration.flags import Flags
+from minerl_agent.configuration.precedence import load_settings
 from minerl_agent.doctor import machine, submission
 from minerl_agent.resources.display import ensure_display
 from mlagents_wrapper.support.errors import UserError
@@ -134,3 +137,9 @@ def test_a_game_with_no_display_needs_xvfb(monkeypatch, stand_in, tmp_path):
     stand_in("xvfb-run", "")
     stand_in("xauth", "")
     ensure_display()
+
+
+@pytest.mark.parametrize(("has_human_data", "status"), [(False, "ok"), (True, "warning")])
+def test_human_data_needs_room_for_the_extra_runs(monkeypatch, has_human_data, status):
+    monkeypatch.setattr("shutil.disk_usage", lambda _: SimpleNamespace(free=10e9))
+    assert machine.check_disk(load_settings(Flags(), "diamond"), has_human_data)[1].status == status

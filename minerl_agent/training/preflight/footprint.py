@@ -22,7 +22,6 @@ from trainers.networks import sizes
 log = logging.getLogger("minerl_agent")
 _LAYER_BYTES = 10_000  # the objects behind even the narrowest
 _TRAINED_WEIGHT_BYTES = 12  # float32, with Adam's two moments
-_FEWER_FRAMES = "Lower demonstrations.max_total_steps"
 
 
 def require_room_to_train(setup: Setup, brain: BrainParameters, plan: Plan, resume: bool) -> None:
@@ -30,7 +29,9 @@ def require_room_to_train(setup: Setup, brain: BrainParameters, plan: Plan, resu
     state = TrainFolder(settings.train_dir).read_state() if resume else None
     clones, plays = settings.clones and not (state and state.cloned), plan.online_steps > 0
     frames = frames_needed(setup, plan, [settings.cloned_path] * clones + settings.online_demo_paths * plays)
-    always = [Need(frames.kept * PLANAR_BYTES, "the mapped frames", f"{_FEWER_FRAMES}.", mapped=True)]
+    has_extra = any((settings.imitation.demonstrations.extra or {}).values())
+    fewer_frames = "Lower " + "demonstrations.extra or " * has_extra + "demonstrations.max_total_steps"
+    always = [Need(frames.kept * PLANAR_BYTES, "the mapped frames", f"{fewer_frames}.", mapped=True)]
     if setup.backend != "none":
         fix = advise_lowering(settings, "num_envs")
         always.append(Need(env_count(setup, settings.pool.num_envs) * ENTRY_BYTES, "the envs", fix))
@@ -42,7 +43,7 @@ def require_room_to_train(setup: Setup, brain: BrainParameters, plan: Plan, resu
     weights = [need for is_ppo in kinds for need in _weights(settings, brain, is_ppo)]
     checkpoints = sum(need.size for need in weights)
     fewer = max(weights).fix if weights else ""
-    move_cache = f"{_FEWER_FRAMES}, make room, or set MINERL_AGENT_CACHE to a folder on another disk."
+    move_cache = f"{fewer_frames}, make room, or set MINERL_AGENT_CACHE to a folder on another disk."
     growth = max((new := frames.uncached * PLANAR_BYTES) - prunable_frame_bytes(new), 0)
     require_disk(
         [

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator
 from contextlib import suppress
+from operator import attrgetter
 from types import SimpleNamespace
 from typing import Any
 
@@ -46,10 +47,9 @@ def _is_presets(key: str, settings: RunSettings, flags: Flags) -> bool:
         return False
     if not flags.config or is_preset(flags.config):
         return True
-    preset = RunSettings.parse(read_config(find_config("diamond"), settings.env).values)
-    return getattr(getattr(preset, _SECTION_OF[key]), key) == getattr(
-        getattr(settings, _SECTION_OF[key]), key
-    )
+    value_of = attrgetter(f"{_SECTION_OF[key]}.{key}")
+    presets = (read_config(find_config(name), settings.env).values for name in ("diamond", "quick"))
+    return value_of(settings) in (value_of(RunSettings.parse(preset)) for preset in presets)
 
 
 def _stored(settings: RunSettings, resume: bool) -> Iterator[tuple[object, dict[str, Any]]]:

@@ -91,12 +91,14 @@ def test_a_browser_shows_the_score_curves_and_videos_and_names_stay_text(result,
 
 def test_a_custom_start_is_kept_apart_and_a_click_on_a_milestone_seeks_its_video(capfd, result, browser):
     start = ("--start-item", "log=9", "--start-item", "stone_pickaxe=1", "--start-depth", 8)
+    start += ("--second-textures",)
     status, out, err = run(capfd, "test", "--config", "tiny.yaml", "--episodes", 1, *start)
     assert status == 0, err
-    assert "Custom start: with 9 log, 1 stone pickaxe, at depth 8" in out
+    assert "Custom start: with 9 log, 1 stone pickaxe, at depth 8, with the second textures" in out
     assert json.loads(Path("train/test/result.json").read_text()) == result
     custom = json.loads(Path("train/test/custom-start/result.json").read_text())
-    assert custom["custom_start"] == {"inventory": {"log": 9, "stone_pickaxe": 1}, "depth": 8}
+    inventory = {"log": 9, "stone_pickaxe": 1}
+    assert custom["custom_start"] == {"inventory": inventory, "depth": 8, "textures": "second"}
     (episode,) = custom["episodes"]
     assert episode["milestones"]["stone_pickaxe"] == 0
 

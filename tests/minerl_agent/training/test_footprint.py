@@ -75,7 +75,7 @@ def check(*arguments, **options):
         (f"{LONG} buffer_size=2e5 batch_size=2e5", "batch_size"),
         ("cloning.batch_size=1e9 demonstrations.max_total_steps=1e6", "cloning.batch_size"),
         (f"{LONG} trainer=online_bc replay_capacity=1e7", "replay_capacity"),
-        ("demonstrations.max_total_steps=1e8", "demonstrations.max_total_steps"),
+        ("demonstrations.max_total_steps=1e8", "demonstrations.extra or demonstrations.max_total_steps"),
     ],
 )
 def test_the_setting_to_lower_is_named(changes, setting):

@@ -119,7 +119,7 @@ def test_one_line_says_how_much_where_and_how_to_clear_it(put, monkeypatch, tmp_
     os.truncate(put(frames(1)), 1_500_000_000)
     os.truncate(put(f"teacher/{1:012x}/{STREAM}"), 200_000_000)
     assert pruning.describe_cache() == (
-        f"The cache holds 1.70 GB in {tmp_path / 'cache'} (MINERL_AGENT_CACHE_GB: cap 10 GB). "
+        f"The cache holds 1.70 GB in {tmp_path / 'cache'} (MINERL_AGENT_CACHE_GB: cap 20 GB). "
         "`minerl-agent demos --clear-cache` frees its 1.50 GB of frames."
     )
 

@@ -1,10 +1,13 @@
 """What PPO leaves alone in a clone."""
 
+from itertools import count
+
 import numpy as np
 import pytest
 
 from tests.helpers.learning import PPO, gym_pool, learn, trained_on, weights
 from trainers import Policy, PPOTrainer
+from trainers.loop import play
 
 SHORT = {"blind_branches": ["action1"], "max_steps": 100, "buffer_size": 32, "batch_size": 16}
 SHORT |= {"precision": "float32"}
@@ -38,3 +41,19 @@ def test_reusing_a_frozen_encoders_output_learns_the_same(clone):
     with gym_pool("Panel") as pool:
         learn(pool, encoding, SHORT["max_steps"])
     assert np.allclose(weights(reusing), weights(encoding), atol=1e-4)
+
+
+def test_a_checkpoint_during_an_update_holds_that_update(clone, tmp_path):
+    parameters = PPO | SHORT | {"init_path": clone, "model_path": tmp_path, "async_updates": True}
+    parameters |= {"frozen_parts": ["image_encoder", "blind_branches"]}
+    trainer = PPOTrainer(Policy.load(clone).brain, 1, parameters)
+    before = weights(trainer)
+    with gym_pool("Panel") as pool:
+        pool.start(count())
+        for _ in play(pool, trainer.policy, trainer, stop=lambda: trainer._update is not None):
+            if trainer._update is not None:
+                trainer.save_model()
+    resumed = PPOTrainer(trainer.policy.brain, 1, parameters, load=True)
+    assert resumed.step == trainer.step
+    assert np.array_equal(weights(resumed), weights(trainer))
+    assert not np.array_equal(weights(resumed), before)
