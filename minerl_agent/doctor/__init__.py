@@ -13,12 +13,13 @@ def examine(flags: Flags, submitting: bool) -> dict[str, Any]:
     """The embedded world needs no game, so lacking one is an error only on backend `minerl`."""
     settings = load_settings(flags, "diamond")
     for_game: Status = "error" if settings.backend == "minerl" else "warning"
+    data = machine.check_data(settings)
     findings = [
         machine.check_python(),
         *machine.check_tensorflow(),
         machine.check_minerl(for_game),
         *machine.check_game(for_game),
-        data := machine.check_data(settings),
+        data,
         *machine.check_disk(settings, has_human_data=data.status == "ok"),
         submission.check_files("error" if submitting else "warning"),
     ]
