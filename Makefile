@@ -12,7 +12,7 @@ run: $(RUNS)
 	$(BIN)/minerl-agent run --config quick --backend sim
 
 test: $(TESTS)
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 lint: $(TESTS)
 	$(BIN)/ruff check .

@@ -13,6 +13,15 @@ os.environ.update(TF_NUM_INTRAOP_THREADS="1", TF_NUM_INTEROP_THREADS="1", OMP_NU
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("quick")
 SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
+SLOW_FILES = {
+    "test_benchmarks", "test_commands", "test_every_setting", "test_examples", "test_features",
+    "test_learning", "test_ray", "test_tutorial",
+}  # fmt: skip
+
+
+def pytest_collection_modifyitems(items):
+    """A slow file at the end would leave the other core idle."""
+    items.sort(key=lambda item: item.path.stem not in SLOW_FILES)
 
 
 @pytest.fixture(scope="session", autouse=True)
