@@ -2,6 +2,7 @@
 
 import argparse
 from pathlib import Path
+from statistics import fmean
 
 from benchmarks.options import TINY_RUN, parse
 from benchmarks.recordings import CURATED_STEPS, human_style, human_style_with_extra, tidy_written_down
@@ -60,13 +61,35 @@ def describe(episodes: list[EpisodeRecord], env_id: str) -> str:
     return f"{result['mean_score']:.2f} ({low:.2f} to {high:.2f}) {items}"
 
 
-def score(model: Path, flags: Flags, worlds: range, textures: str | None = None) -> str:
+def describe_gain(episodes: list[EpisodeRecord], before: list[EpisodeRecord]) -> str:
+    """World by world, so that the luck of the worlds cancels."""
+    gains = [new.score - old.score for new, old in zip(episodes, before, strict=True)]
+    low, high = interval(gains)
+    return f"{fmean(gains):.2f} ({low:.2f} to {high:.2f})"
+
+
+def play(model: Path, flags: Flags, worlds: range, textures: str | None = None) -> list[EpisodeRecord]:
     """As `minerl-agent test` does, without its videos."""
     policy = Policy.load(model)
     setup = setup_for_testing(flags, policy.brain.brain_name)
     envs, start = 2 * setup.settings.pool.num_envs, textures and {"textures": textures}
     with open_pool(setup, setup.settings.wrapper, envs, Usage(), start or None) as pool:
-        return describe(play_episodes(pool, policy, worlds, "Testing") or [], setup.settings.env)
+        return play_episodes(pool, policy, worlds, "Testing") or []
+
+
+def print_scores(folder: Path, flags: Flags, worlds: range, env_id: str, second_textures: bool) -> None:
+    def say(title: str, figures: str) -> None:
+        print(f"{folder.name}, {title}: {figures}", flush=True)
+
+    episodes = play(folder, flags, worlds)
+    say("in the embedded world", describe(episodes, env_id))
+    stages = TrainFolder(folder).run
+    if (stages / "bc").exists() and (stages / "ppo").exists():
+        cloned = play(stages / "bc", flags, worlds)
+        say("the clone it began from", describe(cloned, env_id))
+        say("its gain on the clone", describe_gain(episodes, cloned))
+    if second_textures:
+        say("with the second textures", describe(play(folder, flags, worlds, "second"), env_id))
 
 
 def main() -> None:
@@ -90,19 +113,8 @@ def main() -> None:
         run = train_model(flags, options.resume)
         spent = f"{run['demo_steps']:,} demo steps, {run['env_steps']:,} ticks, {run['seconds'] / 60:.1f} min"
         print(f"{folder.name}: {spent}", flush=True)
-        if not worlds:
-            continue
-        print(f"{folder.name}, in the embedded world: {score(folder, flags, worlds)}", flush=True)
-        if name == "human":
-            print(
-                f"{folder.name}, with the second textures: {score(folder, flags, worlds, 'second')}",
-                flush=True,
-            )
-        stages = TrainFolder(folder).run
-        if (stages / "bc").exists() and (stages / "ppo").exists():
-            print(
-                f"{folder.name}, the clone it began from: {score(stages / 'bc', flags, worlds)}", flush=True
-            )
+        if worlds:
+            print_scores(folder, flags, worlds, run["env"], second_textures=name == "human")
 
 
 if __name__ == "__main__":
