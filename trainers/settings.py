@@ -168,6 +168,7 @@ class PPOSettings(Group):
         default_factory=lambda: _parse_signals({"extrinsic": {}})
     )
     pretraining: PretrainingSettings | None = None
+    critic_lambd: Fraction | None = None
     critic_learning_rate: PositiveFloat | None = None
     critic_warmup_steps: NonNegativeInt = 0
     critic_trains_encoder: bool = False

@@ -21,7 +21,7 @@ GROUPS = {
         "max_gradient_norm": 1e-4, "hidden_units": 9, "num_layers": 2, "activation": "tanh",
         "use_previous_action": True, "use_recurrent": True, "buffer_size": 48, "time_horizon": 1,
         "num_epoch": 2, "beta": 0.5, "epsilon": 1e-4, "lambd": 0.1, "normalize": True,
-        "critic_learning_rate": 0.1, "critic_warmup_steps": 40, "async_updates": True,
+        "critic_learning_rate": 0.1, "critic_warmup_steps": 40, "critic_lambd": 0.1, "async_updates": True,
         "reward_signals.extrinsic.strength": 0.01, "reward_signals.extrinsic.gamma": 0.1,
         "reward_signals.extrinsic.exponent": 0.5,
     }),

@@ -189,6 +189,18 @@ def test_a_trajectorys_first_value_comes_from_the_present_critic():
     assert advantages(100) == pytest.approx(advantages(0))
 
 
+def test_the_critics_lambda_sets_the_returns_and_leaves_the_advantages():
+    def estimates(**changes):
+        trainer = trained_on("Aim", {"max_steps": 100, **changes})
+        trainer.rollout.close_all()
+        trainer._estimate_advantages()
+        return trainer.rollout["advantages"], trainer.rollout["returns"]
+
+    short, long, both = estimates(lambd=0.1), estimates(lambd=1), estimates(lambd=0.1, critic_lambd=1)
+    assert both[0] == pytest.approx(short[0]) and both[1] == pytest.approx(long[1])
+    assert short[1] != pytest.approx(long[1])
+
+
 def test_a_mirrored_clone_learns_the_side_that_it_was_never_shown(tmp_path):
     lit_left = np.full((64, 64, 3), 60, np.uint8)
     lit_left[:, :32] = 200

@@ -252,15 +252,16 @@ class PPOTrainer(OnPolicyTrainer):
         stops = [signal.stops_at_terminal for signal in self._signals.values()]
         next_values[last_rows] = np.where(np.outer(ends["terminal"][:], stops), 0, final_values)
 
-        advantages = np.empty_like(values)
+        lambd, critic_lambd = self.settings.ppo.lambd, self.settings.ppo.critic_lambd
+        advantages, returns = np.empty_like(values), values.copy()
         for i, signal in enumerate(self._signals.values()):
             rewards, gamma = signal.scaled_rewards(rollout), signal.settings.gamma
             self.record({f"Policy/{signal.title} Reward": rewards.mean()})
             self.record({f"Policy/{signal.title} Value Estimate": values[:, i].mean()})
-            advantages[:, i] = gae(
-                rewards, values[:, i], next_values[:, i], rollout.is_last, gamma, self.settings.ppo.lambd
-            )
-        rollout["returns"] = returns = advantages + values
+            with_lambd = partial(gae, rewards, values[:, i], next_values[:, i], rollout.is_last, gamma)
+            advantages[:, i] = with_lambd(lambd)
+            returns[:, i] += advantages[:, i] if critic_lambd is None else with_lambd(critic_lambd)
+        rollout["returns"] = returns
         self.record({"Policy/Value Estimate": values.sum(axis=1).mean()})
         self.record(
             {"Policy/Explained Variance": explained_variance(values.sum(axis=1), returns.sum(axis=1))}
