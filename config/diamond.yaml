@@ -53,9 +53,7 @@ default:
   frozen_parts: [image_encoder, blind_branches]
   learning_rate: 1.0e-4
   critic_learning_rate: 1.0e-3
-  # Until the critic has seen whole episodes, and carried their ends back, PPO learns only to hurry.
-  critic_warmup_steps: 300000
-  critic_lambd: 1
+  critic_warmup_steps: 64000
   beta: 0
   clone_kl_strength: 0.05
   summary_freq: 32768
@@ -63,7 +61,8 @@ default:
     extrinsic:
       strength: 0.1
       # With a lower discount, PPO hurries underground with too little wood to get far.
-      gamma: 0.9997
+      # With a higher one, a clone of people's habits learns to stall.
+      gamma: 0.999
       exponent: 0.8
   validation:
     episodes: 16

@@ -24,7 +24,6 @@ default:
   buffer_size: 4096
   lambd: 0.95
   critic_warmup_steps: 16000
-  critic_lambd: null
   clone_kl_strength: 0.02
   summary_freq: 8192
   reward_signals:
