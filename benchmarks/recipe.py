@@ -81,15 +81,20 @@ def print_scores(folder: Path, flags: Flags, worlds: range, env_id: str, second_
     def say(title: str, figures: str) -> None:
         print(f"{folder.name}, {title}: {figures}", flush=True)
 
-    episodes = play(folder, flags, worlds)
-    say("in the embedded world", describe(episodes, env_id))
     stages = TrainFolder(folder).run
+    # The run's model is the clone where validation prefers it, and that must not hide PPO's score.
     if (stages / "bc").exists() and (stages / "ppo").exists():
-        cloned = play(stages / "bc", flags, worlds)
-        say("the clone it began from", describe(cloned, env_id))
-        say("its gain on the clone", describe_gain(episodes, cloned))
+        cloned, improved = play(stages / "bc", flags, worlds), play(stages / "ppo", flags, worlds)
+        say("the clone in the embedded world", describe(cloned, env_id))
+        say("after PPO", describe(improved, env_id))
+        say("its gain on the clone", describe_gain(improved, cloned))
+    else:
+        say("in the embedded world", describe(play(folder, flags, worlds), env_id))
     if second_textures:
-        say("with the second textures", describe(play(folder, flags, worlds, "second"), env_id))
+        say(
+            "the run's model with the second textures",
+            describe(play(folder, flags, worlds, "second"), env_id),
+        )
 
 
 def main() -> None:
