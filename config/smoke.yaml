@@ -1,4 +1,4 @@
-# Goes through every stage in about a minute, to show that the set-up works. It learns next to nothing.
+# Goes through every stage in a minute or two, to show that the set-up works. It learns next to nothing.
 extends: quick
 default:
   episodes: 2
