@@ -60,6 +60,8 @@ class WorldEnv(gymnasium.Env[Observation, Mapping[str, Any]]):
         self._window = open_window(f"{env_id} (embedded world)") if render_mode == "human" else None
         self.custom_start = False
         """Whether the episode was restored or began with options, so that its score is not the task's."""
+        self.places_by_click = False
+        """Whether `place` is a person's click and not Malmo's command. It lasts until the next reset."""
         self.action_space = spaces.action_space(self.task)
         self.observation_space = spaces.observation_space(self.task)
         self._verbs = {
@@ -102,6 +104,7 @@ class WorldEnv(gymnasium.Env[Observation, Mapping[str, Any]]):
         """Begin an episode in a given world."""
         self.terrain, self._game, self._boxed_game = terrain, game, boxed(game)
         self._buttons = 0
+        self.places_by_click = False
         self._ticks_left = self.task.max_steps
         self._item_return = 0.0
         self.succeeded = False
@@ -200,7 +203,9 @@ class WorldEnv(gymnasium.Env[Observation, Mapping[str, Any]]):
 
     def _tick(self, buttons: int, pitch: float, yaw: float, commands: list[int]) -> tuple[float, bool, bool]:
         self._buttons = buttons
-        inventory_changed, terminated = tick(self._boxed_game, self.terrain, buttons, pitch, yaw, *commands)
+        inventory_changed, terminated = tick(
+            self._boxed_game, self.terrain, buttons, pitch, yaw, *commands, self.places_by_click
+        )
         reward = 0.0
         if inventory_changed or self._delayed:
             self._delay_inventory(inventory_changed)

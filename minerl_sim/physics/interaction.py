@@ -84,7 +84,8 @@ def overlaps_body(game: Game, cell: Cell) -> bool:
 
 
 @jit
-def place(game: Game, terrain: Terrain, item: int) -> None:
+def place(game: Game, terrain: Terrain, item: int, by_click: bool) -> None:
+    """A click can hang a torch on a wall. Malmo's command always stands it up, so it drops with no floor."""
     if game.totals[item] == 0:
         return
     target, cell, before = crosshair(game, terrain)
@@ -94,8 +95,15 @@ def place(game: Game, terrain: Terrain, item: int) -> None:
         return
     if SOLID[block] and overlaps_body(game, (x, y, z)):
         return
-    if block == TORCH and (y < cell[1] or replaced in (WATER, LAVA)):
+    if block == TORCH and replaced in (WATER, LAVA):
         return
+    if block == TORCH and not SOLID[block_at(terrain, x, y - 1, z)]:
+        if not by_click:
+            take(game, item)
+            spawn_drop(game, item, (x, y, z))
+            return
+        if y < cell[1]:  # under a ceiling
+            return
     set_block(terrain, x, y, z, block)
     if block_at(terrain, x, y, z) == block:  # set_block does nothing outside the world
         take(game, item)

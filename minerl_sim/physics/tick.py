@@ -25,6 +25,7 @@ def tick(
     to_craft: int,
     to_craft_nearby: int,
     to_smelt: int,
+    places_by_click: bool,
 ) -> tuple[bool, bool]:
     """Returns whether the inventory changed and whether the player died."""
     game = boxed_game[0]
@@ -33,7 +34,7 @@ def tick(
     game.pitch = min(max(game.pitch + pitch_change, -90.0), 90.0)
     game.yaw = (game.yaw + yaw_change) % 360
     if to_place != NO_COMMAND:
-        place(game, terrain, to_place)
+        place(game, terrain, to_place, places_by_click)
     if to_equip != NO_COMMAND:
         equip(game, to_equip)
     for product in (to_craft, to_craft_nearby, to_smelt):

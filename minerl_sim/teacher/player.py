@@ -25,13 +25,15 @@ _STALL_LIMIT = {"tidy": 1500, "human": 3000}  # ticks with no inventory change, 
 class Teacher:
     """Plays the episode that `env` has just been reset to. Call `act` once before each step.
 
-    Both styles are scripts that send live commands. `tidy` is easy to copy, and `human` imitates people.
+    Both styles are scripts that send live commands. `tidy` is easy to copy. `human` imitates people, so the
+    env takes its `place` as a click.
     """
 
     def __init__(self, env: WorldEnv, seed: int, style: str = "tidy") -> None:
         if style not in _STALL_LIMIT:
             raise UserError(f"The teacher's style is {' or '.join(_STALL_LIMIT)}, not {style!r}.")
         self._noop, task = env.action_space.noop(), env.task
+        env.places_by_click = style == "human"
         self.perception = bot = Perception(env)
         self.notes: list[dict[str, Any]] = []
         """Per tick, the UI state that actions lack: the open `menu`, `selected` item and furnace `loads`."""

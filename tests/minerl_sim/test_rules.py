@@ -1,6 +1,6 @@
 import pytest
 
-from minerl_sim.blocks import AIR, BEDROCK, BLOCK_IDS, CRAFTING_TABLE, DIRT, FURNACE, LOG, STONE
+from minerl_sim.blocks import AIR, BEDROCK, BLOCK_IDS, CRAFTING_TABLE, DIRT, FURNACE, LOG, STONE, TORCH
 from minerl_sim.rules import ITEM_NAMES
 from tests.minerl_sim.sandbox import Sandbox
 
@@ -151,6 +151,37 @@ def test_placing_needs_a_face_in_reach_and_room_beside_the_body(pitch, placed):
     box.do(camera=(pitch, 0), place="crafting_table")
     assert box.block(0, 0, 2) == (CRAFTING_TABLE if placed else AIR)
     assert box.count("crafting_table") == 1 - placed
+
+
+def facing_a_wall():
+    box = Sandbox(torch=1)
+    box.put(STONE, (0, 0, 3), (0, 1, 3))
+    return box
+
+
+def test_a_torch_aimed_at_the_foot_of_a_wall_stands_on_the_floor():
+    box = facing_a_wall()
+    box.do(camera=(25, 0), place="torch")
+    assert (box.block(0, 0, 2), box.count("torch"), box.game["drop_count"]) == (TORCH, 0, 0)
+
+
+def test_a_torch_with_no_floor_drops_and_can_be_picked_up():
+    """Malmo's PlaceCommandsImplementation.java sets the item's own block state, which is upright."""
+    box = facing_a_wall()
+    box.do(place="torch")
+    assert (box.block(0, 1, 2), box.block(0, 0, 2), box.count("torch")) == (AIR, AIR, 0)
+    box.do(30, forward=1)
+    assert box.count("torch") == 1
+
+
+def test_a_click_hangs_a_torch_on_a_wall_but_not_from_a_ceiling():
+    box = facing_a_wall()
+    box.env.places_by_click = True
+    box.put(STONE, (0, 3, 0))
+    box.do(camera=(-90, 0), place="torch")
+    assert box.count("torch") == 1
+    box.do(camera=(90, 0), place="torch")
+    assert (box.block(0, 1, 2), box.count("torch")) == (TORCH, 0)
 
 
 def test_each_milestone_pays_once():

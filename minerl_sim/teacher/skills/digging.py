@@ -9,6 +9,7 @@ from minerl_sim.teacher.skills.perception import SCAN_PERIOD, Perception
 DIAMOND_LEVELS = range(10, 13)
 """Heights for the feet: among the diamonds and above the lava."""
 _TUNNEL_PITCH = 41  # breaks the block at head height, then the one at the feet, but not the floor
+_TORCH_PITCH = 65  # a torch needs a floor, and this is too near for tunnelling to break it
 _TORCH_RANGE = 12
 _TORCH_PROB = 0.15
 _OPEN_WALK_PROB = 0.2
@@ -78,7 +79,7 @@ class Digging:
         elif open_ahead and self.random.random() < _OPEN_WALK_PROB:
             yield from self.turn_away()
         elif bot.items["torch"] and self.random.random() < _TORCH_PROB and self._in_the_dark():
-            yield from moves.look(20, yaw + 40)
+            yield from moves.look(_TORCH_PITCH, yaw + 40)
             yield from moves.use({"place": "torch"})
             yield from moves.look(_TUNNEL_PITCH, yaw)
 

@@ -6,7 +6,7 @@ import pytest
 from gymnasium.utils.env_checker import data_equivalence
 
 import minerl_sim
-from minerl_sim.blocks import DIAMOND_ORE, LOG, STONE
+from minerl_sim.blocks import DIAMOND_ORE, LOG, STONE, TORCH
 from minerl_sim.teacher import Teacher
 from minerl_sim.teacher.skills.memory import UNKNOWN
 from mlagents_wrapper.tasks import ITEM_ACTIONS
@@ -16,6 +16,7 @@ from tests.minerl_sim.sandbox import ORIGIN, Sandbox
 class Run(NamedTuple):
     actions: list
     score: float
+    torches: int
 
 
 def play(env, teacher, ticks):
@@ -24,7 +25,7 @@ def play(env, teacher, ticks):
         _, reward, ended, _, _ = env.step_unseen(action)
         actions.append(action)
         score += reward
-    return Run(actions, score)
+    return Run(actions, score, int((env.terrain.blocks == TORCH).sum()))
 
 
 @pytest.fixture(scope="module")
@@ -40,6 +41,23 @@ def test_it_often_gets_a_diamond_and_takes_its_time(runs):
     lengths = [len(run.actions) for run in runs if run.score == 1571]
     assert len(runs) / 4 <= len(lengths) < len(runs)
     assert statistics.median(lengths) > 4000
+
+
+def test_the_torches_that_it_places_stay(runs):
+    commands = sum(action["place"] == "torch" for run in runs for action in run.actions)
+    assert sum(run.torches for run in runs) > 0.8 * commands > len(runs)
+
+
+def test_only_the_human_style_clicks_and_only_until_the_next_reset():
+    env = Sandbox().env
+    start = env.save_state()
+    Teacher(env, 0)
+    assert not env.places_by_click
+    Teacher(env, 0, "human")
+    env.restore_state(start)  # as a recording does, to draw its video
+    assert env.places_by_click
+    env.reset(seed=0)
+    assert not env.places_by_click
 
 
 def test_its_camera_is_still_about_half_the_time_and_turns_by_uneven_amounts(runs):
