@@ -8,6 +8,7 @@ from mlagents_wrapper.crafting import RECIPES
 from mlagents_wrapper.dataset.repair import crafts, smelts
 from mlagents_wrapper.dataset.repair.changes import LAG, Changes, Command, without_blanks
 from mlagents_wrapper.dataset.repair.equips import EQUIP, equips
+from mlagents_wrapper.dataset.repair.lives import split_at_deaths
 from mlagents_wrapper.dataset.repair.pitch import first_pitch
 from mlagents_wrapper.dataset.repair.replay import replay
 from mlagents_wrapper.encoding.ticks import Episode
@@ -27,32 +28,58 @@ class Repaired(NamedTuple):
 def repair(episode: Episode, task: Task, hands: np.ndarray | None = None, ours: bool = False) -> Repaired:
     """`hands` indexes HELD_ITEMS for each observation.
 
-    `ours` says that the labels are the commands that `record` sent. Failed commands are then kept, unless
-    the inventory shows that the labels are not live after all.
+    `ours` says that the labels are the commands that `record` sent. They are then kept, failed ones too,
+    unless the inventory gains something that they cannot have made.
     """
+    if ours and _labels_make_every_gain(episode, task):
+        return Repaired(episode)
     repaired, flickered = _with_live_items(episode, task, hands) if task.items else (episode, False)
     labels, commands = episode.actions.items, repaired.actions.items
     made = commands[:, EQUIP + 1 :].any()
     exact = made and not flickered and np.count_nonzero(labels) <= np.count_nonzero(commands)
-    if (ours or exact) and _all_labelled(repaired, labels, task):
+    if exact and _all_labelled(repaired, labels, task):
         return Repaired(episode)
     return Repaired(repaired, first_pitch(episode.actions.camera), was_live=False)
+
+
+def _labels_make_every_gain(episode: Episode, task: Task) -> bool:
+    """Whether, at one batch a label, enough had been asked for by the time of each gain of a made item."""
+    gains = np.diff(episode.inventory.astype(np.int64), axis=0).clip(0)
+    gains[:LAG] = 0  # their commands may be from before the recording began
+    for item in set(crafts.NEVER_FOUND) & set(task.items):
+        verb, _, makes = RECIPES[item]
+        asked = episode.actions.items[:, list(ITEM_ACTIONS).index(verb)] == ITEM_ACTIONS[verb].index(item)
+        if (gains[:, task.items.index(item)].cumsum() > makes * asked.cumsum()).any():
+            return False
+    return True
 
 
 def _with_live_items(episode: Episode, task: Task, hands: np.ndarray | None) -> tuple[Episode, bool]:
     """The episode with live item actions and inventory, and whether the recorded counts flickered."""
     inventory = without_blanks(episode.inventory)
-    changes = Changes(episode._replace(inventory=inventory), task)
-    _add_unseen_goal(changes, episode.rewards, task)
-    _require_at_most(_MOST_CHANGES, int(np.count_nonzero(changes.rows)), "changes to its inventory")
-    commands = _commands(changes, task)
-    _require_at_most(_MOST_COMMANDS, len(commands), "crafts, smelts and places")
-    items, live = replay(inventory[0], changes, commands)
+    items, live = _replay_lives(episode._replace(inventory=inventory), task)
     if "equip" in task.item_actions:
         items[:, EQUIP] = equips(episode.actions, hands, live, task)
     rewards = _moved_rewards(episode.rewards, inventory, live, task)
     flickered = np.abs(np.diff(live, axis=0)).sum() < np.abs(np.diff(episode.inventory, axis=0)).sum()
     return Episode(episode.actions._replace(items=items), rewards, live, episode.compass), bool(flickered)
+
+
+def _replay_lives(episode: Episode, task: Task) -> tuple[np.ndarray, np.ndarray]:
+    """The item actions and the inventory. Each life's are found from that life alone."""
+    changed = int(np.count_nonzero(np.diff(episode.inventory, axis=0)))
+    _require_at_most(_MOST_CHANGES, changed, "changes to its inventory")
+    items, inventory, found = [], [episode.inventory[:1]], 0
+    for life in split_at_deaths(episode):
+        changes = Changes(life, task)
+        _add_unseen_goal(changes, life.rewards, task)
+        commands = _commands(changes, task)
+        found += len(commands)
+        _require_at_most(_MOST_COMMANDS, found, "crafts, smelts and places")
+        sent, counts = replay(life.inventory[0], changes, commands)
+        items.append(sent)
+        inventory.append(counts[1:])
+    return np.vstack(items), np.vstack(inventory)
 
 
 def _require_at_most(limit: int, count: int, what: str) -> None:
@@ -64,15 +91,16 @@ def _commands(changes: Changes, task: Task) -> list[Command]:
     """The commands that explain the changes. Unambiguous ones go first, or they might pass for flickers."""
     blocks = task.item_actions["place"][1:]
     if "craft" not in task.item_actions:
-        return list(crafts.places(changes, blocks, need_label=True))
+        return list(crafts.places(changes, blocks))
     changes.cancel_rollbacks()
     instant = crafts.CRAFTED + ("iron_ingot",) * smelts.smelts_are_instant(changes)
     commands = list(crafts.evident_crafts(changes, instant))
-    commands += crafts.places(changes, blocks, need_label=True)
+    commands += crafts.places(changes, blocks)
     taken = smelts.charcoal_taken(changes)
     changes.cancel_flickers()
     commands += crafts.obscured_crafts(changes, instant)
-    commands += crafts.places(changes, blocks, need_label=False)
+    commands += crafts.places(changes, blocks)
+    commands += crafts.unlabelled_stations(changes, commands)
     commands += smelts.smelts(changes, taken + smelts.ingots_taken(changes), commands)
     commands += crafts.leftover_crafts(changes)
     always = np.ones(len(changes.rows), bool)

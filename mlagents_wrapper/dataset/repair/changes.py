@@ -11,6 +11,7 @@ from mlagents_wrapper.tasks import ITEM_ACTIONS, Task
 LAG = 2
 """The most ticks between a label and the change that it stands for."""
 _FLICKER_TICKS = 5  # a dropped item cannot be picked up again this soon
+_RESPAWN_TICKS = 20  # a dead player's inventory is empty for at least this long
 
 
 class Command(NamedTuple):
@@ -27,7 +28,9 @@ def without_blanks(inventory: np.ndarray) -> np.ndarray:
     ends = np.append(np.flatnonzero(~empty), len(empty))
     for start in np.flatnonzero(empty[1:] & ~empty[:-1]) + 1:
         end, before = ends[np.searchsorted(ends, start)], inventory[start - 1]
-        comes_back = end < min(start + _FLICKER_TICKS, len(empty)) and (inventory[end] >= before).all()
+        if end - start >= _RESPAWN_TICKS:
+            continue
+        comes_back = end < len(empty) and (inventory[end] >= before).all()
         if before.sum() > 1 or comes_back:  # else the last block was placed
             filled[start:end] = before
     return filled

@@ -1,18 +1,18 @@
 """Finds what was crafted and placed, from the inventory. Labels only decide ambiguous cases."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 import numpy as np
 
-from mlagents_wrapper.crafting import RECIPES
+from mlagents_wrapper.crafting import RECIPES, STATIONS
 from mlagents_wrapper.dataset.repair.changes import LAG, Changes, Command
-from mlagents_wrapper.tasks import TICKS_PER_SECOND, TOOLS
+from mlagents_wrapper.tasks import ITEM_ACTIONS, TICKS_PER_SECOND, TOOLS
 
 CRAFTED = tuple(item for item, recipe in RECIPES.items() if recipe.verb != "nearbySmelt")
 NEVER_FOUND = ("planks", "stick", "iron_ingot", *TOOLS)
 """What cannot be mined, or placed and picked up again."""
-_ONLY_FOR_PLACING = ("crafting_table", "furnace", "torch")
 _MENU_TICKS = 5 * TICKS_PER_SECOND
 _MOST_BATCHES = 64  # a stack
 
@@ -72,13 +72,32 @@ def _batches(changes: Changes, item: str, batches: int, tick: int, ticks: slice)
     yield from [Command(min(tick, len(changes.rows) - batches), verb, item, effect)] * batches
 
 
-def places(changes: Changes, blocks: tuple[str, ...], need_label: bool) -> Iterator[Command]:
-    """One command for each block that left the inventory, however many ticks the click lasted."""
+def places(changes: Changes, blocks: tuple[str, ...]) -> Iterator[Command]:
+    """One command for each block that left the inventory at a label, however many ticks the click lasted."""
     for block in blocks:
         column = changes[block]
         for tick in np.flatnonzero(column == -1).tolist():
-            labelled = changes.labelled("place", block, changes.near(tick))
             flickers = column[tick + 1 : min(tick + 1 + LAG, changes.menu(tick).stop)].sum() > 0
-            if (labelled and not flickers) if need_label else (labelled or block in _ONLY_FOR_PLACING):
-                column[tick] = 0
-                yield Command(tick, "place", block, Counter({block: -1}))
+            if changes.labelled("place", block, changes.near(tick)) and not flickers:
+                yield _place(changes, block, tick)
+
+
+def unlabelled_stations(changes: Changes, others: Sequence[Command]) -> list[Command]:
+    """A table or furnace that leaves with no label was placed if it is then used. Else it was dropped."""
+    commands = []
+    for verb, station in STATIONS.items():
+        used = changes.actions.items[:, list(ITEM_ACTIONS).index(verb)] > 0
+        used[[other.tick for other in others if other.verb == verb]] = True
+        if verb == "nearbySmelt":  # smelts are found after their furnaces
+            used |= changes["iron_ingot"] > 0
+        placed = [other.tick for other in others if (other.verb, other.item) == ("place", station)]
+        # Once a station is picked up, or another is set down, any use is of that one.
+        for tick, until in pairwise(sorted([*np.flatnonzero(changes[station]).tolist(), *placed, len(used)])):
+            if changes[station][tick] == -1 and used[tick:until].any():
+                commands.append(_place(changes, station, tick))
+    return commands
+
+
+def _place(changes: Changes, block: str, tick: int) -> Command:
+    changes[block][tick] = 0
+    return Command(tick, "place", block, Counter({block: -1}))

@@ -6,9 +6,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.label_repair import commands
+from minerl_sim import blocks
 from mlagents_wrapper.dataset.repair import repair
 from mlagents_wrapper.dataset.repair.pitch import first_pitch
 from mlagents_wrapper.encoding.actions import turn_degrees
+from mlagents_wrapper.encoding.ticks import actions_to_dicts
 from mlagents_wrapper.tasks import BUTTONS, HELD_ITEMS, ITEM_ACTIONS, ITEMS, TASKS, get_task
 from tests.helpers.streams import (
     DIAMOND,
@@ -20,6 +22,7 @@ from tests.helpers.streams import (
     to_2019_layout,
     write_stream,
 )
+from tests.minerl_sim.sandbox import Sandbox
 from trainers import demo_to_buffer
 
 VERBS = list(ITEM_ACTIONS)
@@ -223,6 +226,60 @@ def test_live_commands_come_through_unchanged(lag):
     episode.actions.items[20, VERBS.index("place")] = 1
     assert repair(episode, DIAMOND, ours=True).episode is episode
     assert not repair(episode, DIAMOND).was_live
+
+
+@pytest.mark.parametrize("ours", [False, True])
+def test_two_live_crafts_on_one_tick_come_through_unchanged(ours):
+    both = {"craft": "planks", "nearbyCraft": "wooden_pickaxe", "log": -1, "planks": 1, "stick": -2}
+    episode = recording(30, {"log": 1, "stick": 2}, (5, both | {"wooden_pickaxe": 1}))
+    assert repair(episode, DIAMOND, ours=ours).episode is episode
+
+
+def test_whatever_commands_the_world_was_sent_come_through_unchanged():
+    world, rng = Sandbox(log=40, cobblestone=30, iron_ore=9, coal=3), np.random.default_rng(0)
+    world.put(blocks.CRAFTING_TABLE, (1, 0, 3))
+    world.put(blocks.FURNACE, (-1, 0, 3))
+    episode = idle_episode(150)
+    episode.actions.items[:] = rng.integers([len(ITEM_ACTIONS[verb]) for verb in VERBS], size=(150, 5))
+    episode.inventory[0] = [world.count(item) for item in ITEMS]
+    for tick, action in enumerate(actions_to_dicts(episode.actions, DIAMOND)):
+        world.do(**action)
+        episode.inventory[tick + 1] = [world.count(item) for item in ITEMS]
+    made = np.diff(episode.inventory, axis=0) > 0
+    assert np.count_nonzero(made, axis=1).max() > 1
+    assert repair(episode, DIAMOND, ours=True).episode is episode
+
+
+def test_a_recording_that_is_marked_ours_but_holds_a_persons_click_is_repaired():
+    episode = recording(30, {"log": 2}, (9, {"craft": "planks", "log": -2, "planks": 8}))
+    assert sent(repair(episode, DIAMOND, ours=True).episode) == [(8, "planks"), (9, "planks")]
+
+
+@pytest.mark.parametrize("moving", [(), range(2000)])
+@pytest.mark.parametrize("found", ["log", "kit"])
+def test_a_death_empties_the_inventory_and_is_no_command(found, moving):
+    kit = {"crafting_table": 1, "furnace": 1, "torch": 1, "planks": 8, "stick": 4, "iron_ingot": 2, "log": 1}
+    death = (100, {"place": "torch", **{item: -count for item, count in kit.items()}})
+    craft = (1700, {"craft": "planks", "log": -1, "planks": 4})
+    episode = recording(2000, kit, death, (1600, kit if found == "kit" else {"log": 1}), craft, moving=moving)
+    live = repaired(episode)
+    assert sent(live) == [(1700, "planks")]
+    np.testing.assert_array_equal(live.inventory, episode.inventory)
+
+
+@pytest.mark.parametrize("item", ["crafting_table", "furnace", "torch"])
+def test_what_is_dropped_is_not_placed(item):
+    episode = recording(200, {item: 1, "dirt": 3}, (20, {item: -1}), (150, {item: 1}), moving=range(200))
+    live = repaired(episode)
+    assert (sent(live), held(live, 100)) == ([], {"dirt": 3})
+
+
+def test_a_table_with_no_label_was_placed_only_if_it_was_the_one_used():
+    craft = (90, {"cobblestone": -8, "furnace": 1})
+    kit, gone = {"crafting_table": 2, "cobblestone": 8}, {"crafting_table": -1}
+    for second in (gone, gone | {"place": "crafting_table"}):
+        episode = recording(100, kit, (20, gone), (60, second), craft, moving=range(70))
+        assert sent(repaired(episode)) == [(60, "crafting_table"), (90, "furnace")]
 
 
 @settings(max_examples=25)
