@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from mlagents_wrapper.dataset.curation import Cause, Verdict, curate
+from mlagents_wrapper.dataset.curation import Cause, Verdict, curate, within_total
 from mlagents_wrapper.dataset.discovery import streams_of_task
 from mlagents_wrapper.dataset.stream import Stream, bare_name
 from mlagents_wrapper.settings import Curation, DemoSettings
@@ -23,7 +23,10 @@ def extra_tasks(task: Task, settings: DemoSettings) -> dict[str, float]:
 def choose_extra(
     found: Sequence[Stream], verdicts: Sequence[Verdict], task: Task, settings: DemoSettings
 ) -> Iterator[tuple[str, list[Verdict]]]:
-    """For each extra task, the streams to take, given the `verdicts` on the curated and mixed ones."""
+    """For each extra task, the streams to take, most useful first.
+
+    `verdicts` are those on the curated and mixed streams.
+    """
     kept = [verdict for verdict in verdicts if verdict.kept]
     taken = [verdict.stream for verdict in kept] + [v.stream for v in verdicts if v.cause is Cause.BROKEN]
     steps = sum(v.steps for v in kept if get_task(str(v.stream.env_id)).sparse_id == task.sparse_id)
@@ -35,7 +38,16 @@ def choose_extra(
             for stream in streams_of_task(found, get_task(env_id))
             if bare_name(stream.name) not in names and stream.simulated in origins
         ]
-        limits = {"min_reward": settings.min_reward, "max_total_steps": max(int(multiple * steps), 1)}
-        chosen = [v for v in curate(others, ANY_OUTCOME.model_copy(update=limits)) if v.kept]
+        candidates = curate(others, ANY_OUTCOME.model_copy(update={"min_reward": settings.min_reward}))
+        # The teacher's runs stay in the order of recording, so that recording more changes no earlier choice.
+        if not any(origins):
+            candidates.sort(key=_most_useful_first)
+        total = Curation(max_total_steps=max(int(multiple * steps), 1))
+        chosen = [verdict for verdict in within_total(candidates, total) if verdict.kept]
         taken += [verdict.stream for verdict in chosen]
         yield env_id, chosen
+
+
+def _most_useful_first(verdict: Verdict) -> tuple[bool, float, int]:
+    """The run that got furthest, and of equals the one that shows it in the fewest steps."""
+    return not verdict.success, -verdict.total_reward, verdict.steps

@@ -1,7 +1,13 @@
 """Runs of any outcome, beside the curated ones."""
 
+import csv
+
+import numpy as np
 import pytest
 
+from mlagents_wrapper.dataset.curation import curate
+from mlagents_wrapper.dataset.discovery import find_streams
+from mlagents_wrapper.dataset.extra import choose_extra
 from mlagents_wrapper.dataset.loading import load_demonstrations
 from mlagents_wrapper.settings import DemoSettings, WrapperSettings
 from mlagents_wrapper.tasks import get_task
@@ -49,3 +55,36 @@ def test_an_absent_task_is_only_mentioned(root, caplog):
     caplog.set_level("INFO", "minerl_agent")
     loaded = load_demonstrations(root / DIAMOND.env_id, DIAMOND, WrapperSettings(), DemoSettings(extra=BOTH))
     assert len(loaded.extra) == 2 and f"no streams of {IRON.env_id}" in caplog.text
+
+
+def extra_of(root, runs, multiple):
+    """`runs` are names, each with its steps and rewards. Returns the names taken, in order."""
+    for name, steps, rewards in runs:
+        folder = root / DIAMOND.env_id / name
+        folder.mkdir(parents=True)
+        (folder / "recording.mp4").touch()
+        np.savez_compressed(folder / "rendered.npz", reward=idle_episode(steps, rewards).rewards)
+    found, settings = find_streams(root), DemoSettings(extra={DIAMOND.env_id: multiple})
+    ((_, taken),) = choose_extra(found, curate(found, settings), DIAMOND, settings)
+    return [verdict.stream.name for verdict in taken]
+
+
+def test_the_real_dataset_gives_every_run_with_a_diamond_before_any_failure(tmp_path, shared_data):
+    with (shared_data / "minerl/diamond_streams.csv").open() as file:
+        runs = [
+            (row["stream"], int(row["steps"]), [int(reward) for reward in row["reward_sequence"].split()])
+            for row in csv.DictReader(file)
+        ]
+    taken = extra_of(tmp_path, runs, 3.5)
+    long_wins = [name for name, steps, rewards in runs if 1024 in rewards and steps > 12_000]
+    assert len(long_wins) == 39 and set(taken[:39]) == set(long_wins)
+    lengths = {name: steps for name, steps, _ in runs}
+    assert [lengths[name] for name in taken[:39]] == sorted(lengths[name] for name in long_wins)
+    assert {sum(rewards) for name, _, rewards in runs if name in taken[39:]} == {547}
+
+
+@pytest.mark.parametrize(("player", "order"), [("person", "321"), ("simulated_teacher", "123")])
+def test_only_the_teachers_runs_stay_in_the_order_of_recording(tmp_path, player, order):
+    runs = [(10, [1024]), (10, [1]), (20, [1, 2]), (10, [1, 2])]
+    taken = extra_of(tmp_path, [(f"v3_{player}-{number}", *run) for number, run in enumerate(runs)], 9)
+    assert taken == [f"v3_{player}-{number}" for number in order]
