@@ -8,7 +8,7 @@ import numpy as np
 from mlagents_wrapper.dataset.arrays import read_recording
 from mlagents_wrapper.dataset.curation import BLACKLISTED_PLAYER, Cause, Verdict
 from mlagents_wrapper.dataset.repair import Repaired, count_repairs, repair
-from mlagents_wrapper.dataset.video import count_frames
+from mlagents_wrapper.dataset.video import count_frames, require_aligned
 from mlagents_wrapper.encoding.ticks import Episode
 from mlagents_wrapper.support.errors import StreamError
 from mlagents_wrapper.tasks import ITEM_ACTIONS, TASKS, TICKS_PER_SECOND, TOOLS, Task
@@ -39,7 +39,9 @@ def audit(verdict: Verdict, repair_labels: bool = False) -> dict[str, Any]:
             repairs = None if repaired.was_live else count_repairs(episode, repaired)
             furthest = _furthest_item(episode, task, verdict.success)
             warnings += _episode_warnings(repaired.episode, task, unknown_actions)
-            frames = count_frames(stream, verdict.steps) if verdict.kept else None
+            if verdict.kept:
+                frames = count_frames(stream, verdict.steps)
+                require_aligned(frames, verdict.steps)
         except StreamError as error:
             verdict = verdict.dropped(Cause.BROKEN, f"broken: {error}")
         warnings += _metadata_warnings(verdict, frames)

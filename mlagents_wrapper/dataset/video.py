@@ -16,6 +16,8 @@ from mlagents_wrapper.support.errors import StreamError
 from mlagents_wrapper.tasks import FRAME_SHAPE
 
 MAX_FRAMES = 2 * MAX_STEPS
+# The dataset cuts a run's opening from its arrays only. That is some 40 frames, and seldom over 1,000.
+_LONGEST_OPENING = 1500
 # Taking pixels out of FFmpeg frame by frame costs more than decoding, so frames are stacked into strips.
 _RGB_PER_STRIP, _PLANAR_PER_STRIP = 16, 64
 # The decoder is quicker when nothing else runs between its frames.
@@ -71,6 +73,15 @@ def count_frames(stream: Stream, steps: int) -> int:
         return _packets(track, steps)[1]
 
 
+def require_aligned(frames: int, steps: int) -> None:
+    """A video that is far longer than its arrays may be another run's, or end elsewhere than they do."""
+    if frames - (steps + 1) > _LONGEST_OPENING:
+        raise StreamError(
+            f"the video is too long: {frames:,} frames for {steps + 1:,} observations, "
+            f"and a cut opening accounts for at most {_LONGEST_OPENING:,}"
+        )
+
+
 def read_frames(stream: Stream, steps: int) -> Iterator[np.ndarray]:
     """The frame seen before each of `steps` actions, in batches of shape (n, 64, 64, 3).
 
@@ -116,6 +127,7 @@ def _strips(stream: Stream, steps: int, planar: bool) -> Iterator[tuple[Any, int
 
 def _batches(track: Any, steps: int) -> Iterator[list[Any]]:
     packets, shown = _packets(track, steps)
+    require_aligned(shown, steps)
     packets.append(None)  # flushes the decoder
     first, decoded = shown - steps - 1, 0
     for start in range(0, len(packets), _PACKETS_PER_BATCH):

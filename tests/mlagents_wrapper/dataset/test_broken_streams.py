@@ -62,6 +62,7 @@ FAULTS = [
     ("truncated", lambda folder: cut(folder / "recording.mp4", 0.5)),
     ("truncated after", cut_with_its_index_intact),
     ("too short", lambda folder: write_video(folder / "recording.mp4", map(numbered_frame, range(60)))),
+    ("too long", lambda folder: write_video(folder / "recording.mp4", np.zeros((2061, 64, 64, 3), np.uint8))),
     (
         "wrong frame size",
         lambda folder: write_video(folder / "recording.mp4", np.zeros((70, 32, 96, 3), np.uint8)),
