@@ -6,6 +6,8 @@ from dataclasses import dataclass, field, replace
 from mlagents_wrapper.support.errors import UserError, nearest
 
 FRAME_SHAPE = (64, 64, 3)
+FIELD_OF_VIEW = 130
+"""Degrees, from edge to edge of a frame, in the game and in the dataset."""
 TICKS_PER_SECOND = 20
 BUTTONS = ("attack", "back", "forward", "jump", "left", "right", "sneak", "sprint")
 # The default action branches of the buttons. The buttons of one branch exclude each other.

@@ -66,6 +66,8 @@ class BCTrainer(Trainer):
             return
         settings, rng = self.settings, np.random.default_rng(self._seed)  # the same split after a resume
         self._demos = demos = self.demo_batches(buffer)
+        if self.training:
+            demos.require_fit_with(settings.imitation)
         self._steps = demos.steps()
         self._split = hold_out(self._steps, settings.imitation.held_out_share, rng)
         is_held = self._split.held.any(axis=1)

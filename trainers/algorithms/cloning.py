@@ -33,6 +33,7 @@ class Pretraining:
             settings.batch_size or shared.batch_size,
         )
         demos = trainer.demo_batches(trainer.read_demonstrations(settings.demo_path))
+        demos.require_fit_with(trainer.settings.imitation)
         self._batches = trainer.sample(demos, batch_size)
         self._train = trainer.gradient_step(weighted_cloning_loss(trainer), optimizer)
         available = demos.entries * trainer.settings.trained_sequence_length

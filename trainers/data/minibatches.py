@@ -13,9 +13,10 @@ from mlagents_wrapper.support.errors import UserError
 from mlagents_wrapper.tasks import get_task
 from trainers.data.augmentation import draw_jitter, jittered
 from trainers.data.buffer import Buffer, Source
+from trainers.data.fields import Field
 from trainers.data.observations import require_fit
 from trainers.data.step_weights import rare_gain_nearness, stage_weights
-from trainers.data.transplants import Donors, draw_plan, find_donors, transplant
+from trainers.data.transplants import Donors, cannot_transplant, draw_plan, find_donors, transplant
 from trainers.settings import ImitationSettings
 
 log = logging.getLogger("minerl_agent")
@@ -119,9 +120,18 @@ class DemoBatches:
             raise UserError(f"{key} needs the demonstrations in order. Do not shuffle the Buffer.")
         return np.append(True, (steps > 0) | self._last_steps("done")[:-1].astype(bool))
 
-    def _donors(self, entries: np.ndarray) -> Donors | None:
+    def _gains_by_step(self) -> Field | None:
+        """Only a Buffer of MineRL's streams, in single steps, has them."""
         gained = self._fields.gained
-        if not gained or len(gained) != self.entries or self._axes > 1:
+        return gained if gained and len(gained) == self.entries and self._axes == 1 else None
+
+    def require_fit_with(self, settings: ImitationSettings) -> None:
+        if settings.transplant_share and self._gains_by_step() is None:
+            raise cannot_transplant("MineRL's streams, as demo_to_buffer reads them at sequence_length 1")
+
+    def _donors(self, entries: np.ndarray) -> Donors | None:
+        gained = self._gains_by_step()
+        if gained is None:  # DAgger's own play
             return None
         begins = self._run_begins("transplant_share")[entries] | (np.diff(entries, prepend=-2) > 1)
         actions, rewards = (self._fields[key][:][entries] for key in ("actions", "rewards"))
@@ -169,33 +179,40 @@ class DemoBatches:
         """Full batches without end, in a new order for each pass. The first `skip` are drawn and not read."""
         size = min(self.entries_for(batch_size), len(entries))
         weights = self._weights(entries, settings)
-        edges = np.cumsum(weights * (len(entries) / weights.sum()))
-        jitters = settings.image_shift, settings.colour_jitter
-        targets = int(size * settings.transplant_share)
-        donors = self._donors(entries) if targets else None
-        while True:
-            # Evenly spaced draws give each entry its share of a pass, to within one.
-            drawn = np.searchsorted(edges[:-1], np.arange(len(entries)) + rng.random(), side="right")
-            order = entries[rng.permutation(drawn)]
-            for start in range(0, len(order) - size + 1, size):
-                mirrored = rng.random(size * settings.mirror) < 0.5
-                jitter = draw_jitter(size, *jitters, rng) if any(jitters) else None
-                if dropout := settings.vector_dropout:
-                    shown = rng.random((size * self._length, *self._columns["vector_obs"].shape), np.float32)
-                plan = draw_plan(donors, targets, rng) if donors else None
-                if (skip := skip - 1) >= 0:
-                    continue
-                if plan:
-                    order[start : start + len(plan.hosts)] = plan.hosts
-                batch = self.take(order[start : start + size])
-                if plan:
-                    transplant(batch, self._fields["visual_obs0"].take(plan.donors), plan, self._brain)
-                if settings.mirror:
-                    mirror_steps(batch, np.flatnonzero(mirrored.repeat(self._length)), self._brain)
-                if jitter:
-                    batch |= {
-                        key: jittered(batch[key], jitter) for key in batch if key.startswith("visual_obs")
-                    }
-                if dropout:
-                    batch["vector_scale"] = (shown >= dropout) / np.float32(1 - dropout)
-                yield batch
+        jitters, dropout = (settings.image_shift, settings.colour_jitter), settings.vector_dropout
+        # At least one target, if there is room for its decoy too.
+        targets = min(max(int(size * settings.transplant_share), 1), size // 2)
+        donors = self._donors(entries) if settings.transplant_share and targets else None
+        for number, chosen in enumerate(_weighted_batches(entries, weights, size, rng)):
+            if settings.mirror:
+                mirrored = rng.random(size) < 0.5
+            jitter = draw_jitter(size, *jitters, rng) if any(jitters) else None
+            if dropout:
+                shown = rng.random((size * self._length, *self._columns["vector_obs"].shape), np.float32)
+            plan = draw_plan(donors, targets, rng) if donors else None
+            if number < skip:
+                continue
+            if plan:
+                chosen[: len(plan.hosts)] = plan.hosts
+            batch = self.take(chosen)
+            if plan:
+                transplant(batch, self._fields["visual_obs0"].take(plan.donors), plan, self._brain)
+            if settings.mirror:
+                mirror_steps(batch, np.flatnonzero(mirrored.repeat(self._length)), self._brain)
+            if jitter:
+                batch |= {key: jittered(batch[key], jitter) for key in batch if key.startswith("visual_obs")}
+            if dropout:
+                batch["vector_scale"] = (shown >= dropout) / np.float32(1 - dropout)
+            yield batch
+
+
+def _weighted_batches(
+    entries: np.ndarray, weights: np.ndarray, size: int, rng: np.random.Generator
+) -> Iterator[np.ndarray]:
+    edges = np.cumsum(weights * (len(entries) / weights.sum()))
+    while True:
+        # Evenly spaced draws give each entry its share of a pass, to within one.
+        drawn = np.searchsorted(edges[:-1], np.arange(len(entries)) + rng.random(), side="right")
+        order = entries[rng.permutation(drawn)]
+        for start in range(0, len(order) - size + 1, size):
+            yield order[start : start + size]

@@ -6,23 +6,30 @@ earlier frame of the run, whose turn is relabelled to aim at the patch. As many 
 that led to nothing rare, and change no label, so that a seam alone means nothing.
 """
 
+import logging
 from typing import NamedTuple
 
 import numba
 import numpy as np
 
 from mlagents_wrapper.brain import BrainParameters, settings_of
-from mlagents_wrapper.encoding.action_table import table_of
+from mlagents_wrapper.crafting import RECIPES
+from mlagents_wrapper.encoding.action_table import ActionTable, table_of
 from mlagents_wrapper.encoding.observations import pitch_of
-from mlagents_wrapper.tasks import BUTTONS, CAMERA_AXES, get_task
+from mlagents_wrapper.formats.loading import demo_files
+from mlagents_wrapper.support.base_settings import expanded
+from mlagents_wrapper.support.errors import UserError
+from mlagents_wrapper.tasks import BUTTONS, CAMERA_AXES, FIELD_OF_VIEW, ITEMS, TASKS, Task, get_task
 from trainers.data.step_weights import steps_until
+from trainers.settings import TrainerSettings
 
-_RARE = 12  # times rarer than the commonest pick-up
+log = logging.getLogger("minerl_agent")
+_RARE = 3  # times rarer than the commonest pick-up; people mine 6 to 10 cobblestone for each iron ore
 # Ticks before a pick-up: while its block is being broken; of the hosts; and the least for a decoy.
 _AIMING, _HOSTING, _UNRELATED = (12, 36), (48, 850), 160
 _STEADY_DEGREES = 2
 _RADIUS, _GREATEST_STRETCH = 6, 2.5  # stretching a patch mimics a near or a slanting face
-_HALF_VIEW = np.tan(np.radians(35))
+_HALF_VIEW = np.tan(np.radians(FIELD_OF_VIEW / 2))
 
 
 class Plan(NamedTuple):
@@ -46,32 +53,71 @@ class Donors(NamedTuple):
     frame_skip: int
 
 
+def require_transplantable(settings: TrainerSettings, brain: BrainParameters) -> None:
+    """Refuses a `transplant_share` that could not apply. `settings` are those of a stage that clones."""
+    if not settings.imitation.transplant_share:
+        return
+    if brain.brain_name not in TASKS or TASKS[brain.brain_name].items != ITEMS:
+        raise cannot_transplant(f"one of MineRL's Obtain tasks, and this is {brain.brain_name}")
+    _table_with_turns(brain)
+    if settings.trained_sequence_length > 1:
+        raise cannot_transplant("single steps, and use_recurrent trains on sequences")
+    pretraining = settings.ppo.pretraining
+    for path in (settings.imitation.demo_path, pretraining.demo_path if pretraining else None):
+        if path and demo_files(expanded(path)):
+            raise cannot_transplant(f"MineRL's streams, and {path} is in another format")
+
+
+def _table_with_turns(brain: BrainParameters) -> ActionTable:
+    table = table_of(brain)
+    if table is None or not {each.name for each in table.branches if each.is_default} >= set(CAMERA_AXES):
+        raise cannot_transplant("the default pitch and yaw branches, which the action_set lacks")
+    return table
+
+
+def cannot_transplant(needs: str) -> UserError:
+    return UserError(f"transplant_share needs {needs}. Set transplant_share to 0.")
+
+
 def find_donors(
-    brain: BrainParameters, entries: np.ndarray, actions: np.ndarray, gained: np.ndarray,
-    rewards: np.ndarray, begins: np.ndarray,
-) -> Donors | None:  # fmt: skip
-    """The arrays have a row for each of `entries`. None if no turn can be relabelled, or nothing is rare."""
-    table, skip = table_of(brain), settings_of(brain).frame_skip
-    if table is None or not {each.name for each in table.branches if each.is_default} >= {*CAMERA_AXES}:
-        return None
+    brain: BrainParameters,
+    entries: np.ndarray,
+    actions: np.ndarray,
+    gained: np.ndarray,
+    rewards: np.ndarray,
+    begins: np.ndarray,
+) -> Donors | None:
+    """The arrays have a row for each of `entries`. None if nothing rare was mined in them."""
+    table, task, skip = _table_with_turns(brain), get_task(brain.brain_name), settings_of(brain).frame_skip
     rows = actions + table.offsets
     attacks, walks = (table.buttons[:, BUTTONS.index(key)][rows].any(axis=1) for key in ("attack", "forward"))
     stares = (attacks & ~walks) & (np.abs(table.camera).max(axis=1)[rows].max(axis=1) <= _STEADY_DEGREES)
     crafts = table.items.max(axis=1)[rows].max(axis=1) > 0
     # The diamond ends the episode, and never shows in the inventory.
-    gained = np.column_stack([gained, rewards >= get_task(brain.brain_name).goal_reward])
+    gained = np.column_stack([gained, rewards >= task.goal_reward])
     picked_up = gained & ~(crafts | np.roll(crafts, 1))[:, None]
     counts = picked_up.sum(axis=0)
-    weights, unrelated = np.zeros(len(entries)), stares.copy()
-    for item in np.flatnonzero((counts > 0) & (counts * _RARE <= counts.max())):
-        ticks = steps_until(picked_up[:, item], begins) * skip
+    weights, unrelated, chosen = np.zeros(len(entries)), stares.copy(), []
+    for column, item in enumerate([*task.items, task.goal]):
+        if not (_is_of_use(item, task) and 0 < counts[column] * _RARE <= counts.max()):
+            continue
+        ticks = steps_until(picked_up[:, column], begins) * skip
         aims = stares & (ticks >= _AIMING[0]) & (ticks <= _AIMING[1])
-        weights = np.maximum(weights, aims / np.sqrt(counts[item]))
+        weights = np.maximum(weights, aims / np.sqrt(counts[column]))
         unrelated &= ticks > _UNRELATED
-    if not weights.any() or not unrelated.any():
+        if aims.any():
+            chosen.append(f"{item} ({aims.sum():,} frames)")
+    if not chosen or not unrelated.any():
+        log.warning("There are no transplants: the demonstrations show too little mining to cut them from.")
         return None
-    run_starts = np.maximum.accumulate(np.arange(len(entries)) * begins)
+    log.info("Transplanting %s.", ", ".join(chosen))
+    run_starts = np.maximum.accumulate(np.where(begins, np.arange(len(entries)), 0))
     return Donors(entries, run_starts, np.cumsum(weights / weights.sum()), np.flatnonzero(unrelated), skip)
+
+
+def _is_of_use(item: str, task: Task) -> bool:
+    """The task pays for it, or a recipe takes it. Players dig through the rest without going for it."""
+    return item in task.milestones or any(item in recipe.needs for recipe in RECIPES.values())
 
 
 def draw_plan(donors: Donors, targets: int, rng: np.random.Generator) -> Plan:
@@ -90,8 +136,7 @@ def draw_plan(donors: Donors, targets: int, rng: np.random.Generator) -> Plan:
 def transplant(batch: dict[str, np.ndarray], frames: np.ndarray, plan: Plan, brain: BrainParameters) -> None:
     """In place. The batch begins with the plan's hosts, and `frames` are its donors'."""
     _paste(batch["visual_obs0"], frames, plan.places, plan.shapes)
-    table, targets = table_of(brain), slice(len(frames) // 2)
-    assert table is not None
+    table, targets = _table_with_turns(brain), slice(len(frames) // 2)
     pitch = pitch_of(batch["vector_obs"][targets], get_task(brain.brain_name))
     for axis, degrees in enumerate(turn_toward(plan.places[targets], pitch)):
         branch = brain.vector_action_descriptions.index(CAMERA_AXES[axis])
@@ -121,12 +166,16 @@ def _paste(hosts: np.ndarray, donors: np.ndarray, places: np.ndarray, shapes: np
                 down, right = y - middle - places[i, 0] * side / 2, x - middle - places[i, 1] * side / 2
                 v, u = shape[0, 0] * down + shape[0, 1] * right, shape[1, 0] * down + shape[1, 1] * right
                 cover[y, x] = min(2.5 - 2 * np.sqrt(u * u + v * v) / _RADIUS, 1.0)
-                for c in range(3 * (cover[y, x] > 0)):
+                if cover[y, x] <= 0:
+                    continue
+                for c in range(3):
                     patch[y, x, c] = donor[round(middle + v), round(middle + u), c] * tint[c]
                     covered += cover[y, x] * host[y, x, c]
                     pasted += cover[y, x] * patch[y, x, c]
         for y in range(side):
             for x in range(side):
-                for c in range(3 * (cover[y, x] > 0)):
+                if cover[y, x] <= 0:
+                    continue
+                for c in range(3):
                     change = cover[y, x] * (patch[y, x, c] * covered / pasted - host[y, x, c])
                     host[y, x, c] = min(round(host[y, x, c] + change), 255)

@@ -3,23 +3,27 @@
 import numpy as np
 import pytest
 
-from minerl_sim.physics.geometry import view_axes
+from minerl_sim import blocks
 from mlagents_wrapper import MineRLToMLAgentWrapper
 from mlagents_wrapper.encoding.action_table import table_of
 from mlagents_wrapper.encoding.observations import encode_states, initial_state, pitch_of
 from mlagents_wrapper.settings import WrapperSettings
+from mlagents_wrapper.support.errors import UserError
 from mlagents_wrapper.tasks import BUTTONS, DEFAULT_ENV, ITEMS, get_task
 from tests.helpers.streams import idle_episode, write_stream
+from tests.minerl_sim.sandbox import Sandbox
 from trainers import demo_to_buffer
 from trainers.data.fields import ArrayField
 from trainers.data.minibatches import DemoBatches
 from trainers.data.observations import observation_layout
-from trainers.data.transplants import draw_plan, find_donors, turn_toward
-from trainers.settings import ImitationSettings, NetworkSettings
+from trainers.data.transplants import draw_plan, find_donors, require_transplantable, turn_toward
+from trainers.settings import ImitationSettings, NetworkSettings, TrainerSettings
 
 BRAIN = MineRLToMLAgentWrapper.get_brain_params(DEFAULT_ENV)
 ATTACK, PITCH, YAW, CRAFT = map(BRAIN.vector_action_descriptions.index, ("attack", "pitch", "yaw", "craft"))
 ORE = ITEMS.index("iron_ore")
+REQUIRED = {"max_steps": 1, "batch_size": 8, "learning_rate": 0.001}
+TRANSPLANTING = REQUIRED | {"transplant_share": 0.1}
 SHARE = ImitationSettings(transplant_share=0.25)
 
 
@@ -54,21 +58,69 @@ def test_the_goal_counts_as_a_rare_gain_and_a_craft_does_not():
     assert set(plan.donors[:500]) == set(range(463, 488))
 
 
-def test_an_action_set_without_the_usual_turns_gets_no_transplants():
-    settings = {"action_set": {"attack": "default", "turn": {"left": {"camera": [0, -10]}}}}
-    brain = MineRLToMLAgentWrapper.get_brain_params(DEFAULT_ENV, settings)
-    assert find_donors(brain, np.arange(1000), **digging() | {"actions": np.ones((1000, 2), int)}) is None
+def test_peoples_ore_is_chosen_and_what_they_only_dig_through_is_not(caplog):
+    """The counts are the medians of 67 people's runs, with a guess at the dirt."""
+    counts = {"cobblestone": 152, "coal": 17, "iron_ore": 15, "log": 14, "dirt": 12}
+    columns = np.repeat([ITEMS.index(item) for item in counts], list(counts.values()))
+    steps = 50 * len(columns)
+    actions, gained = np.zeros((steps, 12), int), np.zeros((steps, len(ITEMS)), bool)
+    actions[:, ATTACK] = gained[np.arange(49, steps, 50), columns] = 1
+    caplog.set_level("INFO", "minerl_agent")
+    donors = find_donors(BRAIN, np.arange(steps), actions, gained, np.zeros(steps), np.arange(steps) == 0)
+    targets = draw_plan(donors, 500, np.random.default_rng(0)).donors[:500]
+    assert {ITEMS[column] for column in columns[targets // 50]} == {"coal", "iron_ore", "log"}
+    assert "Transplanting coal (425 frames), iron_ore (375 frames), log (350 frames)." in caplog.text
 
 
-def test_the_turn_puts_the_place_under_the_worlds_crosshair():
-    rng, pose = np.random.default_rng(0), np.zeros(1, [("pitch", float), ("yaw", float)]).view(np.recarray)[0]
-    places, pitches = rng.uniform(-1, 1, (50, 2)), rng.uniform(-90, 90, 50)
-    for place, pitch, down, right in zip(places, pitches, *turn_toward(places, pitches), strict=True):
-        pose.pitch, pose.yaw = pitch, 0
-        ahead, across, up = map(np.array, view_axes(pose))
-        ray = ahead + np.tan(np.radians(35)) * (place[1] * across - place[0] * up)
-        pose.pitch, pose.yaw = pitch + down, right
-        assert view_axes(pose)[0] == pytest.approx(ray / np.linalg.norm(ray))
+def test_demonstrations_with_nothing_rare_say_so(caplog):
+    steps = digging()
+    steps["gained"][:, ORE] = False
+    assert find_donors(BRAIN, np.arange(1000), **steps) is None
+    assert "no transplants" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("env_id", "wrapper", "settings", "cause"),
+    [
+        ("MineRLTreechop-v0", {}, {}, "Obtain tasks"),
+        ("MineRLNavigate-v0", {}, {}, "Obtain tasks"),
+        (DEFAULT_ENV, {"action_set": {"turn": {"left": {"camera": [0, -10]}}}}, {}, "action_set"),
+        (DEFAULT_ENV, {}, {"use_recurrent": True}, "use_recurrent"),
+        (DEFAULT_ENV, {}, {"demo_path": "mine.demo"}, "mine.demo"),
+        (DEFAULT_ENV, {}, {"pretraining": {"demo_path": "mine.pkl"}}, "mine.pkl"),
+    ],
+)
+def test_a_share_that_cannot_apply_is_refused(env_id, wrapper, settings, cause):
+    brain = MineRLToMLAgentWrapper.get_brain_params(env_id, wrapper)
+    require_transplantable(TrainerSettings.parse(REQUIRED | settings), brain)
+    with pytest.raises(UserError, match=f"{cause}.*Set transplant_share to 0"):
+        require_transplantable(TrainerSettings.parse(TRANSPLANTING | settings), brain)
+
+
+def test_a_buffer_of_sequences_is_refused(tmp_path):
+    write_stream(tmp_path)
+    brain, buffer = demo_to_buffer(tmp_path, 4)
+    require_transplantable(TrainerSettings.parse(TRANSPLANTING | {"demo_path": tmp_path}), brain)
+    with pytest.raises(UserError, match="sequence_length 1"):
+        DemoBatches(buffer, brain, observation_layout(brain, NetworkSettings())).require_fit_with(SHARE)
+
+
+def place_of_log(world, turn):
+    """Where the renderer draws a log after a turn: down and right, from -1 to 1."""
+    world.do(camera=turn)
+    frame = world.env.step(world.env.action_space.noop())[0]["pov"].astype(int)
+    is_brown = frame[..., 0] > 1.4 * frame[..., 2]  # unlike the stone, the sky and the sun
+    return (np.argwhere(is_brown).mean(axis=0) - 31.5) / 32
+
+
+@pytest.mark.parametrize(("pitch", "cell"), [(0, (6, 4, 5)), (25, (-7, 2, 6)), (-30, (-8, 9, 4))])
+def test_the_turn_brings_what_the_renderer_drew_under_the_crosshair(pitch, cell):
+    world = Sandbox()
+    world.put(blocks.LOG, cell)
+    place = place_of_log(world, np.array([pitch, 0]))
+    assert np.abs(place).max() > 0.3
+    turn = np.ravel(turn_toward(place[None], np.array([pitch])))
+    assert place_of_log(world, turn) == pytest.approx([0, 0], abs=1 / 32)
 
 
 @pytest.mark.parametrize("env_id", [DEFAULT_ENV, "MineRLNavigate-v0", "MineRLTreechop-v0"])
