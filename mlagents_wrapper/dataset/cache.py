@@ -12,7 +12,7 @@ import math
 import os
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from tokenize import TokenError
@@ -164,7 +164,7 @@ def missing_frames(stream: Stream, steps: int) -> int:
 
 def _write(stream: Stream, encoding: Encoding, entry: _Entry) -> None:
     current = entry.frames.name.partition(".")[0]
-    for path in entry.frames.parent.iterdir():
+    for path in pruning.our_files(entry.frames.parent):
         # Remove what came from older stream files or other code, or was left by a killed builder.
         if path != entry.frames and not path.name.startswith(f"{current}.{_code()}"):
             path.unlink()
@@ -210,8 +210,7 @@ def map_as_rgb(frames: np.ndarray) -> np.ndarray:
 
 def clear_cache() -> int:
     """Remove every entry, waiting for any that is being built. Returns the bytes freed."""
-    found = [entry for entry in pruning.entries() if entry.kind == "frames"]
+    found = pruning.entries()
     for entry in found:
-        with suppress(FileNotFoundError):  # another process removed it first
-            pruning.remove(entry)
+        pruning.remove(entry)
     return sum(entry.size for entry in found)

@@ -1,15 +1,13 @@
-"""Keeps the whole cache under its cap, by removing the entries that were used longest ago.
+"""Keeps the cache under its cap, by removing the decoded frames that were used longest ago.
 
-Each process lists what it uses in a lease, a file that it keeps locked until it ends, however it ends.
-Only files that are named as ours are counted or removed, and no link inside an entry is followed.
+Frames can always be decoded again. Nothing else is removed: only a recording's own code can repeat it.
+Each process lists the frames that it uses in a lease, a file that stays locked until the process ends.
 """
 
 import fcntl
 import math
 import os
 import re
-import shutil
-import time
 import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -19,44 +17,19 @@ from typing import BinaryIO, NamedTuple
 from filelock import FileLock
 
 from mlagents_wrapper.support.errors import UserError
-from mlagents_wrapper.support.files import cache_root, partial_path
+from mlagents_wrapper.support.files import cache_root
 
-CAP_VARIABLE, _DEFAULT_GIGABYTES = "MINERL_AGENT_CACHE_GB", 20  # room for the diamond preset
-_HOUR = 3600
-
-
-class _Kind(NamedTuple):
-    folder: str
-    """The pattern of an entry's name. Its group, if any, is what it shares with its other versions."""
-    file: str
-    """The pattern of our files' paths inside it."""
-    spared_seconds: float = 0
-    """For entries that are used without a lease: how long after its last use one may still be wanted."""
-    marker: str = ""
-    """What it must hold to be ours, where the names of its files do not show that."""
-
-
-_KINDS = {
-    "frames": _Kind(r"[0-9a-f]{20}", r"\.?(v\d+-)?[0-9a-f]{20}\.[\w.-]*(npy|json|partial)"),
-    "teacher": _Kind(
-        r"[0-9a-f]{12}(|\.curated|\.written_down)",
-        r"whole|MineRL[\w-]+/\.?v3_simulated_teacher[\w.-]+"
-        r"(/recording\.mp4|/rendered\.npz|/metadata\.json|\.dropped-[\w-]+)",
-        _HOUR,
-    ),
-    # Only a file's access time shows that these are read, and Linux renews that once a day.
-    "compiled": _Kind(r"(\w+)-[0-9a-f]{16}", r".+\.nb[ic]", 48 * _HOUR),
-    "releases": _Kind(r"[0-9a-f]{7}()", r".+", 48 * _HOUR, "minerl_sim/jit.py"),
-}
-_FRAMES_BEFORE_PLANES = re.compile(r"\.?[0-9a-f]{20}\.")
+CAP_VARIABLE = "MINERL_AGENT_CACHE_GB"
+_DEFAULT_GIGABYTES = 20  # room for the diamond preset
+_OUR_FILE = re.compile(r"\.?(v\d+-)?[0-9a-f]{20}\.[\w.-]*(npy|json|partial)")
 _own_leases: dict[Path, BinaryIO] = {}
 
 
 class Entry(NamedTuple):
+    """One stream's frames and rows."""
+
     last_used: float
-    kind: str
     folder: Path
-    files: list[Path]
     size: int
 
 
@@ -73,127 +46,102 @@ def _pruning_lock() -> FileLock:
 
 
 def lease(paths: Iterable[Path]) -> None:
-    """Spare the entries that these paths are or will be in, while this process lives, and mark them used."""
-    homes = {(cache_root() / kind).resolve() for kind in _KINDS}
-    folders = {
-        part for path in map(Path.resolve, paths) for part in (path, *path.parents) if part.parent in homes
-    }
+    """Spare the entries among these paths while this process lives, and mark them used."""
+    folders = [path for path in paths if path.parent == cache_root() / "frames"]
     leases = (cache_root() / "leases").absolute()
-    with suppress(OSError):  # a read-only cache still serves what it holds
-        leases.mkdir(parents=True, exist_ok=True)
-        with _pruning_lock():
-            if (file := _own_leases.get(leases)) is None or not Path(file.name).exists():
-                if file:
-                    file.close()
-                file = _own_leases[leases] = (leases / f"{uuid.uuid4().hex}.lease").open("ab", buffering=0)
-                fcntl.flock(file, fcntl.LOCK_EX)
-            # By name, which is the same for a container that mounts the cache elsewhere.
-            file.write(b"".join(os.fsencode(f"{folder.name}\n") for folder in folders))
-            for folder in filter(Path.exists, folders):
-                os.utime(folder)
-            _live_leases()  # drops those of ended processes
+    with suppress(OSError), _pruning_lock():  # a read-only cache still serves what it holds
+        if leases not in _own_leases or not Path(_own_leases[leases].name).exists():
+            _own_leases[leases] = (leases / f"{uuid.uuid4().hex}.lease").open("ab", buffering=0)
+            fcntl.flock(_own_leases[leases], fcntl.LOCK_EX)
+        # By name, which is the same for a container that mounts the cache elsewhere.
+        _own_leases[leases].write("".join(f"{folder.name}\n" for folder in folders).encode())
+        for folder in filter(Path.exists, folders):
+            os.utime(folder)
+        _leased_names()  # drops the leases of ended processes
 
 
-def _live_leases() -> tuple[set[str], float]:
-    """The names of the entries in use, and when the oldest of their users took its last lease."""
-    names, oldest = set[str](), time.time()
+def _leased_names() -> set[str]:
+    names: set[str] = set()
     for path in (cache_root() / "leases").glob("[0-9a-f]" * 32 + ".lease"):
-        with path.open("rb") as file:
+        with path.open() as file:
             try:
                 fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
             except BlockingIOError:
-                names.update(os.fsdecode(file.read()).splitlines())
-                oldest = min(oldest, path.stat().st_mtime)
+                names.update(file.read().splitlines())
             else:
                 path.unlink()
-    return names, oldest
+    return names
+
+
+def our_files(folder: Path) -> list[Path]:
+    return [path for path in folder.glob("*") if _OUR_FILE.fullmatch(path.name)]
+
+
+def _size(files: Iterable[Path]) -> int:
+    total = 0
+    for path in files:
+        with suppress(OSError):  # another user's, or gone meanwhile
+            total += path.lstat().st_size
+    return total
 
 
 def entries() -> list[Entry]:
     """The least recently used comes first."""
     found = []
-    for name, kind in _KINDS.items():
-        for folder in (cache_root() / name).glob("*"):
-            with suppress(OSError):  # another user's, or changed meanwhile
-                if _is_ours(kind, folder):
-                    found.append(_measure(name, folder))
-    return sorted(entry for entry in found if entry.files)
+    for folder in (cache_root() / "frames").glob("[0-9a-f]" * 20):
+        with suppress(OSError):  # another user's, or gone meanwhile
+            if not folder.is_symlink():
+                found.append(Entry(folder.stat().st_mtime, folder, _size(our_files(folder))))
+    return sorted(found)
 
 
-def _is_ours(kind: _Kind, folder: Path) -> bool:
-    named = re.fullmatch(kind.folder, folder.name) and (folder / kind.marker).exists()
-    return bool(named) and not folder.is_symlink() and not (folder / ".git").exists()
+def _bytes_in(name: str) -> int:
+    return _size(Path(parent, file) for parent, _, files in os.walk(cache_root() / name) for file in files)
 
 
-def _measure(kind: str, folder: Path) -> Entry:
-    below = (Path(parent, name) for parent, _, names in os.walk(folder) for name in names)
-    files = [path for path in below if re.fullmatch(_KINDS[kind].file, path.relative_to(folder).as_posix())]
-    statuses = [path.lstat() for path in files]
-    used = max([folder.stat().st_mtime, *(max(status.st_atime, status.st_mtime) for status in statuses)])
-    return Entry(used, kind, folder, files, sum(status.st_size for status in statuses))
+def _total(frames: Iterable[Entry]) -> int:
+    return sum(entry.size for entry in frames) + _bytes_in("teacher") + _bytes_in("compiled")
 
 
 def _surplus(incoming: int) -> Iterator[Entry]:
-    """Frames of an earlier format whatever the cap, and then whatever else must go."""
-    found, (leased, oldest_run) = entries(), _live_leases()
-    excess = sum(entry.size for entry in found) + incoming - cap_bytes()
-    newest = {_family(entry): entry for entry in found}
-    for entry in sorted(found, key=lambda entry: not _is_obsolete(entry)):
-        seconds = _KINDS[entry.kind].spared_seconds
-        maybe_wanted = seconds and (entry is newest[_family(entry)] or entry.last_used > oldest_run - seconds)
-        if entry.folder.name not in leased and not maybe_wanted and (excess > 0 or _is_obsolete(entry)):
+    frames, leased = entries(), _leased_names()
+    excess = _total(frames) + incoming - cap_bytes()
+    for entry in frames:
+        if excess > 0 and entry.folder.name not in leased:
             excess -= entry.size
             yield entry
 
 
-def _family(entry: Entry) -> tuple[str, ...]:
-    return entry.kind, *re.findall(_KINDS[entry.kind].folder, entry.folder.name)
-
-
-def _is_obsolete(entry: Entry) -> bool:
-    return entry.kind == "frames" and all(_FRAMES_BEFORE_PLANES.match(path.name) for path in entry.files)
-
-
 def prunable_frame_bytes(incoming: int) -> int:
-    """The room that `prune(incoming)` would make on the frames' disk."""
+    """The room that `prune(incoming)` would make."""
     with suppress(OSError), _pruning_lock():
-        surplus, disk = list(_surplus(incoming)), (cache_root() / "frames").stat().st_dev
-        return sum(entry.size for entry in surplus if entry.folder.stat().st_dev == disk)
+        return sum(entry.size for entry in _surplus(incoming))
     return 0
 
 
 def prune(incoming: int = 0) -> None:
-    """Make room under the cap for `incoming` more bytes, as far as entries that are not in use allow."""
+    """Make room under the cap for `incoming` more bytes, as far as frames that are not in use allow."""
     with suppress(OSError), _pruning_lock():
         for entry in _surplus(incoming):
-            with suppress(OSError):  # another user's, or an earlier release is building it
+            with suppress(OSError):  # another user's, or being built
                 remove(entry, wait=False)
 
 
 def remove(entry: Entry, wait: bool = True) -> None:
-    if entry.kind == "frames":
-        with FileLock(entry.folder.with_suffix(".lock"), blocking=wait):
-            _unlink(_measure(entry.kind, entry.folder))  # anew, as a builder may have just finished
-    elif entry.kind == "releases":  # hidden first, so that a kill leaves no half that passes for a whole
-        shutil.rmtree(entry.folder.rename(partial_path(entry.folder)))
-    else:
-        _unlink(entry)
-
-
-def _unlink(entry: Entry) -> None:
-    for path in entry.files:
-        path.unlink(missing_ok=True)
-    for folder, _, _ in os.walk(entry.folder, topdown=False):
+    with FileLock(entry.folder.with_suffix(".lock"), blocking=wait):
+        for path in our_files(entry.folder):
+            path.unlink()
         with suppress(OSError):  # it holds a file that is not ours
-            Path(folder).rmdir()
+            entry.folder.rmdir()
 
 
 def describe_cache() -> str:
-    found, cap = entries(), cap_bytes()
-    total, frames = sum(e.size for e in found), sum(e.size for e in found if e.kind == "frames")
+    frames, cap = entries(), cap_bytes()
     limit = "no cap" if math.isinf(cap) else f"cap {cap / 1e9:g} GB"
-    limit += ", but the rest is in use or recent" * (total > cap)
+    total = _total(frames)
+    if total > cap:
+        limit += ", which removes only frames that are not in use"
     return (
         f"The cache holds {total / 1e9:.2f} GB in {cache_root()} ({CAP_VARIABLE}: {limit}). "
-        f"`minerl-agent demos --clear-cache` frees its {frames / 1e9:.2f} GB of frames."
+        f"`minerl-agent demos --clear-cache` frees its {sum(e.size for e in frames) / 1e9:.2f} GB of frames."
     )

@@ -41,60 +41,52 @@ def test_the_least_recently_used_go_until_the_new_frames_fit(put, monkeypatch):
     monkeypatch.setenv("MINERL_AGENT_CACHE_GB", "0.004")
     paths = [put(frames(number), days) for number, days in enumerate((3, 9, 1, 5))]
     pruning.prune()
-    assert pruning.prunable_frame_bytes(1_500_000) == 2 * 10**6
     assert all(existing(paths))
     pruning.prune(1_500_000)
     assert existing(path.parent for path in paths) == [True, False, True, False]
 
 
-def test_frames_of_the_earlier_format_go_whatever_the_cap(put, monkeypatch, tmp_path):
-    monkeypatch.setenv("MINERL_AGENT_CACHE_GB", "inf")
-    paths = [put(frames(1, version=""), days=0), put(frames(2))]
-    demo_to_buffer(write_stream(tmp_path / "data"), 1)
-    assert existing(paths) == [False, True]
-
-
-@pytest.mark.parametrize(
-    "name",
-    [
-        "teacher/{:012x}/" + STREAM,
-        "teacher/{:012x}/MineRLTreechop-v0/.v3_simulated_teacher-7.dropped-None-True",
-        "compiled/tick-{:016x}/a/tick.nbi",
-        "releases/{:07x}/minerl_sim/jit.py",
-    ],
-)
-def test_what_older_code_made_goes_but_not_the_latest_or_the_recent(put, name):
-    paths = [put(name.format(number), days) for number, days in enumerate((9, 8, 7))]
+def test_recordings_and_compiled_code_count_towards_the_cap_but_only_frames_go(put, monkeypatch):
+    monkeypatch.setenv("MINERL_AGENT_CACHE_GB", "0.0045")
+    others = [put(f"teacher/{number:012x}/{STREAM}", days) for number, days in enumerate((90, 80))]
+    others.append(put(f"compiled/tick-{0:016x}/a/tick.nbi", days=90))
+    decoded = [put(frames(1, version=""), days=2), put(frames(2), days=1)]
     pruning.prune()
-    assert existing(paths) == [False, False, True]
-    paths += [put(name.format(number), days=0) for number in (3, 4)]
-    pruning.prune()
-    assert existing(paths[2:]) == [False, True, True]
+    assert existing(decoded) == [False, True]
+    pruning.prune(10**9)
+    assert all(existing(others)) and not any(existing(decoded))
 
 
 def test_a_users_files_and_what_links_lead_to_stay(put):
     ours, linked = put(frames(1)), put(frames(2).replace("frames/", "elsewhere/"))
     (ours.parent.parent / linked.parent.name).symlink_to(linked.parent)
-    put(f"teacher/{9:012x}/{STREAM}", days=0), put("releases/abcdef0/minerl_sim/jit.py", days=0)
-    names = [
-        f"frames/{1:020x}/notes.txt",
-        "frames/mine/a.npy",
-        f"teacher/mine/{STREAM}",
-        "releases/2024010/a",
-    ]
-    theirs = [linked, *map(put, names), put(f"teacher/{1:012x}/{STREAM.replace('simulated_teacher', 'me')}")]
+    theirs = [linked, put(f"frames/{1:020x}/notes.txt"), put("frames/mine/a.npy")]
     pruning.prune()
     assert cache.clear_cache() == 0
     assert all(existing(theirs)) and not ours.exists()
 
 
-def test_a_load_spares_its_own_frames_and_its_recordings_in_the_cache(put, tmp_path):
+def test_a_load_keeps_its_frames_and_the_recordings_that_it_reaches_through_a_link(put, tmp_path):
     other, recorded = put(frames(1)), put(f"teacher/{1:012x}/{STREAM}")
-    demo_to_buffer(write_stream(recorded.parents[2]), 1)
-    put(f"teacher/{1:012x}/{STREAM}"), put(f"teacher/{2:012x}/{STREAM}", days=0)
+    put(f"teacher/{2:012x}/{STREAM}", days=0)
+    stream = write_stream(recorded.parents[2], "v3_simulated_teacher-8")
+    (link := tmp_path / "data" / stream.parent.name / stream.name).parent.mkdir(parents=True)
+    link.symlink_to(stream)
+    demo_to_buffer(tmp_path / "data", 1)
     pruning.prune()
-    assert existing([other, recorded]) == [False, True]
+    assert existing([other, recorded, link / "recording.mp4"]) == [False, True, True]
     assert len(list(cache.cache_folder().glob("*/*.frames.npy"))) == 1
+
+
+def test_a_users_file_in_an_entry_outlasts_decoding_again(put, tmp_path):
+    stream = write_stream(tmp_path / "data")
+    demo_to_buffer(stream, 1)
+    (entry,) = pruning.entries()
+    (notes := entry.folder / "notes" / ".DS_Store").parent.mkdir()
+    notes.touch()
+    cache.clear_cache()
+    demo_to_buffer(stream, 1)
+    assert notes.exists() and pruning.entries()[0].size == entry.size
 
 
 def test_another_process_keeps_its_entry_until_it_is_killed(put):
@@ -104,7 +96,7 @@ def test_another_process_keeps_its_entry_until_it_is_killed(put):
         "lease([pathlib.Path(sys.argv[1])]); print(flush=True); input()"
     )
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    with subprocess.Popen([sys.executable, "-c", script, used], **pipes) as process:
+    with subprocess.Popen([sys.executable, "-c", script, used.parent], **pipes) as process:
         process.stdout.readline()
         pruning.prune()
         assert used.exists()
@@ -128,4 +120,4 @@ def test_one_line_says_how_much_where_and_how_to_clear_it(put, monkeypatch, tmp_
 def test_a_bad_cap_is_named(monkeypatch, text):
     monkeypatch.setenv("MINERL_AGENT_CACHE_GB", text)
     with pytest.raises(UserError, match=r"MINERL_AGENT_CACHE_GB is .* number of gigabytes"):
-        pruning.prunable_frame_bytes(0)
+        pruning.prune()
