@@ -11,13 +11,15 @@ from mlagents_wrapper.brain import FieldSpec, is_discrete, settings_of
 from mlagents_wrapper.encoding.action_table import table_of
 from mlagents_wrapper.support.errors import UserError
 from mlagents_wrapper.support.files import atomic_write
-from mlagents_wrapper.support.replacing import begins_with, require_replaceable
+from mlagents_wrapper.support.replacing import begins_with, require_replaceable, staged
 from trainers.networks.distributions import draw_noise
 from trainers.policy import Policy
 from trainers.runtime.backend import tf
 
 FORMAT_VERSION = 1
 _PRODUCER = "minerl-mlagents"
+# A model's first field is ir_version, and its second is producer_name, which follows its length.
+_is_export = begins_with(b"\x08", bytes([0x12, len(_PRODUCER)]) + _PRODUCER.encode())
 _OPSET = 17
 _MEANINGS = {
     "visual_obs": "BrainInfo.visual_observations: an image, with channels last.",
@@ -36,9 +38,7 @@ _MEANINGS = {
 
 def export_onnx(policy: Policy, path: Path) -> dict[str, Any]:
     """Returns the description, which the file also holds as the metadata `description`."""
-    require_replaceable(
-        path, "an earlier export", begins_with(_PRODUCER.encode()), "Choose another --output."
-    )
+    require_replaceable(path, "an earlier export", _is_export, "Choose another --output.")
     try:
         import onnx
         import tf2onnx
@@ -79,7 +79,7 @@ def export_onnx(policy: Policy, path: Path) -> dict[str, Any]:
     }
     model.producer_name, model.producer_version = _PRODUCER, ""
     onnx.helper.set_model_props(model, {"description": json.dumps(description)})
-    with atomic_write(path) as file:
+    with staged(path, _is_export) as output, atomic_write(output) as file:
         file.write(model.SerializeToString())
     return description
 

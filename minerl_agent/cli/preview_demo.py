@@ -19,11 +19,12 @@ from mlagents_wrapper.formats.video_writer import write_video
 from mlagents_wrapper.settings import WrapperSettings
 from mlagents_wrapper.support.errors import StreamError, UserError, nearest
 from mlagents_wrapper.support.progress import progress_bar
-from mlagents_wrapper.support.replacing import require_replaceable
+from mlagents_wrapper.support.replacing import require_replaceable, staged
 from mlagents_wrapper.tasks import get_task
 
 _ZOOM, _SIDE, _LINE = 4, 256, 16
 _LINGER_TICKS = 15
+_COMMENT = "A preview by minerl-agent demos"
 _FONT = ImageFont.load_default(13)
 
 
@@ -46,19 +47,18 @@ def write_preview(stream: Stream, settings: WrapperSettings, repair_labels: bool
             f"A second video in {path.parent} would hide the stream's own. Choose another --output."
         )
     try:
-        write_video(path, _frames(stream, settings, repair_labels), quality=23)
+        with staged(path, _is_preview) as output:
+            write_video(output, _frames(stream, settings, repair_labels), quality=23, comment=_COMMENT)
     except StreamError as error:
         raise UserError(f"{stream.name} is broken: {error}.") from None
 
 
 def _is_preview(path: Path) -> bool:
-    """No other video is likely to be a frame and one or two panels in size."""
     try:
-        with path.open("rb") as file, av.open(file, "r", format="mp4") as container:
-            sizes = [(track.width, track.height) for track in container.streams.video]
+        with path.open("rb") as file, av.open(file, "r", format="mp4", metadata_errors="replace") as video:
+            return video.metadata.get("comment") == _COMMENT
     except av.FFmpegError:
         return False
-    return sizes in ([(2 * _SIDE, _SIDE)], [(3 * _SIDE, _SIDE)])
 
 
 def _frames(stream: Stream, settings: WrapperSettings, repair_labels: bool) -> Iterator[np.ndarray]:

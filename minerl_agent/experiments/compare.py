@@ -13,10 +13,12 @@ from minerl_agent.experiments.page import comparison_page, table_rows
 from minerl_agent.experiments.tested_runs import backend_of, is_train_folder, read_runs, worlds_of
 from mlagents_wrapper.support.errors import UserError
 from mlagents_wrapper.support.files import atomic_write
-from mlagents_wrapper.support.replacing import begins_with, require_replaceable
+from mlagents_wrapper.support.replacing import begins_with, require_replaceable, staged
 from mlagents_wrapper.support.text import printable
 
 _COLUMNS = "rank,name,seeds,worlds,mean_score,low,high,difference,difference_low,difference_high,backend,env"
+_is_page = begins_with(b"<!doctype html>", b"<title>Comparison of runs: ")
+_is_table = begins_with(_COLUMNS.encode())
 
 
 def compare_runs(paths: Sequence[Path], output: Path | None) -> dict[str, Any]:
@@ -35,11 +37,11 @@ def compare_runs(paths: Sequence[Path], output: Path | None) -> dict[str, Any]:
         "page": str(page),
         "csv": str(table),
     }
-    for path, text in {
-        page: comparison_page(result, groups),
-        table: _as_csv(result, backend_of(first)),
-    }.items():
-        with atomic_write(path) as file:
+    for path, is_ours, text in (
+        (page, _is_page, comparison_page(result, groups)),
+        (table, _is_table, _as_csv(result, backend_of(first))),
+    ):
+        with staged(path, is_ours) as place, atomic_write(place) as file:
             file.write(text.encode(errors="replace"))
     return result
 
@@ -50,8 +52,8 @@ def _outputs(paths: Sequence[Path], output: Path | None) -> tuple[Path, Path]:
     if page.suffix.lower() not in (".html", ".htm"):
         raise UserError(f"--output names the page, such as comparison.html; got {page}.")
     table, remedy = page.with_suffix(".csv"), "Give `compare` another --output."
-    require_replaceable(page, "an earlier comparison", begins_with(b"<title>Comparison of runs"), remedy)
-    require_replaceable(table, "an earlier comparison", begins_with(_COLUMNS.encode()), remedy)
+    require_replaceable(page, "an earlier comparison", _is_page, remedy)
+    require_replaceable(table, "an earlier comparison", _is_table, remedy)
     return page, table
 
 

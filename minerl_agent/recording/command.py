@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import os
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from itertools import count, islice
@@ -30,6 +31,7 @@ from mlagents_wrapper.formats.minari_dataset import DATASET_NAME, write_minari
 from mlagents_wrapper.formats.pickles.rollouts import write_rollouts
 from mlagents_wrapper.support.errors import UserError
 from mlagents_wrapper.support.progress import progress_bar
+from mlagents_wrapper.support.replacing import staged
 from mlagents_wrapper.tasks import is_minerl
 from mlagents_wrapper.workers.env_group import is_multi_agent
 from mlagents_wrapper.workers.parallel import ordered_map
@@ -57,10 +59,7 @@ def record(flags: Flags, asked: RecordFlags) -> dict[str, Any]:
     require_room_to_record(settings, _backend(settings))
     wrapper = (first and first.wrapper_settings) or settings.wrapper
     brain, most_ticks = describe_env(Setup(settings, _backend(settings)), wrapper)
-    if (asked.burn_in[0] + (asked.length or 0)) * wrapper.frame_skip > most_ticks:
-        raise UserError(
-            f"--burn-in and --length ask for more than the {most_ticks:,} ticks that an episode lasts."
-        )
+    _require_time_to_record(asked, most_ticks, wrapper.frame_skip)
     for name, trained_for in models.items():
         require_same_spaces(trained_for, brain, f"The model {name} does not fit {settings.env}")
     cropping = Cropping(asked.crop, asked.stack)
@@ -120,6 +119,17 @@ def _require_playable(settings: RunSettings, asked: RecordFlags) -> None:
         )
 
 
+def _require_time_to_record(asked: RecordFlags, most_ticks: int, frame_skip: int) -> None:
+    """An episode that ends in its burn-in is passed over, so only some of the range need fit."""
+    fewest, most = asked.burn_in
+    spare = most_ticks // frame_skip - fewest - (asked.length or 0)
+    if spare < 0 or most - fewest > (spare + 1) * _MOST_UNUSABLE_IN_A_ROW:
+        raise UserError(
+            f"--burn-in and --length ask for more than the {most_ticks:,} ticks that an episode lasts. "
+            "Lower them."
+        )
+
+
 def _burn_in_player(asked: RecordFlags) -> str:
     fewest, most = asked.burn_in
     if not 0 <= fewest <= most:
@@ -175,7 +185,7 @@ def _to_file(path: Path, brain: BrainParameters, spec: EpisodeSpec, settings: Ru
             f"The suffix of --output chooses the format: {', '.join(_WRITERS)}, or -v0 for a Minari dataset. "
             f"Got {path.name!r}."
         )
-    if path.exists():
+    if os.path.lexists(path):
         raise UserError(f"{path} exists, and a recording is never overwritten. Choose another name.")
     summaries = []
 
@@ -188,7 +198,8 @@ def _to_file(path: Path, brain: BrainParameters, spec: EpisodeSpec, settings: Ru
             )
             yield episode
 
-    write(path, brain, episodes(), _backend(settings) == "sim")
+    with staged(path) as output:
+        write(output, brain, episodes(), _backend(settings) == "sim")
     return {"file": str(path), "backend": _backend(settings), "env": spec.env_id, "episodes": summaries}
 
 

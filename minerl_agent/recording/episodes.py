@@ -14,6 +14,7 @@ from minerl_agent.recording.styles import HUMAN, TIDY, TickNotes, play_in, teach
 from minerl_agent.recording.tick_log import TickLog
 from mlagents_wrapper.brain import BrainInfo, join_agents, rows_of
 from mlagents_wrapper.dataset.curation import reached_goal
+from mlagents_wrapper.dataset.stream import METADATA
 from mlagents_wrapper.dataset.writer import episode_arrays, new_stream_folder, write_arrays_and_metadata
 from mlagents_wrapper.encoding.actions import encode_actions
 from mlagents_wrapper.encoding.observations import encode_states, track_states
@@ -119,6 +120,11 @@ def record_trajectory(spec: EpisodeSpec, world: int) -> BrainInfo | None:
     return None
 
 
+def is_recorded(folder: Path) -> bool:
+    """A folder can outlast its stream, if it holds another file, such as the Finder's .DS_Store."""
+    return any((folder / name).exists() for name in ("recording.mp4", "rendered.npz", METADATA))
+
+
 def record_stream(
     spec: EpisodeSpec, world: int, folder: Path, curation: Curation | None = None
 ) -> Path | None:
@@ -126,7 +132,7 @@ def record_stream(
 
     The episode is played without drawing, and only one that is of use is replayed for its video.
     """
-    if folder.exists():
+    if is_recorded(folder):
         return folder
     with suppress(_Unusable):
         recording = _Episode(spec, world)
@@ -157,4 +163,8 @@ def record_stream(
                 success=success, simulated=True, world=world, start_state=recording.start_state,
                 **({"style": spec.style} if spec.player == TEACHER else {}),
             )  # fmt: skip
-    return folder if folder.exists() else None
+            if folder.is_dir() and not is_recorded(folder):
+                for stray in list(folder.iterdir()):
+                    stray.rename(partial / stray.name)
+                folder.rmdir()
+    return folder if is_recorded(folder) else None

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import minerl_sim
 from minerl_agent.configuration.run_settings import RECORDING_WORLDS
-from minerl_agent.recording.episodes import EpisodeSpec, record_stream
+from minerl_agent.recording.episodes import EpisodeSpec, is_recorded, record_stream
 from minerl_agent.recording.styles import TIDY
 from mlagents_wrapper.dataset.curation import curate
 from mlagents_wrapper.dataset.discovery import find_streams
@@ -70,8 +70,8 @@ def _recorded(root: Path, env_id: str, curation: Curation, workers: int | None) 
         return folder.with_name(f".{folder.name}.dropped-{rule}")
 
     folders = [job[2] for job in jobs]
-    known = list(takewhile(lambda folder: folder.exists() or mark(folder).exists(), folders))
-    yield from (folder if folder.exists() else None for folder in known)
+    known = list(takewhile(lambda folder: is_recorded(folder) or mark(folder).exists(), folders))
+    yield from (folder if is_recorded(folder) else None for folder in known)
     with closing(ordered_map(record_stream, jobs[len(known) :], workers)) as results:
         for result, folder in zip(results, folders[len(known) :], strict=False):
             if result is None:

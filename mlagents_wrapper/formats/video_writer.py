@@ -17,11 +17,13 @@ from mlagents_wrapper.tasks import TICKS_PER_SECOND
 
 @contextmanager
 def video_writer(
-    path: Path, quality: int, preset: str = "veryfast"
+    path: Path, quality: int, preset: str = "veryfast", comment: str = ""
 ) -> Iterator[Callable[[np.ndarray], None]]:
     """Yield a function that adds a frame. H.264 at 20 frames a second; `quality` is x264's CRF."""
     # Through memory: an interrupt inside PyAV's write to a file is swallowed, and a packet is lost with it.
     with av.open(encoded := io.BytesIO(), "w", format="mp4") as container:
+        if comment:
+            container.metadata["comment"] = comment
         options = {"crf": str(quality), "preset": preset}
         track = container.add_stream("libx264", TICKS_PER_SECOND, options=options)
         track.pix_fmt, track.thread_count = "yuv420p", 1
@@ -46,10 +48,10 @@ def video_writer(
         file.write(encoded.getvalue())
 
 
-def write_video(path: Path, frames: Iterable[np.ndarray], quality: int = 16) -> int:
+def write_video(path: Path, frames: Iterable[np.ndarray], quality: int = 16, comment: str = "") -> int:
     """Returns the number of frames."""
     count = 0
-    with video_writer(path, quality) as add:
+    with video_writer(path, quality, comment=comment) as add:
         for pixels in frames:
             add(pixels)
             count += 1

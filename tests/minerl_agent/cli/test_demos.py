@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from minerl_agent.configuration.precedence import load_settings
+from mlagents_wrapper.formats.video_writer import write_video
 from mlagents_wrapper.tasks import BUTTONS, ITEMS
 from tests.helpers.command_line import refusal_of, result_of, run
 from tests.helpers.streams import ALL_REWARDS, frame_numbers, idle_episode, write_stream
@@ -89,6 +90,13 @@ def test_the_preview_shows_each_action_beside_its_frame(capfd, project):
     panels = frames[:, :, 260:].astype(int)
     highlighted = (panels[..., 0] - panels[..., 2] > 80).any(axis=(1, 2))
     assert np.flatnonzero(highlighted).tolist() == [8, 9, 10, 11]
+
+
+def test_a_preview_replaces_a_preview_and_no_other_video_of_its_size(capfd, project):
+    preview = "demos", "--preview", write_stream(project, episode=idle_episode(24, ALL_REWARDS))
+    assert result_of(capfd, *preview) == result_of(capfd, *preview)
+    write_video(project / "mine.mp4", np.zeros((3, 256, 768, 3), np.uint8))
+    assert "left as it is" in refusal_of(capfd, *preview, "--output", "mine.mp4")
 
 
 def bulk_craft():

@@ -56,7 +56,11 @@ def test_onnxruntime_gives_the_same_probabilities_and_actions(capfd, task, netwo
         action = policy.get_action(info, np.random.default_rng(step)).action
         np.testing.assert_allclose(outputs["actions"], action, atol=1e-4)
         info, memory = env.step(action), outputs.get("next_memory")
-    assert "not an earlier export" in refusal_of(capfd, "export", "--output", "train/model.npz")
+    Path("README.md").write_text("# minerl-mlagents")
+    for theirs in ("train/model.npz", "README.md"):
+        assert "not an earlier export" in refusal_of(capfd, "export", "--output", theirs)
+    if task == "Aim":
+        assert result_of(capfd, "export")["file"] == "train/model.onnx"
 
 
 @pytest.mark.parametrize("flags", ["--length 3", "--env CartPole-v1 --player random"])

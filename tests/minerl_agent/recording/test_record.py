@@ -8,6 +8,7 @@ import h5py
 import numpy as np
 import pytest
 
+from minerl_agent.recording import command
 from minerl_agent.recording.episodes import EpisodeSpec, _Episode, record_trajectory
 from minerl_agent.recording.styles import play_unseen
 from mlagents_wrapper import MineRLToMLAgentWrapper
@@ -176,6 +177,7 @@ def test_the_human_style_is_marked_and_its_video_leads_in_with_the_cut_opening(c
         (("--length", 5), "cache holds only"),
         (("--epsilon", 0.5), "Give its length with --burn-in"),
         (("--burn-in", 5, 1), "fewest decisions and then the most"),
+        (("--player", "random", "--burn-in", 0, 10**20), "ticks that an episode lasts"),
         (("--burn-in", 1, 5), "The teacher plays no burn-in"),
     ],
 )
@@ -192,3 +194,29 @@ def test_a_model_with_a_memory_begins_each_episode_afresh():
     take = EpisodeSpec(AIM[1], player="forgetful", burn_in=(1, 1), length=3)
     first, _, again = (record_trajectory(take, world).previous_vector_actions for world in (7, 8, 7))
     assert np.array_equal(first, again)
+
+
+@pytest.mark.parametrize("name", ["a.demo", "a.pkl", "a.h5", "a-v0"])
+def test_a_file_that_appears_while_recording_is_kept_and_so_is_the_recording(capfd, monkeypatch, name):
+    if name == "a-v0":
+        pytest.importorskip("minari")
+
+    def record_as_the_user_saves(*job):
+        Path(name).write_text("mine")
+        return record_trajectory(*job)
+
+    monkeypatch.setattr(command, "record_trajectory", record_as_the_user_saves)
+    flags = "--player", "random", "--episodes", 1, "--output", name
+    message = refusal_of(capfd, "record", *SERIAL, *AIM, *flags)
+    (kept,) = Path().glob(f"{name}.new-*/{name}")
+    assert Path(name).read_text() == "mine" and str(kept) in message and kept.stat().st_size
+
+
+def test_a_stream_of_which_only_a_stray_file_is_left_is_recorded_again(capfd):
+    flags = "--player", "random", "--length", 2, "--data-root", "data"
+    first = record(capfd, *flags, episodes=1)
+    (folder,) = Path("data").glob("*/*")
+    for path in folder.iterdir():
+        path.unlink()
+    (folder / ".DS_Store").touch()
+    assert record(capfd, *flags, episodes=1) == first and (folder / ".DS_Store").exists()
