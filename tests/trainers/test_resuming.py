@@ -18,12 +18,16 @@ def test_a_users_copies_among_the_checkpoints_are_left_alone(tmp_path):
     parameters = PPO | {"model_path": tmp_path, "keep_checkpoints": 1}
     trainer = PPOTrainer(BRAIN, 1, parameters)
     trainer.save_model()
-    copies = [tmp_path / "checkpoints" / name for name in ("00000003_best.npz", "00000001 keep.npz", "7.npz")]
+    names = "00000003_best", "00000001 keep", "7", "20261230", "00000002", "00050000"
+    copies = [tmp_path / "checkpoints" / f"{name}.npz" for name in names]
     for copy in copies:
         shutil.copy(checkpoints_in(tmp_path)[0], copy)
+    trainer.step = 5
+    trainer.save_model()
     trainer.step = 10
     trainer.save_model()
-    assert all(copy.exists() for copy in copies)
+    assert [read_stored(copy).header["about"]["step"] for copy in copies] == [0] * len(copies)
+    assert [path.name for path in checkpoints_in(tmp_path)] == ["00000004.npz"]
     assert PPOTrainer(BRAIN, 1, parameters, load=True).step == 10
 
 

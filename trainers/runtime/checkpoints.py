@@ -1,28 +1,48 @@
 """The numbered checkpoints in a trainer's folder."""
 
+import io
+import json
 import logging
+import zipfile
 from collections.abc import Mapping
+from itertools import count
 from pathlib import Path
+from tokenize import TokenError
 from typing import Any
 
 import numpy as np
 
+from mlagents_wrapper.dataset.stream import ZIP_ERRORS
 from trainers.runtime.model_file import MODEL_NAME, DamagedFile, Stored, read_stored, write_stored
 
 log = logging.getLogger("minerl_agent")
+_MOST_HEADER_BYTES = 10**7
 
 
 def checkpoints_in(folder: Path) -> list[Path]:
-    """Newest first. A file under any other name, such as a user's copy, is neither read nor pruned."""
-    return sorted((folder / "checkpoints").glob("[0-9]" * 8 + ".npz"), reverse=True)
+    """Newest first. A file under another name than it was written with is a user's copy, and left alone."""
+    numbered = (folder / "checkpoints").glob("0" + "[0-9]" * 7 + ".npz")
+    return sorted((path for path in numbered if _name_in_header(path) in (path.name, None)), reverse=True)
+
+
+def _name_in_header(path: Path) -> str | None:
+    """None if the file is damaged or does not say. The weights are not read."""
+    try:
+        with zipfile.ZipFile(path) as archive, archive.open("header.json.npy") as member:
+            header = np.load(io.BytesIO(member.read(_MOST_HEADER_BYTES)))
+        return json.loads(header.tobytes())["checkpoint"]
+    except (*ZIP_ERRORS, KeyError, TypeError, SyntaxError, TokenError, MemoryError):
+        return None
 
 
 def add_checkpoint(
     folder: Path, header: Mapping[str, Any], arrays: Mapping[str, np.ndarray], keep: int
 ) -> None:
     earlier = checkpoints_in(folder)
-    number = int(earlier[0].stem) + 1 if earlier else 1
-    write_stored(folder / "checkpoints" / f"{number:08}.npz", header, arrays)
+    numbers = count(int(earlier[0].stem) + 1 if earlier else 1)
+    paths = (folder / "checkpoints" / f"{number:08}.npz" for number in numbers)
+    path = next(path for path in paths if not path.exists())
+    write_stored(path, {**header, "checkpoint": path.name}, arrays)
     for old in earlier[keep - 1 :]:
         old.unlink()
 
