@@ -12,7 +12,7 @@ from matplotlib.ticker import EngFormatter
 
 from minerl_agent.experiments.groups import Group
 from minerl_agent.experiments.tested_runs import TestedRun
-from minerl_agent.report.curves import read_metrics
+from minerl_agent.report.curves import points_of, read_metrics
 from trainers.extensions import trainer_entry
 
 _CURVES = {
@@ -65,7 +65,7 @@ def _curve(run: TestedRun, source: str, tag: str) -> np.ndarray:
         return np.empty((0, 2))
     stage = trainer_entry(run.state.settings.get("trainer", "ppo")).stage if source == "online" else source
     rows = run.state.validations if source == "validations" else read_metrics(run.folder.run / stage)
-    return np.array([(row["step"], row[tag]) for row in rows if tag in row], float)
+    return np.array(points_of(rows, tag), float)
 
 
 def aligned(curves: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:

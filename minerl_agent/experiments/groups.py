@@ -1,7 +1,7 @@
 """Groups runs that differ only in their seed, and ranks the groups."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -29,36 +29,53 @@ class Group(NamedTuple):
 
 def ranked_groups(runs: Sequence[TestedRun]) -> list[Group]:
     """The best first. A model whose run is gone stands alone."""
-    known = [run for run in runs if run.state]
-    differing, groups = _told_apart(known), dict[str, Group]()
-    for index, run in enumerate(known):
-        settings = {key: values[index] for key, values in differing.items()}
-        groups.setdefault(json.dumps(settings, sort_keys=True), Group(settings, [])).runs.append(run)
-    alone = [Group({"folder": str(run.folder.path)}, [run]) for run in runs if not run.state]
-    if alone and not differing:
-        groups = {key: Group({"folder": str(g.runs[0].folder.path)}, g.runs) for key, g in groups.items()}
-    return sorted([*groups.values(), *alone], key=lambda group: -group.scores.mean())
+    known = Group({}, [run for run in runs if run.state])
+    alike = _split(known, [_without_paths(_settings(run)) for run in known.runs])
+    groups = [part for group in alike for part in _with_each_seed_once(group)]
+    groups += [Group({}, [run]) for run in runs if not run.state]
+    if len(groups) > 1 or not known.runs:
+        groups = [group if group.settings else _named_for_folder(group) for group in groups]
+    return sorted(groups, key=lambda group: -group.scores.mean())
 
 
-def _told_apart(runs: list[TestedRun]) -> dict[str, list[Any]]:
-    """A group holds a seed once. Where the settings do not see to that, paths count, and then folders."""
-    settings = [
-        comparable(state.settings, state.backend) | {"data_origin": state.data_origin}
-        for run in runs
-        if (state := run.state)
-    ]
-    seeds = [each.pop("seed", None) for each in settings]
-    views: list[Callable[[dict[str, Any], TestedRun], dict[str, Any]]] = [
-        lambda values, _: _without_paths(values),
-        lambda values, _: values,
-        lambda values, run: values | {"folder": str(run.folder.path.parent)},
-        lambda values, run: values | {"folder": str(run.folder.path)},
-    ]
-    for view in views:
-        seen = list(map(view, settings, runs))
-        if len({json.dumps(pair, sort_keys=True) for pair in zip(seeds, seen, strict=True)}) == len(runs):
-            break
-    return differences(seen)
+def _with_each_seed_once(group: Group) -> list[Group]:
+    """Splits by paths, then by parent folders, where that parts a seed's runs. Other repeats stand alone."""
+    parts = [group]
+    for view in (_settings, lambda run: {"folder": str(run.folder.path.parent)}):
+        finer = [each for part in parts for each in _split(part, list(map(view, part.runs)))]
+        if sum(map(len, map(_repeats, finer))) < sum(map(len, map(_repeats, parts))):
+            parts = finer
+    groups = []
+    for part in parts:
+        repeats = _repeats(part)
+        groups.append(Group(part.settings, [run for run in part.runs if run not in repeats]))
+        groups += [_named_for_folder(Group(part.settings, [run])) for run in repeats]
+    return groups
+
+
+def _split(group: Group, views: list[dict[str, Any]]) -> list[Group]:
+    """Into the runs whose views are equal, named for what differs."""
+    differing, parts = differences(views), dict[str, Group]()
+    for index, run in enumerate(group.runs):
+        settings = group.settings | {key: values[index] for key, values in differing.items()}
+        parts.setdefault(json.dumps(settings, sort_keys=True), Group(settings, [])).runs.append(run)
+    return list(parts.values())
+
+
+def _repeats(group: Group) -> list[TestedRun]:
+    seeds = [run.state and run.state.settings.get("seed") for run in group.runs]
+    return [run for index, run in enumerate(group.runs) if seeds[index] in seeds[:index]]
+
+
+def _named_for_folder(group: Group) -> Group:
+    return Group(group.settings | {"folder": str(group.runs[0].folder.path)}, group.runs)
+
+
+def _settings(run: TestedRun) -> dict[str, Any]:
+    assert run.state
+    settings = comparable(run.state.settings, run.state.backend) | {"data_origin": run.state.data_origin}
+    settings.pop("seed", None)
+    return settings
 
 
 def _without_paths(values: Any) -> Any:

@@ -2,6 +2,7 @@
 
 import io
 import json
+import math
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ from matplotlib.ticker import EngFormatter
 from minerl_agent.train_folder import RunState
 from trainers.extensions import TrainerEntry
 
-Lines = dict[str, list[tuple[int, float]]]
+Lines = dict[str, list[tuple[float, float]]]
 
 
 def learning_curves(run: Path, state: RunState, trainer: TrainerEntry) -> dict[str, bytes]:
@@ -37,19 +38,30 @@ def learning_curves(run: Path, state: RunState, trainer: TrainerEntry) -> dict[s
 
 
 def read_metrics(folder: Path) -> list[dict[str, Any]]:
-    rows: list[dict[str, Any]] = []
+    """The numbers in each line that has a step. A kill can cut a line short, and anyone can add one."""
+    rows = []
     path = folder / "metrics.jsonl"
     for line in path.read_bytes().splitlines() if path.exists() else ():
-        with suppress(ValueError):  # a kill can cut a line short
-            row = json.loads(line)
-            while rows and rows[-1]["step"] > row["step"]:  # a resumed run went back to its checkpoint
-                rows.pop()
-            rows.append(row)
-    return rows
+        with suppress(ValueError, AttributeError, RecursionError):
+            fields = json.loads(line, parse_int=float).items()
+            rows.append(
+                {tag: value for tag, value in fields if type(value) is float and math.isfinite(value)}
+            )
+    return [row for row in rows if "step" in row]
+
+
+def points_of(rows: list[dict[str, Any]], tag: str) -> list[tuple[float, float]]:
+    points: list[tuple[float, float]] = []
+    for row in rows:
+        if tag in row:
+            while points and points[-1][0] > row["step"]:  # a resumed run went back to its checkpoint
+                points.pop()
+            points.append((row["step"], row[tag]))
+    return points
 
 
 def _lines(rows: list[dict[str, Any]], tags: dict[str, str]) -> Lines:
-    lines = {label: [(row["step"], row[tag]) for row in rows if tag in row] for label, tag in tags.items()}
+    lines = {label: points_of(rows, tag) for label, tag in tags.items()}
     return {label: points for label, points in lines.items() if points}
 
 

@@ -11,6 +11,7 @@ import pytest
 
 from minerl_agent.experiments import page
 from minerl_agent.experiments.charts import aligned
+from minerl_agent.report.curves import points_of, read_metrics
 from tests.helpers.command_line import refusal_of, result_of, run
 from trainers.runtime.model_file import fingerprint, read_stored, write_stored
 
@@ -77,6 +78,32 @@ def test_one_seed_twice_is_told_apart_by_paths_and_then_by_folders(capfd, no_cha
     make_run("after/a", (1, 1), init_path="x.npz")
     assert names(result_of(capfd, "compare", "before")) == ["init_path=x.npz", "init_path=y.npz"]
     assert names(result_of(capfd, "compare", "before/a", "after")) == ["folder=before", "folder=after"]
+
+
+def test_a_repeated_run_stands_alone_and_splits_no_group(capfd, no_charts):
+    for seed in range(3):
+        make_run(f"s/low{seed}", (1, 1), seed=seed, data_root=f"disk{seed}")
+        make_run(f"s/high{seed}", (3, 3), seed=seed, beta=0.5)
+    make_run("s/low0_again", (2, 2), seed=0, data_root="disk0")
+    groups = result_of(capfd, "compare", "s")["groups"]
+    assert [(group["name"], len(group["runs"])) for group in groups] == [
+        ("beta=0.5", 3),
+        ("beta=0.005 folder=s/low0_again", 1),
+        ("beta=0.005", 3),
+    ]
+
+
+def test_foreign_lines_in_the_metrics_change_no_curve(capfd):
+    path = make_run("s/a") / "run/bc/metrics.jsonl"
+    loss = "Losses/Cloning Loss"
+    ours = [json.dumps({"step": step, loss: value}) for step, value in ((1, 9), (3, 7), (2, 8), (4, 6))]
+    foreign = ["[1]", "7", "null", "hello", "[" * 10**5, '{"note": 1}', '{"step": 0, "lr": 1}']
+    foreign += [json.dumps({"step": step, loss: value}) for step, value in (("x", 1), (0, "x"), (0, 10**400))]
+    path.write_text("\n".join(ours + foreign))
+    assert points_of(read_metrics(path.parent), loss) == [(1, 9), (2, 8), (4, 6)]
+    assert result_of(capfd, "compare", "s")["groups"]
+    shutil.rmtree("s/a/test")
+    assert Path(result_of(capfd, "report", "--train-dir", "s/a")["report"]).exists()
 
 
 def test_runs_of_unloaded_plugins_are_read_and_their_text_stays_text(capfd, no_charts):
