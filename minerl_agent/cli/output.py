@@ -6,12 +6,18 @@ import logging
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
 from minerl_agent.report.held_out import describe_held_out
 from minerl_agent.scoring.wording import describe_start
 
 log = logging.getLogger("minerl_agent")
+_OUT_OF_MEMORY = (
+    "There is not enough memory. Close other programs, or lower batch_size, buffer_size, num_envs or "
+    "num_workers with --set."
+)
 
 
 def _printable(value: Any) -> Any:
@@ -44,21 +50,46 @@ def mistakes_as_messages() -> Iterator[None]:
     """A user's mistake ends the program with one message and no traceback."""
     show_notices()
     try:
+        _require_our_trainers()
         yield
     except Exception as error:
-        from mlagents_wrapper.support.errors import (
-            UserError,  # its package loads numpy, which --help does not need
-        )
-
-        if not isinstance(error, UserError | OSError):
+        message = _explain(error)
+        if message is None:
             raise
-        path = isinstance(error, OSError) and error.filename and f"{error.filename}: {error.strerror}."
-        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
-            path = (
-                f"{path or 'A file could not be written: the disk is full.'} Make room, or use another disk."
-            )
-        log.error("%s", path or error)
+        log.error("%s", message)
         sys.exit(1)
+
+
+def _require_our_trainers() -> None:
+    """Many projects have a package of that name."""
+    ours, found = Path(__file__).parents[2] / "trainers" / "__init__.py", find_spec("trainers")
+    if found and found.origin and Path(found.origin).resolve() != ours.resolve():
+        log.error(
+            "%s hides this program's own `trainers` package. Rename it, take its folder off PYTHONPATH, "
+            "or run `minerl-agent` from another folder.",
+            found.origin,
+        )
+        sys.exit(1)
+
+
+def _explain(error: Exception) -> str | None:
+    """None for a fault in the code, which needs its traceback."""
+    from mlagents_wrapper.support.errors import UserError  # its package loads numpy, unlike --help
+
+    kind = type(error).__name__  # by name, since TensorFlow is slow to import
+    number = error.errno if isinstance(error, OSError) else None
+    if isinstance(error, MemoryError) or kind == "ResourceExhaustedError" or number == errno.ENOMEM:
+        return _OUT_OF_MEMORY
+    if kind == "TerminatedWorkerError" and "SIGKILL" in str(error):
+        return f"A worker process was killed, and this is the usual cause: {_OUT_OF_MEMORY}"
+    if isinstance(error, OSError):
+        fault = f"{error.filename}: {error.strerror}." if error.filename else None
+        if number in (errno.ENOSPC, errno.EDQUOT):
+            return (
+                f"{fault or 'A file could not be written: the disk is full.'} Make room, or use another disk."
+            )
+        return fault or str(error)
+    return str(error) if isinstance(error, UserError) else None
 
 
 def show_result(
@@ -79,8 +110,12 @@ def describe_training(result: Mapping[str, Any]) -> str:
         f"Trained {result['env']} on backend {result['backend']} in {result['seconds']:.0f} s, from "
         f"{shown:,} demonstration ticks and {result['env_steps']:,} played ticks."
     )
-    held_out = result.get("held_out")
-    return "\n".join([summary, *(describe_held_out(held_out) if held_out else ())])
+    lines = [summary]
+    if result.get("model"):
+        lines.append(result["model"]["reason"])
+    if result.get("held_out"):
+        lines += describe_held_out(result["held_out"])
+    return "\n".join(lines)
 
 
 def _episodes_of(result: Mapping[str, Any]) -> str:
