@@ -8,10 +8,11 @@ import subprocess
 from collections.abc import Sequence
 from concurrent import futures
 from contextlib import suppress
-from multiprocessing.connection import Client, Connection, Listener, wait
+from multiprocessing.connection import Client, Connection, wait
 from typing import Any
 
 from mlagents_wrapper.support.errors import UserError
+from mlagents_wrapper.workers.handshake import accept_with_key
 from mlagents_wrapper.workers.processes import SECONDS_TO_ANSWER, WorkerError, end_process, start_process
 
 os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
@@ -33,10 +34,15 @@ def connect(address: str) -> int:
                 host, _, port = address.rpartition(":")
                 socket.create_connection((host, int(port)), _SECONDS_TO_CONNECT).close()
             ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
+    except ray.exceptions.AuthenticationError:
+        raise UserError(
+            f"The Ray cluster at {address!r} did not accept this machine's token, or there is none. Copy the "
+            "head's ~/.ray/auth_token to the same place here, and give RAY_AUTH_MODE the head's value."
+        ) from None
     except (OSError, ValueError, OverflowError) as error:
         raise UserError(
-            f"There is no Ray cluster at {address!r} ({error}). Run `ray start`, and set ray_address to the "
-            "head's host:port, or to auto."
+            f"There is no Ray cluster at {address!r} ({error}). Run `ray get-auth-token --generate` and "
+            "`ray start --head`, and set ray_address to the head's host:port, or to auto."
         ) from None
     if not (cpus := int(ray.cluster_resources().get("CPU", 0))):
         raise UserError(f"The Ray cluster at {address!r} has no node with a CPU to run envs on.")
@@ -54,16 +60,17 @@ class _Launcher:
     """The Ray actor. It starts a local worker, so that timeouts and clean-up work as without Ray."""
 
     def __init__(self, key: bytes) -> None:
-        self._listener = Listener((ray.util.get_node_ip_address(), 0), authkey=key)
+        self._key = key
+        self._server = socket.create_server((ray.util.get_node_ip_address(), 0))
         self._process: subprocess.Popen | None = None
 
     def address(self) -> Any:
-        return self._listener.address
+        return self._server.getsockname()
 
     def run(self) -> int:
         """Returns the worker's exit status."""
-        with self._listener:
-            connection = self._listener.accept()
+        with self._server:
+            connection = accept_with_key(self._server, self._key)
         _without_delay(connection).close()
         self._process = start_process(connection)
         return self._process.wait()

@@ -4,8 +4,13 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
 from contextlib import contextmanager
 from pathlib import Path
+
+import psutil
+
+from tests.helpers.manual import commands_beside
 
 # A namespace of its own for processes too, so that all of Ray's end with the command.
 _UNSHARE = ["unshare", "--map-root-user", "--net", "--pid", "--fork", "--kill-child", "--mount-proc"]
@@ -33,18 +38,38 @@ def run_isolated(function, **options):
 
 @contextmanager
 def two_nodes():
-    """The head's address, and a function that kills the other node."""
-    import ray
-    from ray.cluster_utils import Cluster
+    """Starts a head and two nodes by the manual's commands. Call it under `run_isolated`, which ends them.
 
-    node = {"num_cpus": 2, "object_store_memory": 100 * 2**20}
-    quick_to_notice = {"health_check_initial_delay_ms": 0, "health_check_period_ms": 500}
-    cluster = Cluster(
-        True, head_node_args=node | {"include_dashboard": False, "_system_config": quick_to_notice}
-    )
+    Yields the head's address, and a function that kills the second node.
+    """
+    import ray
+
+    quick_to_notice = {"RAY_health_check_initial_delay_ms": "0", "RAY_health_check_period_ms": "500"}
+
+    def run(words):
+        arguments = [word.replace("HEAD", "127.0.0.1") for word in words[1:]]
+        if arguments[0] == "start":
+            arguments.append(f"--object-store-memory={100 * 2**20}")
+        program = Path(sys.executable).with_name("ray")
+        subprocess.run([program, *arguments], env=os.environ | quick_to_notice, stdout=2, check=True)
+
+    def raylets():
+        return {process for process in psutil.process_iter() if process.name() == "raylet"}
+
+    *on_the_head, join = [words for words in commands_beside("ray start") if words[0] == "ray"]
+    for words in on_the_head:
+        run(words)
+    run([*join, "--num-cpus=2"])
+    earlier = raylets()
+    run([*join, "--num-cpus=2"])
+    [second] = raylets() - earlier
+
+    def lose_node():
+        second.kill()
+        while all(node["Alive"] for node in ray.nodes()):
+            time.sleep(0.1)
+
     try:
-        second = cluster.add_node(**node)
-        yield cluster.address, lambda: cluster.remove_node(second, allow_graceful=False)
+        yield "127.0.0.1:6379", lose_node
     finally:
         ray.shutdown()
-        cluster.shutdown()

@@ -1,8 +1,10 @@
-"""A sweep's runs, and env workers, on one Ray cluster of two nodes."""
+"""A sweep's runs, and env workers, on one Ray cluster of two nodes, which the manual's commands start."""
 
 import json
 import logging
 import os
+import subprocess
+import sys
 from contextlib import nullcontext, redirect_stdout
 from pathlib import Path
 from types import SimpleNamespace
@@ -33,6 +35,16 @@ def sweep(address, output):
         main(["sweep", *flags])
 
 
+def refusal_with_token(address, token):
+    """What a machine with that token, or with none, is told. Ray reads it once in each process."""
+    script = f"from mlagents_wrapper.workers.ray_worker import connect; connect({address!r})"
+    environment = os.environ | {"HOME": os.fspath(Path.cwd())}
+    if token:
+        environment["RAY_AUTH_TOKEN"] = token
+    done = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True, text=True)
+    return done.stderr.splitlines()[-1]
+
+
 def sweep_then_train_and_lose_a_node():
     from benchmarks.speed import ray_workers
     from minerl_agent.configuration.flags import Flags
@@ -48,10 +60,12 @@ def sweep_then_train_and_lose_a_node():
     with pytest.raises(UserError, match=r"no Ray cluster at '127\.0\.0\.1:1'"):
         train("127.0.0.1:1")
     with two_nodes() as (address, lose_node):
+        Path("no-token.txt").write_text(refusal_with_token("auto", None))
+        Path("wrong-token.txt").write_text(refusal_with_token(address, "0123abcd"))
         Path("on_node.py").write_text(PLUGIN)
         unseen = nullcontext(SimpleNamespace(name="a file that no node sees"))
         with patch("minerl_agent.experiments.cluster.NamedTemporaryFile", return_value=unseen):
-            sweep(address, "sent")
+            sweep("auto", "sent")
         sweep(address, "shared")
         connect(address)
         ray_workers(tiny=True)
@@ -82,6 +96,13 @@ def test_a_sweeps_folders_come_back_with_or_without_a_shared_disk(cluster_run, o
     assert run["status"] == status, log
     assert "The plugin is on node" in log
     assert (f"in {folder / output}" in log) == (output == "shared")
+
+
+@pytest.mark.parametrize("case", ["no-token", "wrong-token"])
+def test_a_machine_without_the_heads_token_is_told_to_copy_it(cluster_run, case):
+    refusal = (cluster_run[0] / f"{case}.txt").read_text()
+    assert "UserError" in refusal and "~/.ray/auth_token" in refusal
+    assert "no Ray cluster" not in refusal
 
 
 def test_the_ray_benchmark_runs(cluster_run):
