@@ -44,9 +44,22 @@ def check_tensorflow() -> Iterator[Finding]:
     version, gpus = last_line(answer.stdout).split()
     yield Finding("TensorFlow", "ok", version)
     if gpus == "0" and "GPU" in ask("nvidia-smi", "--list-gpus").stdout:
-        yield Finding("GPU", "warning", "there is one, but TensorFlow cannot use it", "pip install '.[gpu]'")
+        # With no logging set up, working_gpu's warning is a plain line on standard error.
+        reason = last_line(answer.stderr) or "there is one, but TensorFlow does not find it"
+        yield Finding("GPU", "warning", reason, _gpu_remedy())
     else:
         yield Finding("GPU", "ok", "none; training uses the CPU" if gpus == "0" else f"{gpus} in use")
+
+
+def _gpu_remedy() -> str:
+    try:
+        cudnn = metadata.version("nvidia-cudnn-cu12")
+    except metadata.PackageNotFoundError:
+        return "pip install '.[gpu]'"
+    return (
+        f"cuDNN {cudnn} is installed. A P100 or V100 needs one before 9.11, and every card needs a driver "
+        "for CUDA 12. TensorFlow does not support the K80."
+    )
 
 
 def check_minerl(needed: Status) -> Finding:

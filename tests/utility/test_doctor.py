@@ -15,6 +15,13 @@ from tests.helpers.command_line import run
 from trainers.runtime.model_file import read_stored, write_stored
 
 MODEL = Path("train/model.npz")
+FAILING_GPU = """
+__version__ = "2.0"
+class config:
+    list_physical_devices = get_visible_devices = set_visible_devices = lambda *_: ["a GPU"]
+def ones(shape):
+    raise RuntimeError("CUDNN_STATUS_EXECUTION_FAILED")
+"""
 
 
 @pytest.fixture
@@ -84,6 +91,15 @@ def test_broken_imports_are_named(modules):
 def test_a_gpu_that_tensorflow_cannot_use_is_noticed(modules, stand_in):
     stand_in("nvidia-smi", "echo GPU 0: Tesla P100")
     assert "[gpu]" in list(machine.check_tensorflow())[-1].fix
+
+
+def test_a_gpu_that_fails_its_trial_shows_the_error_and_the_installed_cudnn(modules, stand_in, monkeypatch):
+    stand_in("nvidia-smi", "echo GPU 0: Tesla P100")
+    (modules / "tensorflow.py").write_text(FAILING_GPU)
+    monkeypatch.setattr(machine.metadata, "version", {"nvidia-cudnn-cu12": "9.14.0.64"}.get)
+    gpu = list(machine.check_tensorflow())[-1]
+    assert "CUDNN_STATUS_EXECUTION_FAILED" in gpu.detail
+    assert "9.14.0.64" in gpu.fix and "[gpu]" not in gpu.fix
 
 
 @pytest.mark.parametrize(

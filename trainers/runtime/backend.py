@@ -71,7 +71,8 @@ def working_gpu() -> Any:
     trial = subprocess.run([sys.executable, "-P", "-c", _GPU_TRIAL], capture_output=True, text=True)
     if trial.returncode == 0:
         return gpus[0]
-    log.warning("The GPU fails a test convolution, so it is not used. Try pip install '.[gpu]'.")
+    error = trial.stderr.strip().rpartition("\n")[2] or f"exit status {trial.returncode}"
+    log.warning("The GPU fails a test convolution, so it is not used: %s", error)
     with suppress(RuntimeError):
         tf.config.set_visible_devices([], "GPU")
     return None
