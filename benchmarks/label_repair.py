@@ -52,6 +52,7 @@ def stations_in_view(play: Play, world: int, asked: set[tuple[int, str]]) -> set
     env, found = minerl_sim.make(), set()
     env.reset(seed=world)
     env.lift_time_limit()
+    env.places_by_click = play.notes is not None  # as when the human style played
     last = max(asked, default=(0,))[0] + play.recorded.lead_in
     for tick, action in enumerate(
         actions_to_dicts(play.live.actions, TASK)[: last + 1], -play.recorded.lead_in
