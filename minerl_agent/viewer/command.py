@@ -4,7 +4,7 @@ import logging
 import os
 import shlex
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -18,6 +18,7 @@ from minerl_agent.recording.styles import STYLES, TIDY
 from minerl_agent.rehearsal import model_to_play
 from minerl_agent.resources.display import has_display
 from minerl_agent.resources.interruption import Interruption
+from minerl_agent.viewer.lost_display import saving_if_x11_fails
 from minerl_agent.viewer.pilots import ModelPilot, TeacherPilot
 from minerl_agent.viewer.session import Session
 from mlagents_wrapper.brain import require_same_spaces, settings_of
@@ -120,12 +121,16 @@ def _display() -> Iterator[None]:
 
 
 def _show(session: Session) -> dict[str, Any]:
+    import pygame
+
     from minerl_agent.viewer.window import Window  # it imports pygame
 
+    on_x11 = pygame.display.get_driver() == "x11"
     interrupted = Interruption()
     with interrupted.deferred():  # a signal closes the window between ticks, so the run is saved whole
         try:
-            Window(session).run(interrupted)
+            with saving_if_x11_fails(session) if on_x11 else nullcontext():
+                Window(session).run(interrupted)
         finally:
             session.finish()
     return {"backend": "sim", "env": session.task.env_id, "episodes": session.finished}

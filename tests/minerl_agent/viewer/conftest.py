@@ -1,6 +1,5 @@
 """A virtual screen, and a person at it whose keys and mouse are xdotool's."""
 
-import shutil
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -14,6 +13,7 @@ from minerl_agent.viewer.session import Session
 from mlagents_wrapper import MineRLToMLAgentWrapper
 from mlagents_wrapper.tasks import DEFAULT_ENV
 from tests.helpers.command_line import result_of
+from tests.helpers.screens import virtual_screen
 from trainers.settings import NetworkSettings
 
 
@@ -27,12 +27,8 @@ def policy():
 
 @pytest.fixture(scope="module")
 def screen():
-    if not all(map(shutil.which, ("Xvfb", "xdotool"))):
-        pytest.skip("needs Xvfb and xdotool")
-    arguments = ["Xvfb", "-displayfd", "1", "-screen", "0", "1260x680x24", "-nolisten", "tcp", "-noreset"]
-    with subprocess.Popen(arguments, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
-        yield f":{server.stdout.readline().strip()}"
-        server.terminate()
+    with virtual_screen() as (_, name):
+        yield name
 
 
 class Person:
