@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALL := READTHEDOCS=1 $(BIN)/python -m pip install --quiet
 RUNS := .venv/.runs
 TESTS := .venv/.tests
-TINY_JOB := env MINERL_TRAINING_MAX_STEPS=2000 minerl-agent run --config quick --backend sim --episodes 1
+TINY_JOB := minerl-agent run --config smoke --backend sim --episodes 1
 IMPORTS := python -c "import tensorflow, minerl"
 
 .PHONY: run test lint lint-scripts setup constraints check-kills check-environment check-image

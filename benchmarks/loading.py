@@ -29,7 +29,7 @@ _RESULT = "{steps:,} steps in {seconds:.2f} s, {rate:,.0f}/s, +{megabytes:.0f} M
 def make_streams(root: Path, videos: list[Path], total: int) -> None:
     for number, video in enumerate(cycle(videos)):
         frames = count_frames(Stream("", None, str(video.parent), (video.name,)), 0)
-        steps = min(frames - 1 - SURPLUS_FRAMES, max(total, 20))
+        steps = frames - 1 - SURPLUS_FRAMES
         hands = hands_holding("none") * (steps + 1)
         folder = write_stream(root, f"v3_clip-{number}", busy_episode(steps, number), frames=(), hands=hands)
         (folder / "recording.mp4").unlink()

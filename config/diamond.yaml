@@ -40,7 +40,7 @@ default:
     optimizer: muon
     learning_rate: 1.5e-3
 
-  max_steps: 1830000
+  max_steps: 1470000
   num_envs: 64
   stall_ticks: 2000
   buffer_size: 8192
@@ -64,5 +64,13 @@ default:
       # With a higher one, a clone of people's habits learns to stall.
       gamma: 0.999
       exponent: 0.8
+  # Enough to tell a model that is 40 points worse from one that is 80 better, for a quarter of the ticks.
   validation:
-    episodes: 16
+    episodes: 56
+
+# These tasks observe no ore and no wood, so there is nothing to transplant.
+MineRLTreechop-v0: &no_transplants {transplant_share: 0}
+MineRLNavigate-v0: *no_transplants
+MineRLNavigateDense-v0: *no_transplants
+MineRLNavigateExtreme-v0: *no_transplants
+MineRLNavigateExtremeDense-v0: *no_transplants

@@ -30,6 +30,5 @@ default:
     extrinsic:
       gamma: 0.998
       exponent: 0.5
-  # The few episodes that there is time for would choose by luck.
   validation:
-    episodes: 0
+    episodes: 16

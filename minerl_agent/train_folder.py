@@ -2,11 +2,12 @@
 
 import json
 import logging
+import os
 import shutil
 import time
 import uuid
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +31,13 @@ class RunState(BaseModel):
     served: bool = False
     """The minerl backend's game was the embedded world."""
     settings: dict[str, Any]
+    """Those of its latest checkpoint."""
+    earlier_settings: list[dict[str, Any]] = []
+    """For each time that it resumed with other settings, the values that it had had."""
+    sources: list[str] = []
+    """What its first settings were built from."""
+    init_training: dict[str, int] | None = None
+    """How much training the model at `init_path` had, if that is known."""
     data_origin: str = "none"
     demo_steps: int = 0
     extra_steps: int = 0
@@ -40,11 +48,15 @@ class RunState(BaseModel):
     """Played, or reserved by a run that may have been killed before it played them."""
     instances: int = 0
     validations: list[dict[str, Any]] = []
+    validation_seconds: float = 0.0
+    """How long the latest one took."""
+    whole_validations: bool = False
+    """Runs of release 0.1.0 cut a validation's episodes at `stall_ticks`."""
     seconds: float = 0.0
     """Spent in all, up to the last checkpoint of each time that it ran."""
     stage_seconds: dict[str, float] = {}
     shortened: bool = False
-    """The clock cut a stage short."""
+    """The clock or the disk cut the demonstrations or the cloning short."""
 
 
 class TrainFolder:
@@ -59,31 +71,64 @@ class TrainFolder:
         self._state_file = self.run / "state.json"
         self._aside: Path | None = None
 
-    def locked(self) -> AbstractContextManager[None]:
-        refusal = f"Another run is training in {self.path}. Wait for it, or pass --train-dir."
-        return exclusively(self.path / ".lock", refusal)
+    def stage_model(self, stage: str) -> Path:
+        return self.run / stage / MODEL_NAME
+
+    def validated_model(self, step: int) -> Path:
+        """Step 0 is the model that the stage that plays began from."""
+        return self.run / "validated" / f"{step}.npz"
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """A command that is refused leaves no lock file and no folder of its own behind."""
+        lock = self.path / ".lock"
+        new = [path for path in (lock, *lock.parents) if not os.path.lexists(path)]
+        with exclusively(lock, f"Another run is training in {self.path}. Wait for it, or pass --train-dir."):
+            try:
+                yield
+            except UserError:
+                if lock in new:
+                    lock.unlink(missing_ok=True)
+                _remove_empty_folders(new[1:])
+                raise
+
+    def run_is_finished(self) -> bool:
+        """Whether the run here has published a complete model."""
+        about = self.about_model()
+        try:
+            state = self.read_state()
+        except UserError:
+            return False
+        return bool(state and about.get("run") == state.run_id and about.get("complete"))
 
     @contextmanager
     def new_run(self, state: RunState) -> Iterator[Path | None]:
         """Yields where the earlier run was put aside. It comes back if this one fails with nothing saved."""
-        if (
-            strays := {path.name for path in self.run.glob("[!.]*")} - _RUN_CONTENTS
-        ) and not self._state_file.exists():
+        strays = {path.name for path in self.run.glob("[!.]*")} - _RUN_CONTENTS
+        if strays and not self._state_file.exists():
             raise UserError(
                 f"{self.run} holds {min(strays)}, and is no run of ours. Pass another --train-dir."
             )
-        earlier = self.run.rename(self._aside_folder() / self.run.name) if self.run.exists() else None
+        earlier = None
+        if self.run.exists():
+            earlier = self.run.rename(self._aside_folder() / self.run.name)
+            log.info("The earlier run is kept as %s.", earlier)
         try:
             self.write_state(state)
             yield earlier
-        except BaseException:
-            if earlier and not any(self.run.rglob("*.npz")):
+        except BaseException as error:
+            has_spent = state.ticks or state.instances  # which --resume must go on counting
+            is_refused = isinstance(error, UserError) and not has_spent
+            if (earlier or is_refused) and not any(self.run.rglob("*.npz")):
                 shutil.rmtree(self.run, ignore_errors=True)
-                earlier.rename(self.run)
-                with suppress(OSError):  # they hold other runs
-                    earlier.parent.rmdir()
-                    earlier.parent.parent.rmdir()
+                self._bring_back(earlier)
             raise
+
+    def _bring_back(self, earlier: Path | None) -> None:
+        if earlier:
+            earlier.rename(self.run)
+            _remove_empty_folders([earlier.parent, earlier.parent.parent])
+            log.info("The earlier run is back in %s.", self.run)
 
     def read_state(self) -> RunState | None:
         path = self._state_file
@@ -103,24 +148,29 @@ class TrainFolder:
         with atomic_write(self._state_file) as file:
             file.write(json.dumps(state.model_dump(), indent=1).encode())  # a path need not be UTF-8
 
-    def publish(self, model: Path, about: dict[str, Any]) -> bool:
-        """Make `model` the one that testing plays, unless it is cut short and that one got further.
+    def about_model(self) -> dict[str, Any]:
+        """What the model says of its training. Empty if there is none, or it cannot be read."""
+        try:
+            return read_stored(self.model).header["about"]
+        except UserError:
+            return {}
 
-        The model that it replaces is kept, unless that was this run's own stand-in.
+    def publish(self, model: Path, about: dict[str, Any]) -> bool:
+        """Make `model` the one that testing plays. Returns False if the present one stays.
+
+        A run that is not complete replaces another's model only if that is known to have had no more
+        training. The model that is replaced is kept, unless it was this run's own stand-in.
         """
         header, arrays, _ = read_stored(model)
-        try:
-            old = read_stored(self.model).header["about"]
-        except UserError:
-            old = {}
-        got_further = old.get("run") != about["run"] and old.get("ticks", 0) > about["ticks"]
-        if (old.get("complete") or got_further) and not about["complete"]:
-            return False
-        if self.model.exists() and (old.get("complete") or old.get("run") != about["run"]):
-            kept = self._aside_folder() / MODEL_NAME
-            with atomic_write(kept) as file:
-                file.write(self.model.read_bytes())
-            log.info("The earlier model is kept as %s.", kept)
+        if self.model.exists():
+            old = self.about_model()
+            is_own = old.get("run") == about["run"]
+            if not (about["complete"] or is_own or _covers(about["training"], old.get("training"))):
+                return False
+            if old.get("complete") or not is_own:
+                kept = self._aside_folder() / MODEL_NAME
+                copy_file(self.model, kept)
+                log.info("The earlier model is kept as %s.", kept)
         header["about"] |= about
         write_stored(self.model, header, arrays)
         return True
@@ -132,3 +182,21 @@ class TrainFolder:
             self._aside = self.path / "previous" / (f"{stamp}_{twins}" if twins else stamp)
             self._aside.mkdir(parents=True)
         return self._aside
+
+
+def copy_file(source: Path, target: Path) -> None:
+    with atomic_write(target) as file:
+        file.write(source.read_bytes())
+
+
+def _covers(training: dict[str, int] | None, other: dict[str, int] | None) -> bool:
+    """Whether `training` is known to be at least the `other` by every measure."""
+    if not training or not other:
+        return False
+    return all(training.get(measure, 0) >= amount for measure, amount in other.items())
+
+
+def _remove_empty_folders(folders: list[Path]) -> None:
+    with suppress(OSError):
+        for folder in folders:
+            folder.rmdir()

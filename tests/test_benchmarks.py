@@ -16,6 +16,7 @@ COMMANDS = {
     "adam": "against",
     "against_sb3 speed": "async_updates",
     "animation MODEL": "scored",
+    "choice": "80 better",
     "human_play": "of 26 are in tolerance",
     "label_repair": "crafts and smelts reproduced",
     "loading": "warm",

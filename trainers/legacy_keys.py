@@ -37,7 +37,7 @@ def _refuse_unsupported(values: Mapping[str, Any]) -> None:
         raise ValueError(f"ML-Agents' trainer {trainer} is not supported; use {_OTHER_TRAINERS[trainer]}")
     if keys := [key for key in _SAC_KEYS if key in values]:
         raise ValueError(f"the trainer sac is not supported, so leave out its keys: {', '.join(keys)}")
-    if values.get("self_play") not in (None, "none"):
+    if values.get("self_play") not in (None, "", "none"):
         raise ValueError("self_play is not supported; without it, all agents share the latest policy")
     if (
         isinstance(signals := values.get("reward_signals"), Mapping)

@@ -53,14 +53,23 @@ def test(flags: Flags, video: bool = False) -> None:
 
 def run(flags: Flags, resume: bool = False) -> None:
     from minerl_agent.scoring.command import evaluate_model
+    from minerl_agent.training.preflight.resuming import on_stored_settings
 
     trained = _train(flags, resume)
+    if resume:
+        flags = on_stored_settings(flags)
+    model = trained.get("model")  # the testing stage trains none
     if trained["backend"] == "none":
         show_result(trained, flags.json, describe_training)
     else:
         log_result(trained, _describe_training)
-        show_result(trained | evaluate_model(flags), flags.json, describe_test)
-    log.info("The report is %s.", _write_report(flags, None))
+        tested = evaluate_model(flags, model=Path(model["file"]) if model else None)
+        show_result(trained | tested, flags.json, describe_test)
+    report = _write_report(flags, None)
+    if model and not model["published"]:
+        log.info("The report, %s, is on the earlier model, which stayed.", report)
+    else:
+        log.info("The report is %s.", report)
 
 
 def report(flags: Flags, output: Path | None) -> None:

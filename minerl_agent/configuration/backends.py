@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from minerl_agent.configuration.flags import Flags
-from minerl_agent.configuration.precedence import load_settings
+from minerl_agent.configuration.precedence import Resolved, load_settings, resolve_settings
 from minerl_agent.configuration.run_settings import RunSettings
 from mlagents_wrapper.dataset.discovery import ENV_ID, default_data_root, holds_human_data
 from mlagents_wrapper.envs.minerl_adapter import why_unavailable
@@ -36,23 +36,21 @@ class Setup(NamedTuple):
     """The evaluator counts every instance ever started, where otherwise only those running matter."""
 
 
-def setup_for_training(flags: Flags) -> Setup:
-    settings = load_settings(flags, "quick")
-    backend, data_root = _backend(settings, flags), settings.data_root
-    if backend == "gymnasium":
-        _announce(settings, backend)
-        return Setup(settings, backend)
-    names_files = bool(settings.imitation.demo_path and demo_files(expanded(settings.imitation.demo_path)))
-    data_root = (
-        data_root if names_files else streams_root(settings, settings.imitation.demo_path) or data_root
-    )
-    if data_root is None and settings.backend != "sim":
-        usual = default_data_root()
-        data_root = usual if backend == "minerl" or holds_human_data(usual) else None
-    human = not names_files and data_root is not None and holds_human_data(data_root)
-    if human or backend == "minerl":
-        settings = load_settings(flags, "diamond")
-    if human and settings.clones and backend == "sim" and settings.backend == "auto":
+def resolve_for_training(flags: Flags) -> Resolved:
+    """With no config named, the real game and human data get `diamond`, and a rehearsal `quick`."""
+    rehearsal = resolve_settings(flags, "quick")
+    settings = rehearsal.settings
+    backend = _backend(settings, flags)
+    if backend == "minerl" or _clones_human_data(settings, backend):
+        return resolve_settings(flags, "diamond")
+    return rehearsal
+
+
+def setup_for_training(settings: RunSettings, flags: Flags) -> Setup:
+    backend = _backend(settings, flags)
+    data_root = _data_root(settings, backend)
+    has_no_game = backend == "sim" and settings.backend == "auto"
+    if has_no_game and settings.clones and _clones_human_data(settings, backend):
         log.info(
             f"Backend: none, since {why_unavailable()}. Cloning the human data in {data_root}, and skipping "
             "PPO and scoring: the embedded world does not look like the game that it was recorded in."
@@ -60,6 +58,29 @@ def setup_for_training(flags: Flags) -> Setup:
         return Setup(settings, "none", data_root)
     _announce(settings, backend)
     return Setup(settings, backend, data_root, backend == "minerl" and _under_evaluator(flags))
+
+
+def _names_demo_files(settings: RunSettings) -> bool:
+    demo_path = settings.imitation.demo_path
+    return bool(demo_path and demo_files(expanded(demo_path)))
+
+
+def _data_root(settings: RunSettings, backend: Backend) -> Path | None:
+    if backend == "gymnasium":
+        return None
+    root = settings.data_root
+    if not _names_demo_files(settings):
+        root = streams_root(settings, settings.imitation.demo_path) or root
+    if root is None and settings.backend != "sim":
+        usual = default_data_root()
+        if backend == "minerl" or holds_human_data(usual):
+            return usual
+    return root
+
+
+def _clones_human_data(settings: RunSettings, backend: Backend) -> bool:
+    root = _data_root(settings, backend)
+    return root is not None and not _names_demo_files(settings) and holds_human_data(root)
 
 
 def streams_root(settings: RunSettings, demo_path: str | Path | None) -> Path | None:

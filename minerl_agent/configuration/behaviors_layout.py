@@ -23,38 +23,56 @@ _NETWORK_KEYS = (
 )  # fmt: skip
 # ML-Agents' defaults, where we have none or ours would learn differently.
 _DEFAULTS = {"batch_size": 1024, "learning_rate": 3e-4, "max_steps": 500_000}
-_MEMORY_DEFAULTS = {"use_recurrent": True, "memory_size": 128}
+_MEMORY_DEFAULTS = {"memory_size": 128}
 _CLONING_DEFAULTS = {"strength": 1.0, "samples_per_update": 0}
-_SIGNAL_DEFAULTS = {"strength": 1.0}
+_SIGNAL_STRENGTH = 1.0
 
 
 def mapping(value: Any, name: object) -> dict[str, Any]:
-    if not isinstance(value, dict | None):
+    if not isinstance(value, dict) and value not in (None, ""):
         raise UserError(f"{brief(name)!r} should hold `key: value` lines.")
     return {str(key): each for key, each in (value or {}).items()}
 
 
-def flattened(behaviour: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
+def flattened(behaviour: dict[str, Any], stands_alone: bool) -> tuple[dict[str, Any], list[str]]:
     """Its settings, and the keys that were passed over. Our own keys may stand among ML-Agents'."""
     values = dict(behaviour)
     for group in _GROUPS:
         _lift(mapping(values.pop(group, None), group), values)
-    if (memory := values.pop("memory", None)) is not None:
+    memory = values.pop("memory", None)
+    has_memory = memory not in (None, "")
+    if has_memory:
         _lift(mapping(memory, "memory"), values)
-        values = _MEMORY_DEFAULTS | values
+        values.setdefault("use_recurrent", True)
     if "trainer_type" in values:
         _lift({"trainer": values.pop("trainer_type")}, values)
     if _is_on(values.pop("deterministic", None)):
         raise UserError("deterministic is not supported: a policy always draws its actions. Leave it out.")
-    if isinstance(cloning := values.get("behavioral_cloning"), dict):
-        values["behavioral_cloning"] = _CLONING_DEFAULTS | cloning
     passed_over = [key for key in _NO_MEANING if _is_on(values.pop(key, None))]
-    for key in ("beta_schedule", "epsilon_schedule"):
-        values[key] = values.get(key) or values.get("learning_rate_schedule", "linear")
-    if isinstance(signals := values.get("reward_signals"), dict):
+    signals = values.get("reward_signals")
+    if isinstance(signals, dict):
         values["reward_signals"] = {name: _signal(name, each, passed_over) for name, each in signals.items()}
     _refuse_mistyped(values, _OWN_KEYS)
-    return _DEFAULTS | values, passed_over
+    if stands_alone:
+        values = _on_ml_agents_defaults(values, has_memory)
+    return values, passed_over
+
+
+def _on_ml_agents_defaults(given: dict[str, Any], has_memory: bool) -> dict[str, Any]:
+    values: dict[str, Any] = _DEFAULTS | given
+    if has_memory:
+        values = _MEMORY_DEFAULTS | values
+    if values.get("behavioral_cloning") == "":
+        del values["behavioral_cloning"]
+    if isinstance(values.get("behavioral_cloning"), dict):
+        values["behavioral_cloning"] = _CLONING_DEFAULTS | values["behavioral_cloning"]
+    for key in ("beta_schedule", "epsilon_schedule"):
+        values[key] = values.get(key) or values.get("learning_rate_schedule", "linear")
+    if isinstance(values.get("reward_signals"), dict):
+        for signal in values["reward_signals"].values():
+            if isinstance(signal, dict):
+                signal.setdefault("strength", _SIGNAL_STRENGTH)
+    return values
 
 
 def _lift(inner: dict[str, Any], values: dict[str, Any]) -> None:
@@ -64,16 +82,16 @@ def _lift(inner: dict[str, Any], values: dict[str, Any]) -> None:
 
 
 def _is_on(value: Any) -> bool:
-    return str(value).lower() not in ("none", "false", "no", "off")
+    return str(value).lower() not in ("", "none", "false", "no", "off")
 
 
 def _signal(name: str, signal: Any, passed_over: list[str]) -> Any:
     if not isinstance(signal, dict):
         return signal
-    values = _SIGNAL_DEFAULTS | mapping(signal, name)
+    values = mapping(signal, name)
     network = mapping(values.pop("network_settings", None), "network_settings")
     _refuse_mistyped(network, _NETWORK_KEYS)
-    size = network.pop("hidden_units", values.pop("encoding_size", None))
+    size = network.pop("hidden_units", values.pop("encoding_size", None)) or None
     if name == "extrinsic":  # which has no network, in ML-Agents either
         return values
     if network:

@@ -1,8 +1,9 @@
 """What the user asked for on the command line. The evaluator's entry points ask for nothing."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,8 @@ class Flags:
     second_textures: bool = False
     own_model_only: bool = False
     """The package's rehearsal model may not stand in."""
+    stored: dict[str, Any] | None = field(default=None, compare=False)
+    """A run's whole settings, to build on in place of a preset."""
 
 
 @dataclass(frozen=True)

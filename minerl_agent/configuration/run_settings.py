@@ -26,6 +26,7 @@ TRAINING_WORLDS = 3_000_000_000
 _RESET_TICKS = 5  # the evaluator counts about four
 _SHORT_EPISODE_TICKS = 500
 _FIRST_RESETS = 40
+_HUMAN_CURATED_STEPS = 272_000
 
 
 class Budget(Settings):
@@ -49,7 +50,7 @@ class Cloning(Settings):
 
 
 class Validation(Settings):
-    """The clone, and PPO after each of `rounds` equal parts, play the same worlds. The best is saved."""
+    """The clone, and PPO after each of `rounds` equal parts, play whole episodes on the same worlds."""
 
     episodes: NonNegativeInt = 0
     rounds: PositiveInt = 1
@@ -95,6 +96,16 @@ class RunSettings(TrainerSettings):
         return self.trainer == "offline_bc" or self.cloning is not None
 
     @property
+    def starts_from_a_model(self) -> bool:
+        """Whether the stage that plays begins from a clone or from `init_path`."""
+        return self.clones or self.init_policy is not None
+
+    @property
+    def recorded_steps(self) -> int:
+        """How many curated steps the teacher is recorded for."""
+        return self.imitation.demonstrations.max_total_steps or _HUMAN_CURATED_STEPS
+
+    @property
     def cloning_steps(self) -> int:
         return (self.cloning or self.optimization).max_steps
 
@@ -119,6 +130,12 @@ class RunSettings(TrainerSettings):
         parts = (*self.ppo.active_signals.values(), self.ppo.pretraining)
         paths = [str(path) for part in parts if (path := getattr(part, "demo_path", None))]
         return paths if self.trainer != "offline_bc" else []
+
+    @property
+    def demo_paths(self) -> list[str]:
+        """The demonstrations that any stage reads."""
+        paths = [self.cloned_path] if self.clones else []
+        return list(dict.fromkeys(paths + self.online_demo_paths))
 
     def for_trainer(self, **changes: Any) -> TrainerSettings:
         values = self.by_key() | changes

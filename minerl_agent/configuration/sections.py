@@ -16,11 +16,16 @@ MAX_CONFIG_BYTES = 1 << 20
 _MOST_EXTENDED = 10
 _PACKAGE = Path(__file__).parents[1]
 _PRESETS = _PACKAGE / "presets" if (_PACKAGE / "presets").is_dir() else _PACKAGE.parent / "config"
+PRESETS = ("smoke", "quick", "diamond", "treechop", "navigate", "gymnasium")
 _KEYS = {*RunSettings.fields_by_key(), "behavioral_cloning"}
 _BEHAVIORS_LAYOUT = ("behaviors", "default_settings")
 
 
 class Config(NamedTuple):
+    """What one file says for one env."""
+
+    path: Path
+    extends: str | None
     values: dict[str, Any]
     env: str
     used: list[str]
@@ -28,65 +33,78 @@ class Config(NamedTuple):
     """Sections, and keys that have no meaning here."""
     warnings: list[str]
 
+    @property
+    def is_preset(self) -> bool:
+        return self.path.resolve().parent == _PRESETS.resolve() and self.path.stem in PRESETS
 
-def is_preset(name: str) -> bool:
-    return name in (path.stem for path in _PRESETS.glob("*.yaml"))
+
+class _Sections(NamedTuple):
+    values: dict[str, Any]
+    env: str
+    used: list[str]
+    unused: list[str]
+    warnings: list[str]
+
+
+def _named_configs() -> dict[str, Path]:
+    """The presets, and any file that the user put beside them."""
+    return {path.stem: path for path in _PRESETS.glob("*.yaml")}
 
 
 def find_config(name: str) -> Path:
-    presets = {path.stem: path for path in _PRESETS.glob("*.yaml")}
-    path = presets.get(name, expanded(name))
+    path = _named_configs().get(name, expanded(name))
     if not path.is_file():
-        raise UserError(f"There is no config file {name!r}. The presets are {', '.join(sorted(presets))}.")
+        raise UserError(f"There is no config file {name!r}. The presets are {', '.join(sorted(PRESETS))}.")
     if path.stat().st_size > MAX_CONFIG_BYTES:
         raise UserError(f"{path} is over {MAX_CONFIG_BYTES:,} bytes, which no config is.")
     return path
 
 
-def read_config(path: Path, env_id: str | None, extended_by: tuple[Path, ...] = ()) -> Config:
-    """A file with `extends` is merged, key by key, into the preset or file that it names."""
+def read_configs(path: Path, env_id: str | None, extended_by: tuple[Path, ...] = ()) -> list[Config]:
+    """The files that it builds on through `extends`, lowest first, and then the file itself."""
     if path.resolve() in extended_by:
         raise UserError(f"{path} extends itself, through {listed([each.name for each in extended_by])}.")
     if len(extended_by) > _MOST_EXTENDED:
         raise UserError(f"{extended_by[0]} extends a chain of over {_MOST_EXTENDED} files.")
-    config, name = _read_file(path, env_id)
+    config = _read_file(path, env_id)
+    name = config.extends
     if name is None:
-        return config
+        # Spelt out, so that a signal that is laid over this file joins the task's reward.
+        return [config._replace(values={"reward_signals": {"extrinsic": {}}} | config.values)]
     try:
-        base_path = find_config(name if is_preset(name) else str(path.parent / expanded(name)))
+        base_path = find_config(name if name in _named_configs() else str(path.parent / expanded(name)))
     except UserError as error:
         raise UserError(f"{path} extends {brief(name)!r}. {error}") from None
-    base = read_config(
-        base_path, env_id or (config.env if "env" in config.values else None), (*extended_by, path.resolve())
-    )
-    config, _ = _read_file(path, base.env)
-    return config._replace(
-        values=overlaid(base.values, config.values), warnings=base.warnings + config.warnings
-    )
+    if "env" in config.values:
+        env_id = config.env
+    bases = read_configs(base_path, env_id, (*extended_by, path.resolve()))
+    return [*bases, _read_file(path, bases[-1].env)]
 
 
-def _read_file(path: Path, env_id: str | None) -> tuple[Config, str | None]:
-    """Its own values, and what it extends."""
+def _read_file(path: Path, env_id: str | None) -> Config:
     repeats: list[str] = []
     document = parse_yaml(path.read_bytes(), str(path), repeats.append)
     if not isinstance(document, dict):
         raise UserError(f"{path} should hold `key: value` lines, as the presets in config/ do.")
     base = document.pop("extends", None)
-    read = _read_behaviors if any(name in document for name in _BEHAVIORS_LAYOUT) else _read_sections
+    extends = str(base) if base else None
     try:
-        config = read(mapping(document, path), env_id)
+        if any(name in document for name in _BEHAVIORS_LAYOUT):
+            found = _read_behaviors(mapping(document, path), env_id, stands_alone=extends is None)
+        else:
+            found = _read_sections(mapping(document, path), env_id)
     except UserError as error:
         raise UserError(f"{path}: {error}") from None
-    if "extends" in config.values:
+    if "extends" in found.values:
         raise UserError(f"{path}: `extends` applies to the whole file, so put it on an unindented line.")
-    warnings = repeats + [f"{path}: {warning}" for warning in config.warnings]
-    return config._replace(warnings=warnings), None if base is None else str(base)
+    warnings = repeats + [f"{path}: {warning}" for warning in found.warnings]
+    return Config(path, extends, found.values, found.env, found.used, found.unused, warnings)
 
 
-def _read_sections(document: dict[str, Any], env_id: str | None) -> Config:
+def _read_sections(document: dict[str, Any], env_id: str | None) -> _Sections:
     """As in ML-Agents, a key in the env's section replaces the default's whole, nested keys and all."""
-    if not _has_sections(document, env_id):
-        return Config(document, _env(env_id, document), [], [], [])
+    if not document or not _has_sections(document, env_id):
+        return _Sections(document, _env(env_id, document), [], [], [])
     if beside := [name for name in document if name in _KEYS]:
         raise UserError(f"{beside[0]!r} stands beside the sections. Indent it under `default`.")
     sections = {name: mapping(section, name) for name, section in document.items()}
@@ -101,7 +119,7 @@ def _read_sections(document: dict[str, Any], env_id: str | None) -> Config:
         for name in unused
         if spellings.get(name.lower(), name) != name
     ]
-    return Config(sections.get("default", {}) | sections.get(env, {}), env, used, unused, warnings[:3])
+    return _Sections(sections.get("default", {}) | sections.get(env, {}), env, used, unused, warnings[:3])
 
 
 def _env(env_id: str | None, values: dict[str, Any]) -> str:
@@ -128,7 +146,7 @@ def _refuse_if_mistyped(section: str) -> None:
         raise UserError(f"unknown section {section!r}. Did you mean {meant_key!r}, under `default`?")
 
 
-def _read_behaviors(document: dict[str, Any], env_id: str | None) -> Config:
+def _read_behaviors(document: dict[str, Any], env_id: str | None, stands_alone: bool) -> _Sections:
     """As in ML-Agents, a behaviour is merged into `default_settings` key by key."""
     known = (*_BEHAVIORS_LAYOUT, *ENGINE_SECTIONS)
     if strays := [brief(name) for name in document if name not in known]:
@@ -140,10 +158,12 @@ def _read_behaviors(document: dict[str, Any], env_id: str | None) -> Config:
     chosen = [name for name in behaviours if name.lower() == env.lower() or len(behaviours) == 1][-1:]
     used, unused = ["default_settings"] * bool(default) + chosen, [n for n in behaviours if n not in chosen]
     if not used:
-        return Config({}, env, used, unused, [])
-    merged: dict[str, Any] = {"reward_signals": {"extrinsic": {}}} | default if default else {}
+        return _Sections({}, env, used, unused, [])
+    merged: dict[str, Any] = {}
+    if default:
+        merged = {"reward_signals": {"extrinsic": {}}} | default
     for name in chosen:
         merged = overlaid(merged, mapping(behaviours[name], name))
-    values, passed_over = flattened(merged)
-    unused += [name for name in ENGINE_SECTIONS if document.get(name) is not None]
-    return Config(values, _env(env_id, values), used, unused + passed_over, [])
+    values, passed_over = flattened(merged, stands_alone)
+    unused += [name for name in ENGINE_SECTIONS if document.get(name) not in (None, "")]
+    return _Sections(values, _env(env_id, values), used, unused + passed_over, [])

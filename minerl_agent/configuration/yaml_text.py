@@ -16,11 +16,15 @@ _HINTS = {"'\\t'": " Indent with spaces, not tabs.", "'`'": " Leave out Markdown
 
 
 class _Loader(yaml.SafeLoader):
-    """Leaves scalars as text for the settings to type: YAML 1.1 would read 012000 as octal and 1:30 as 90."""
+    """Leaves scalars as text for the settings to type: YAML 1.1 would read 012000 as octal and 1:30 as 90.
+
+    A key with no value gets empty text, so that it can be told from an explicit `null`.
+    """
 
     yaml_implicit_resolvers: ClassVar = {  # type: ignore[misc]
         first: [rule for rule in rules if rule[0].endswith((":null", ":merge"))]
         for first, rules in yaml.SafeLoader.yaml_implicit_resolvers.items()
+        if first
     }
 
     def __init__(self, text: str) -> None:

@@ -49,6 +49,8 @@ def check_model() -> Finding:
     detail = f"trained on backend {backend}, data origin {origin}"
     if backend == "sim" or about.get("served") or "simulated" in origin:
         return Finding("Model", "error", f"{detail}: the embedded world is not Minecraft", fix)
+    if "backend" not in about:
+        return Finding("Model", "error", f"{_MODEL} does not say where it was trained", fix)
     if about.get("complete") is False:
         return Finding("Model", "warning", f"{detail}; its run was cut short", "Train again with --resume.")
     return Finding("Model", "ok", detail)

@@ -6,20 +6,18 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from minerl_agent.configuration.backends import Setup, setup_for_training
+from minerl_agent.configuration.backends import Setup, resolve_for_training, setup_for_training
 from minerl_agent.configuration.flags import Flags
+from minerl_agent.configuration.unused_keys import refuse_unused, unused_keys
 from minerl_agent.experiments.differences import as_text, comparable, differences, label
 from minerl_agent.experiments.grid import combinations, folder_name
 from minerl_agent.experiments.job import Job
-from minerl_agent.resources.pools import describe_env
 from minerl_agent.train_folder import TrainFolder
-from minerl_agent.training.budget import make_plan, require_training
 from minerl_agent.training.demonstrations import check_demonstrations
+from minerl_agent.training.pipeline import check_and_plan
 from minerl_agent.training.preflight.stored_shapes import with_stored_shapes
 from mlagents_wrapper.support.base_settings import brief
 from mlagents_wrapper.support.errors import UserError
-from trainers.runtime.model_file import model_file, read_stored
-from trainers.settings import require_fit_with
 
 log = logging.getLogger("minerl_agent")
 
@@ -31,10 +29,12 @@ def plan_jobs(
     if flags.train_dir:
         raise UserError("Each run of a sweep has a train folder of its own. Say where with --output.")
     planned: list[tuple[dict[str, str], Setup]] = []
+    unused_in_each: list[dict[str, str]] = []
     with _each_notice_once():
         for combination in combinations(grid, seeds):
             try:
-                setup = _checked_setup(flags, combination)
+                setup, unused = _checked_setup(flags, combination)
+                unused_in_each.append(unused)
                 for seed in (setup.settings.seed + seeds - 1, test_seed):
                     setup.settings.replace(seed=seed)
             except UserError as error:
@@ -47,6 +47,9 @@ def plan_jobs(
                     "that overrides them."
                 )
             planned.append((combination, setup))
+    # A grid may switch a part off in some of its runs.
+    unused_in_all = set.intersection(*map(set, unused_in_each))
+    refuse_unused({key: reason for key, reason in unused_in_each[0].items() if key in unused_in_all})
     jobs, worlds = [], range(test_seed, test_seed + planned[0][1].settings.episodes)
     for number in range(seeds):
         for combination, setup in planned:
@@ -57,20 +60,19 @@ def plan_jobs(
     return jobs
 
 
-def _checked_setup(flags: Flags, combination: dict[str, str]) -> Setup:
+def _checked_setup(flags: Flags, combination: dict[str, str]) -> tuple[Setup, dict[str, str]]:
+    """Also returns the keys that would have no effect."""
     flags = replace(flags, assignments=(*flags.assignments, *map("=".join, combination.items())))
-    setup = setup_for_training(flags)
+    resolved = resolve_for_training(flags)
+    log.info("Settings: %s.", ", then ".join(resolved.sources))
+    settings = with_stored_shapes(resolved)
+    setup = setup_for_training(settings, flags)
     if setup.backend == "none":
         raise UserError("A sweep scores its runs, and there is no game to play. Pass --backend sim.")
-    setup = setup._replace(settings=(settings := with_stored_shapes(setup.settings, flags, resume=False)))
-    brain, episode_limit = describe_env(setup, settings.wrapper)
-    require_fit_with(settings, brain)
-    require_training(settings, make_plan(settings, True, episode_limit), True)
+    brain, _ = check_and_plan(setup)
     if not settings.pool.ray_address:  # the files may be on the nodes alone
         check_demonstrations(setup, brain)
-        if settings.init_path:
-            read_stored(model_file(settings.init_path))
-    return setup
+    return setup, unused_keys(resolved._replace(settings=settings))
 
 
 def _require_no_other_run(job: Job, backend: str) -> None:

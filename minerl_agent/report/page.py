@@ -78,12 +78,12 @@ def _columns(
 ) -> dict[str, Any]:
     """The summaries to compare. The clone and the saved model played the same validation worlds."""
     by_step = {validation["step"]: validation for validation in state.validations} if state else {}
-    # When the clone is the model, the last of PPO shows what was passed over.
-    improved = (
-        about.get("step") if about.get("trainer", "offline_bc") != "offline_bc" else max(by_step, default=0)
-    )
+    improved = max(by_step, default=0)  # when the clone is the model, this shows what was passed over
+    if about.get("trainer") != "offline_bc" and about.get("step") in by_step:
+        improved = about["step"]
+    first = "The clone" if state and state.settings.get("cloning") else "The model from init_path"
     columns = {
-        "The clone, on validation": by_step.get(0),
+        f"{first}, on validation": by_step.get(0),
         f"{learner} at step {improved or 0:,}, on validation": by_step.get(improved) if improved else None,
         "The saved model, on test": result,
     }

@@ -18,9 +18,9 @@ from minerl_agent.resources.pools import describe_env, open_pool
 from minerl_agent.resources.usage import InstanceLimit
 from minerl_agent.scoring.captions import write_captioned
 from minerl_agent.scoring.episodes import diagnose, play_episodes
-from minerl_agent.scoring.result_file import copy_video, store_result
+from minerl_agent.scoring.result_file import store_result
 from minerl_agent.scoring.videos import EpisodeVideos
-from minerl_agent.train_folder import TrainFolder
+from minerl_agent.train_folder import TrainFolder, copy_file
 from mlagents_wrapper.brain import require_same_spaces, settings_of
 from mlagents_wrapper.settings import WrapperSettings
 from mlagents_wrapper.support.errors import UserError
@@ -34,10 +34,11 @@ if TYPE_CHECKING:
 log = logging.getLogger("minerl_agent")
 
 
-def evaluate_model(flags: Flags, video: bool = False) -> dict[str, Any]:
-    """Never touches the data: the model holds all that it needs."""
+def evaluate_model(flags: Flags, video: bool = False, model: Path | None = None) -> dict[str, Any]:
+    """Never touches the data: the model holds all that it needs. By default it is the train folder's."""
     folder = TrainFolder(find_train_dir(flags))
-    stored, played = read_stored(path := model_to_play(flags)), fingerprint(path)
+    path = model or model_to_play(flags)
+    stored, played = read_stored(path), fingerprint(path)
     brain = stored.brain
     require_its_encoder(stored, path)
     setup = setup_for_testing(flags, brain.brain_name)
@@ -62,9 +63,9 @@ def evaluate_model(flags: Flags, video: bool = False) -> dict[str, Any]:
     ):
         result = _test(setup, wrapper, policy, recorded.watch, episode_ticks, start)
         try:
-            if path == REHEARSAL_MODEL:  # or the report would take its score for the user's
+            if path == REHEARSAL_MODEL:
                 result["rehearsal"] = True
-            else:
+            if path == folder.model:  # the folder keeps its own model's score, and no other's
                 store_result(folder, result, played, recorded)
             if video:
                 videos = folder.videos / "rehearsal" if path == REHEARSAL_MODEL else folder.videos
@@ -122,7 +123,7 @@ def _keep_videos(recorded: EpisodeVideos, result: dict[str, Any], target: Path) 
             if captions := recorded.captions_of(seed):
                 write_captioned(path, target / path.name, f"{game}, seed {seed}", captions)
             else:
-                copy_video(path, target / path.name)
+                copy_file(path, target / path.name)
             show(done)
     if videos:
         log.info("The videos are in %s.", target)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from minerl_agent.scoring.videos import EpisodeVideos
-from minerl_agent.train_folder import TrainFolder
+from minerl_agent.train_folder import TrainFolder, copy_file
 from mlagents_wrapper.support.errors import UserError
 from mlagents_wrapper.support.files import atomic_write
 from mlagents_wrapper.support.replacing import begins_with, require_replaceable
@@ -35,11 +35,6 @@ def notable_episodes(result: dict[str, Any]) -> dict[str, dict[str, Any]]:
     return {"best": ranked[-1], "typical": ranked[(len(ranked) - 1) // 2]}
 
 
-def copy_video(source: Path, target: Path) -> None:
-    with atomic_write(target) as file:
-        file.write(source.read_bytes())
-
-
 def store_result(folder: TrainFolder, result: dict[str, Any], model: str, recorded: EpisodeVideos) -> None:
     """`model` is the fingerprint of the one that played."""
     is_result, remedy = (
@@ -55,7 +50,7 @@ def store_result(folder: TrainFolder, result: dict[str, Any], model: str, record
         for suffix in (".mp4", ".replay.json"):
             (place / f"{name}{suffix}").unlink(missing_ok=True)
         if (video := recorded.video_of(episode["seed"])).exists():
-            copy_video(video, place / f"{name}.mp4")
+            copy_file(video, place / f"{name}.mp4")
             if captions := recorded.captions_of(episode["seed"]):
                 timing = {"frame_ticks": recorded.frame_ticks, "frames_per_second": TICKS_PER_SECOND}
                 _write(place / f"{name}.replay.json", timing | {"captions": captions})

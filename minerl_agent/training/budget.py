@@ -1,5 +1,6 @@
 """Fits the stages of training into the limits on ticks and minutes."""
 
+import logging
 import time
 from collections.abc import Callable
 from typing import NamedTuple
@@ -7,65 +8,67 @@ from typing import NamedTuple
 from minerl_agent.configuration.run_settings import RunSettings
 from mlagents_wrapper.support.errors import UserError
 
-_HUMAN_CURATED_STEPS = 272_000
-# However small the budget, each stage gets enough to be worth running.
-_FEWEST_CLONING_STEPS = 100
+log = logging.getLogger("minerl_agent")
 _FEWEST_UPDATES = 4
-_FEWEST_RECORDED_STEPS = 24_000
 
 
 class Plan(NamedTuple):
-    recorded_steps: int
-    cloning_steps: int
-    online_steps: int
-    warmup_steps: int
-    buffer_size: int
-    validation_episodes: int
-    validation_ticks: int
+    """The part of a run that plays. Recording and cloning spend no ticks, so only the clock limits them."""
+
+    online_steps: int = 0
+    warmup_steps: int = 0
+    buffer_size: int = 1
+    validation_episodes: int = 0
+    validation_ticks: int = 0
     """The most that one validation can take."""
+    shrunk: str | None = None
+    """What the budget took away, in words."""
 
 
 def make_plan(settings: RunSettings, plays: bool, episode_limit: int) -> Plan:
-    """If the settings need more ticks than the budget has, every stage shrinks by the same share."""
-    online_steps = settings.playing_steps
-    episodes = settings.validation.episodes if online_steps else 0
-    episode_ticks = episode_limit + settings.wrapper.frame_skip
-    validations = settings.validation.rounds + settings.clones
-    needed = online_steps * settings.wrapper.frame_skip + validations * episodes * episode_ticks
-    share = min(1.0, settings.usable_ticks / needed) if needed else 1.0
+    """If the ticks are too few, validation keeps up to half of them, and learning gets the rest."""
+    asked_steps = settings.playing_steps
+    if not plays or not asked_steps:
+        return Plan()
+    usable, frame_skip = settings.usable_ticks, settings.wrapper.frame_skip
+    episode_ticks = episode_limit + frame_skip
+    validations = settings.validation.rounds
+    if settings.starts_from_a_model:
+        validations += 1
+    ticks_a_world = validations * episode_ticks
 
-    def shrunk(amount: int, least: int = 0) -> int:
-        return max(int(amount * share), min(amount, least))
+    validation_budget = max(usable - asked_steps * frame_skip, usable // 2)
+    episodes = min(settings.validation.episodes, validation_budget // ticks_a_world)
+    steps = min(asked_steps, (usable - episodes * ticks_a_world) // frame_skip)
 
-    episodes = shrunk(episodes) * plays
-    left = settings.usable_ticks - validations * episodes * episode_ticks
-    played = min(online_steps, left // settings.wrapper.frame_skip) * plays
-    # A shrunken run gets a smaller buffer too, so that it still makes a few updates.
-    largest_buffer = shrunk(online_steps) // _FEWEST_UPDATES if share < 1 else online_steps
-    return Plan(
-        recorded_steps=shrunk(
-            settings.imitation.demonstrations.max_total_steps or _HUMAN_CURATED_STEPS, _FEWEST_RECORDED_STEPS
-        ),
-        cloning_steps=shrunk(settings.cloning_steps, _FEWEST_CLONING_STEPS),
-        online_steps=played,
-        warmup_steps=min(shrunk(settings.ppo.critic_warmup_steps), played // 2),
-        buffer_size=min(settings.optimization.buffer_size, max(largest_buffer, 1)),
-        validation_episodes=episodes,
-        validation_ticks=episodes * episode_ticks,
-    )
+    cuts = []
+    buffer_size = min(settings.optimization.buffer_size, asked_steps)
+    if steps < asked_steps:
+        cuts.append(f"max_steps from {asked_steps:,} to {steps:,}")
+        buffer_size = min(buffer_size, max(steps // _FEWEST_UPDATES, 1))
+    if episodes < settings.validation.episodes:
+        cuts.append(f"validation.episodes from {settings.validation.episodes:,} to {episodes:,}")
+    shrunk = None
+    if cuts:
+        shrunk = f"The budget of {settings.budget.max_ticks:,} ticks shrinks {', and '.join(cuts)}."
+    warmup_steps = min(settings.ppo.critic_warmup_steps * steps // asked_steps, steps // 2)
+    return Plan(steps, warmup_steps, buffer_size, episodes, episodes * episode_ticks, shrunk)
 
 
 def require_training(settings: RunSettings, plan: Plan, plays: bool) -> None:
     """Or an untrained network would replace the model."""
-    asked = settings.playing_steps
-    if asked and (not settings.usable_ticks or (plays and not plan.online_steps)):
+    if plays and settings.playing_steps and not plan.online_steps:
         raise UserError(
             f"budget.max_ticks is {settings.budget.max_ticks}, which leaves no decision to learn from. "
             "Raise it (or MINERL_TRAINING_MAX_STEPS), or to clone without playing, set max_steps=0."
         )
-    if not (plan.online_steps or (settings.clones and plan.cloning_steps) or settings.init_policy):
+    if not (plan.online_steps or (settings.clones and settings.cloning_steps) or settings.init_policy):
         key = "cloning.max_steps" if settings.cloning else "max_steps"
         raise UserError(f"{key} is 0, so nothing would be trained. Raise it.")
+
+
+def say_clock_cut(what: str) -> None:
+    log.warning("The clock cut short %s. budget.timeout_minutes sets it.", what)
 
 
 class Deadline:

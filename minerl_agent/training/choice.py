@@ -1,31 +1,50 @@
-"""Which of the validated models to keep, given that a few episodes' mean score is mostly luck."""
+"""Which of a run's models to keep: the first, unless play shows a successor to be better."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from mlagents_wrapper.tasks import TASKS
-
 Validation = dict[str, Any]
+# A mean over a few dozen episodes is partly luck. benchmarks/choice.py shows how often this margin errs.
+_STANDARD_ERRORS = 0.7
 
 
-def best_validation(validations: Sequence[Validation], env_id: str) -> Validation | None:
-    """The latest, unless an earlier one beats it on the same worlds by more than a standard error.
+class Contest(NamedTuple):
+    """Two validated models, by the task's own score on the worlds that both played."""
 
-    Where each milestone pays double the last, scores are compared by their logs, which count milestones.
-    """
-    has_ladder = env_id in TASKS and len(TASKS[env_id].milestones) > 1
+    holder: Validation
+    challenger: Validation
+    worlds: int
+    holder_score: float
+    challenger_score: float
+    margin: float
+    """The lead that the challenger needs."""
 
-    def scores(validation: Validation) -> dict[int, float]:
-        episodes = validation["episodes"]
-        return {e["seed"]: np.log1p(e["score"]) if has_ladder else e["score"] for e in episodes}
+    @property
+    def is_won(self) -> bool:
+        return self.challenger_score - self.holder_score > self.margin
 
-    best = None
-    for later in validations:
-        ours, theirs = scores(best or later), scores(later)
-        leads = [ours[world] - theirs[world] for world in ours.keys() & theirs.keys()]
-        error = np.std(leads, ddof=1) / np.sqrt(len(leads)) if leads[1:] else 0
-        if not leads or np.mean(leads) <= error:
-            best = later
-    return best
+    @property
+    def winner(self) -> Validation:
+        return self.challenger if self.is_won else self.holder
+
+
+def contest(holder: Validation, challenger: Validation) -> Contest:
+    # Every validation begins at the same world, so the shorter one's worlds are common to both.
+    pairs = zip(holder["episodes"], challenger["episodes"], strict=False)
+    before, after = np.array([(old["score"], new["score"]) for old, new in pairs]).T
+    worlds = len(before)
+    margin = 0.0  # one world gives no measure of luck
+    if worlds > 1:
+        margin = _STANDARD_ERRORS * float(np.std(after - before, ddof=1) / np.sqrt(worlds))
+    return Contest(holder, challenger, worlds, float(before.mean()), float(after.mean()), margin)
+
+
+def last_contest(validations: Sequence[Validation]) -> Contest | None:
+    """Each model in turn challenges the best so far, so the last contest's winner is the best of all."""
+    ordered = sorted(validations, key=lambda validation: validation["step"])
+    latest = None
+    for challenger in ordered[1:]:
+        latest = contest(latest.winner if latest else ordered[0], challenger)
+    return latest

@@ -1,13 +1,14 @@
 """Finds, records and loads the demonstrations that a run's stages learn from."""
 
 import logging
+from collections.abc import Callable
 from pathlib import Path
 
 from minerl_agent.configuration.backends import Setup, streams_root
 from minerl_agent.configuration.run_settings import RunSettings
 from minerl_agent.recording.teacher_cache import record_enough
 from minerl_agent.train_folder import RunState, TrainFolder
-from minerl_agent.training.budget import Deadline
+from minerl_agent.training.budget import Deadline, say_clock_cut
 from minerl_agent.training.run import Run
 from mlagents_wrapper.brain import BrainParameters, require_same_spaces
 from mlagents_wrapper.dataset.discovery import find_streams, require_streams
@@ -21,10 +22,13 @@ from mlagents_wrapper.support.errors import UserError
 from mlagents_wrapper.tasks import get_task, is_minerl
 from trainers.data.buffer import Buffer
 from trainers.data.from_episodes import cached_buffer, trajectory_buffer
+from trainers.data.transplants import require_transplantable
 from trainers.runtime.model_file import model_file, read_stored
 
 log = logging.getLogger("minerl_agent")
+# Shares of the time that is left when each begins.
 _RECORDING_TIME = 0.3
+_LOADING_TIME = 0.3
 
 
 def check_demonstrations(setup: Setup, brain: BrainParameters) -> None:
@@ -32,7 +36,10 @@ def check_demonstrations(setup: Setup, brain: BrainParameters) -> None:
     settings = setup.settings
     if settings.trainer == "online_bc":
         _check_teacher(settings, brain)
-    for demo_path in [settings.cloned_path] * settings.clones + settings.online_demo_paths:
+    pretrains = settings.trainer != "offline_bc" and settings.ppo.pretraining
+    if settings.clones or pretrains or (settings.trainer == "online_bc" and settings.demo_paths):
+        require_transplantable(settings, brain)
+    for demo_path in settings.demo_paths:
         if _names_files(settings, demo_path):
             read_demo_files(expanded(demo_path), brain)
         elif root := _root(settings, setup, demo_path):
@@ -78,23 +85,33 @@ def _root(settings: RunSettings, setup: Setup, demo_path: str) -> Path | None:
     return streams_root(settings, demo_path) or setup.data_root
 
 
+def record_teacher(settings: RunSettings, stop: Callable[[], bool]) -> Path:
+    """Returns the folder of the recordings. The curated runs come first, since extra ones can be spared."""
+    chosen, steps = settings.imitation.demonstrations, settings.recorded_steps
+    workers = settings.pool.num_workers
+    for mixed in chosen.mix:
+        record_enough(mixed.env, mixed, mixed.max_total_steps or steps, stop, workers)
+    root = record_enough(settings.env, chosen, steps, stop, workers)
+    for env_id, multiple in extra_tasks(get_task(settings.env), chosen).items():
+        if env_id == settings.env:
+            multiple += 1  # the kept streams are among these
+        if not stop():
+            record_enough(env_id, ANY_OUTCOME, int(steps * multiple), stop, workers)
+    return root
+
+
 def _streams(run: Run, root: Path | None, deadline: Deadline) -> Demonstrations:
     settings, state, chosen = run.settings, run.state, run.settings.imitation.demonstrations
     if root is None:
-        recording, steps, workers = (
-            deadline.part(_RECORDING_TIME),
-            run.plan.recorded_steps,
-            settings.pool.num_workers,
-        )
-        for mixed in chosen.mix:
-            record_enough(mixed.env, mixed, mixed.max_total_steps or steps, recording.passed, workers)
-        root = record_enough(settings.env, chosen, steps, recording.passed, workers)
-        for env_id, multiple in extra_tasks(get_task(settings.env), chosen).items():
-            total = int(steps * (multiple + (env_id == settings.env)))  # the kept streams are among these
-            record_enough(env_id, ANY_OUTCOME, total, recording.passed, workers)
-        state.shortened |= recording.passed()
-        chosen = chosen.model_copy(update={"max_total_steps": run.plan.recorded_steps})
-    loaded = load_demonstrations(root, get_task(settings.env), settings.wrapper, chosen)
+        recording = deadline.part(_RECORDING_TIME)
+        root = record_teacher(settings, recording.passed)
+        if recording.passed():
+            state.shortened = True
+            say_clock_cut("the teacher's recording")
+        chosen = chosen.model_copy(update={"max_total_steps": settings.recorded_steps})
+    loading = deadline.part(_LOADING_TIME)
+    loaded = load_demonstrations(root, get_task(settings.env), settings.wrapper, chosen, loading.passed)
+    state.shortened |= loaded.left_out > 0
     origins = {_origin(verdict.stream) for verdict in loaded.verdicts if verdict.kept}
     state.demo_steps, state.extra_steps = loaded.steps, sum(verdict.steps for verdict in loaded.extra)
     state.streams = [verdict.to_json() for verdict in loaded.verdicts]

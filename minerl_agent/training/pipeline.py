@@ -1,113 +1,178 @@
 """The training run: demonstrations, cloning, PPO, and the model that comes of them."""
 
 import logging
+import shlex
 from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
 
-from minerl_agent.configuration.backends import Setup, setup_for_training
+from minerl_agent.configuration.backends import Setup, resolve_for_training, setup_for_training
 from minerl_agent.configuration.flags import Flags
+from minerl_agent.configuration.precedence import find_train_dir
 from minerl_agent.configuration.run_settings import RunSettings
+from minerl_agent.configuration.unused_keys import refuse_unused, unused_keys
 from minerl_agent.resources.interruption import Interruption
 from minerl_agent.resources.pools import describe_env, open_pool
 from minerl_agent.resources.usage import SavedUsage
 from minerl_agent.train_folder import RunState, TrainFolder
-from minerl_agent.training.budget import Deadline, make_plan, require_training
+from minerl_agent.training.budget import Deadline, Plan, make_plan, require_training
 from minerl_agent.training.demonstrations import check_demonstrations, load_buffer
 from minerl_agent.training.heartbeat import keeping_alive
 from minerl_agent.training.preflight.footprint import require_room_to_train
-from minerl_agent.training.preflight.resuming import resumed_state
+from minerl_agent.training.preflight.resuming import on_stored_settings, prepare_to_resume, stored_settings
 from minerl_agent.training.preflight.stored_shapes import with_stored_shapes
 from minerl_agent.training.run import Run
 from minerl_agent.training.stages import clone, train_online
+from mlagents_wrapper.brain import BrainParameters
 from trainers.runtime.model_file import model_file, read_stored
 from trainers.settings import require_fit_with
 
 log = logging.getLogger("minerl_agent")
 # Shares of the time that is left when each stage begins. What remains at the end is for saving.
-_USABLE_TIME, _FIRST_HEARTBEAT_TIME, _CLONING_TIME = 0.9, 0.5, 0.5
+_USABLE_TIME = 0.9
+_FIRST_HEARTBEAT_TIME = 0.5
+_CLONING_TIME = 0.5
 
 
 def train_model(flags: Flags, resume: bool = False) -> dict[str, Any]:
-    setup, interruption = setup_for_training(flags), Interruption()
-    setup = setup._replace(settings=with_stored_shapes(setup.settings, flags, resume))
-    settings, folder = setup.settings, TrainFolder(setup.settings.train_dir)
+    folder = TrainFolder(find_train_dir(flags))
+    with folder.locked(), ExitStack() as undo:
+        state = folder.read_state() if resume else None
+        if state:
+            flags = on_stored_settings(flags)
+        elif resume:
+            log.info("%s holds no run to resume; starting one.", folder.path)
+        setup, sources = _settle(flags, state)
+        brain, plan = check_and_plan(setup)
+        require_room_to_train(setup, brain, plan)
+
+        unfinished = None
+        if state:
+            prepare_to_resume(folder, state, setup)
+        else:
+            check_demonstrations(setup, brain)
+            was_finished = folder.run_is_finished()
+            state = _new_state(setup, sources)
+            earlier = undo.enter_context(folder.new_run(state))
+            setup = setup._replace(settings=_with_moved_init_path(setup.settings, folder.run, earlier))
+            state.settings = setup.settings.model_dump(mode="json")
+            if earlier and not was_finished:
+                unfinished = earlier.parent
+                _say_how_to_resume(unfinished)
+        return _train(setup, brain, plan, folder, state, flags, unfinished)
+
+
+def _settle(flags: Flags, resumed: RunState | None) -> tuple[Setup, list[str]]:
+    resolved = resolve_for_training(flags)
+    log.info("Settings: %s.", ", then ".join(resolved.sources))
+    settings = with_stored_shapes(resolved, stored_settings(resumed) if resumed else None)
+    refuse_unused(unused_keys(resolved._replace(settings=settings)))
+    return setup_for_training(settings, flags), resolved.sources
+
+
+def check_and_plan(setup: Setup) -> tuple[BrainParameters, Plan]:
+    settings = setup.settings
+    plays = setup.backend != "none"
     brain, episode_limit = describe_env(setup, settings.wrapper)
     require_fit_with(settings, brain)
-    plan = make_plan(settings, setup.backend != "none", episode_limit)
-    require_training(settings, plan, setup.backend != "none")
-    require_room_to_train(setup, brain, plan, resume)
-    with folder.locked(), ExitStack() as undo:
-        state = resumed_state(folder, setup) if resume else None
-        if state is None:
-            state = RunState(backend=setup.backend, settings=settings.model_dump(mode="json"))
-            if settings.init_path:
-                about = read_stored(model_file(settings.init_path)).header["about"]
-                state.data_origin = str(about.get("data_origin", "none"))
-            check_demonstrations(setup, brain)
-            settings = _with_moved_init_path(settings, folder.run, undo.enter_context(folder.new_run(state)))
-        deadline = Deadline(_USABLE_TIME * 60 * settings.budget.timeout_minutes, interruption, state.seconds)
-        run = Run(settings, brain, plan, folder, state, deadline, flags.on_progress)
-        complete = _run_stages(run, setup, deadline, interruption)
-        if not complete and not interruption():
-            log.warning("The clock cut this run short. budget.timeout_minutes sets it.")
-        if run.publish(complete):
-            log.info("The model is %s. TensorBoard: tensorboard --logdir %s", folder.model, folder.run)
-        else:
-            log.info(
-                "This run was cut short, so %s, from a run that got further, stays. Its own is in %s.",
-                folder.model,
-                folder.run,
-            )
-    if interruption():
-        log.info("Stopped and saved. The same command with --resume goes on from here.")
-        raise SystemExit(128 + interruption.signal_number)
-    extra = {"extra_steps": state.extra_steps} if state.extra_steps else {}
-    return (
-        extra
-        | {
-            "backend": setup.backend,
-            "env": settings.env,
-            "env_steps": state.ticks,
-            "demo_steps": state.demo_steps,
-            "seconds": round(deadline.elapsed, 1),
-        }
-        | ({"held_out": state.held_out} if settings.clones else {})
-    )
+    plan = make_plan(settings, plays, episode_limit)
+    require_training(settings, plan, plays)
+    if plan.shrunk:
+        log.warning("%s", plan.shrunk)
+    return brain, plan
+
+
+def _new_state(setup: Setup, sources: list[str]) -> RunState:
+    settings = setup.settings
+    state = RunState(backend=setup.backend, settings=settings.model_dump(mode="json"), sources=sources)
+    if settings.init_path:
+        about = read_stored(model_file(settings.init_path)).header["about"]
+        state.data_origin = str(about.get("data_origin", "none"))
+        state.init_training = about.get("training")
+    return state
 
 
 def _with_moved_init_path(settings: RunSettings, moved: Path, to: Path | None) -> RunSettings:
     """`init_path` may name a model of the run that has just been put aside."""
     if not (to and settings.init_path and settings.init_path.resolve().is_relative_to(moved.resolve())):
         return settings
-    return settings.model_copy(
-        update={"init_path": to / settings.init_path.resolve().relative_to(moved.resolve())}
+    return settings.replace(init_path=to / settings.init_path.resolve().relative_to(moved.resolve()))
+
+
+def _say_how_to_resume(kept_in: Path) -> None:
+    log.warning(
+        "The earlier run was not finished, and this one starts from step 0. To go on with the earlier one: "
+        "minerl-agent train --resume --train-dir %s",
+        shlex.quote(str(kept_in)),
     )
 
 
+def _train(
+    setup: Setup,
+    brain: BrainParameters,
+    plan: Plan,
+    folder: TrainFolder,
+    state: RunState,
+    flags: Flags,
+    unfinished: Path | None,
+) -> dict[str, Any]:
+    settings = setup.settings
+    interruption = Interruption()
+    deadline = Deadline(_USABLE_TIME * 60 * settings.budget.timeout_minutes, interruption, state.seconds)
+    run = Run(settings, brain, plan, folder, state, deadline, flags.on_progress)
+    in_full = _run_stages(run, setup, deadline, interruption)
+    model = run.publish(complete=in_full and not plan.shrunk)
+    log.info("TensorBoard: tensorboard --logdir %s", folder.run)
+    if interruption():
+        log.info("%s", model["reason"])
+        log.info("Stopped and saved. With --resume, this run goes on from here.")
+        if unfinished:
+            _say_how_to_resume(unfinished)
+        raise SystemExit(128 + interruption.signal_number)
+
+    result = {
+        "backend": setup.backend,
+        "env": settings.env,
+        "env_steps": state.ticks,
+        "demo_steps": state.demo_steps,
+        "seconds": round(deadline.elapsed, 1),
+        "model": model,
+    }
+    if state.extra_steps:
+        result["extra_steps"] = state.extra_steps
+    if settings.clones:
+        result["held_out"] = state.held_out
+    return result
+
+
 def _run_stages(run: Run, setup: Setup, deadline: Deadline, interruption: Interruption) -> bool:
-    """Returns whether neither the clock nor a signal cut the plan short."""
+    """Returns whether neither the clock, the disk nor a signal cut the plan short."""
     settings, state, budget = run.settings, run.state, run.settings.budget
+    clones = settings.clones and not state.cloned
     improves = run.plan.online_steps > 0 or not settings.clones
+    demo_paths = []
+    if improves:
+        demo_paths += settings.online_demo_paths
+    if clones:
+        demo_paths.append(settings.cloned_path)
+
     with ExitStack() as cleanup:
         if setup.backend != "none":
             limit = budget.max_instances if setup.counts_instances else None
             ledger = cleanup.enter_context(closing(SavedUsage(run.folder, state, budget.max_ticks, limit)))
             pool = cleanup.enter_context(open_pool(setup, settings.wrapper, settings.pool.num_envs, ledger))
-        clones = settings.clones and not state.cloned
-        paths = dict.fromkeys(settings.online_demo_paths * improves + [settings.cloned_path] * clones)
         with ExitStack() as waiting:
-            if setup.counts_instances or (setup.backend == "minerl" and paths and improves):
-                waiting.enter_context(
-                    keeping_alive(run, pool, deadline.part(_FIRST_HEARTBEAT_TIME), setup.counts_instances)
-                )
-            buffers = {path: load_buffer(run, setup, path, deadline) for path in paths}
+            if setup.counts_instances or (setup.backend == "minerl" and demo_paths and improves):
+                first_beat = deadline.part(_FIRST_HEARTBEAT_TIME)
+                waiting.enter_context(keeping_alive(run, pool, first_beat, setup.counts_instances))
+            buffers = {path: load_buffer(run, setup, path, deadline) for path in dict.fromkeys(demo_paths)}
             cleanup.enter_context(interruption.deferred())
             if clones:
-                timer = deadline.part(
-                    _CLONING_TIME if improves else 1, spent=state.stage_seconds.get("bc", 0)
-                )
+                share = _CLONING_TIME if improves else 1
+                timer = deadline.part(share, spent=state.stage_seconds.get("bc", 0))
                 clone(run, buffers[settings.cloned_path], timer)
-        timer = deadline.part(1, spent=state.stage_seconds.get(settings.online_stage, 0))
-        in_time = not improves or (not interruption() and train_online(run, pool, buffers, timer))
+        in_time = True
+        if improves and not interruption():
+            timer = deadline.part(1, spent=state.stage_seconds.get(settings.online_stage, 0))
+            in_time = train_online(run, pool, buffers, timer)
     return in_time and not state.shortened and not interruption()

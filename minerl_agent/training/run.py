@@ -3,16 +3,14 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from minerl_agent.configuration.run_settings import RunSettings
 from minerl_agent.train_folder import RunState, TrainFolder
 from minerl_agent.training.budget import Deadline, Plan
-from minerl_agent.training.choice import best_validation
+from minerl_agent.training.publishing import amount_of_training, choose_model, provenance
 from mlagents_wrapper.brain import BrainParameters
 from trainers.runtime.checkpoints import checkpoints_in
-from trainers.runtime.model_file import MODEL_NAME, read_stored
 from trainers.settings import TrainerSettings
 
 if TYPE_CHECKING:
@@ -40,39 +38,42 @@ class Run:
     def can_resume(self, stage: str) -> bool:
         return bool(checkpoints_in(self.folder.run / stage))
 
-    def model_of(self, stage: str) -> Path:
-        return self.folder.run / stage / MODEL_NAME
-
-    def validated_model(self, step: int) -> Path:
-        return self.folder.run / "validated" / f"{step}.npz"
-
-    def best_validation(self) -> dict[str, Any] | None:
-        return best_validation(self.state.validations, self.settings.env)
-
-    def chosen_model(self) -> Path:
-        """The best on validation or, until something has been compared with the clone, the latest."""
-        improved = self.model_of(self.settings.online_stage)
-        last = max((entry["step"] for entry in self.state.validations), default=0)
-        # A run that goes on with validation off has nothing to compare its new steps by.
-        compared = last and (
-            self.plan.validation_episodes or read_stored(improved).header["about"]["step"] <= last
+    def publish(self, complete: bool) -> dict[str, Any]:
+        """Returns the file of this run's model, whether that is the train folder's, and why it was chosen."""
+        folder, state = self.folder, self.state
+        choice = choose_model(self.settings, folder, state)
+        about = provenance(state) | {
+            "run": state.run_id,
+            "complete": complete,
+            "training": amount_of_training(self.settings, folder, state),
+            "reason": choice.reason,
+        }
+        if folder.publish(choice.model, about):
+            return {"file": str(folder.model), "published": True, "reason": choice.reason}
+        reason = (
+            f"{choice.reason} It is in {choice.model}. This run was cut short, so {folder.model} stays: "
+            "that had more training, or its training is unknown."
         )
-        if compared and (best := self.best_validation()):
-            return self.validated_model(best["step"])
-        return improved if improved.exists() else self.model_of("bc")
-
-    def publish(self, complete: bool) -> bool:
-        about = {"backend": self.state.backend, "data_origin": self.state.data_origin, "complete": complete}
-        about |= {"run": self.state.run_id, "served": self.state.served, "ticks": self.state.ticks}
-        return self.folder.publish(self.chosen_model(), about)
+        return {"file": str(choice.model), "published": False, "reason": reason}
 
     def save(self, trainer: "Trainer") -> None:
         """Checkpoint, and leave a model that testing can play should the run be killed."""
+        trainer.policy.about |= provenance(self.state)
         trainer.save_model()
         self.state.seconds = self.deadline.elapsed
+        self._note_settings()
         self.folder.write_state(self.state)
         self.publish(complete=False)
         self._last_save = Deadline(0)
+
+    def _note_settings(self) -> None:
+        """Only with a checkpoint, so that a resumed run that fails at once keeps its record."""
+        had, now = self.state.settings, self.settings.model_dump(mode="json")
+        replaced = {key: value for key, value in had.items() if now.get(key) != value}
+        replaced.pop("train_dir", None)  # a folder may be moved
+        if replaced:
+            self.state.earlier_settings.append(replaced)
+        self.state.settings = now
 
     def after_step(self, stage: str, trainer: "Trainer", deadline: Deadline) -> None:
         # In whole percent, so that the clock leaves the weights of a run with ample time repeatable.

@@ -11,7 +11,9 @@ import trainers
 from minerl_agent.configuration.run_settings import TRAINING_WORLDS, VALIDATION_WORLDS
 from minerl_agent.report.held_out import never_chosen_warning
 from minerl_agent.scoring.episodes import play_episodes, summarise
-from minerl_agent.training.budget import Deadline
+from minerl_agent.train_folder import copy_file
+from minerl_agent.training.budget import Deadline, say_clock_cut
+from minerl_agent.training.publishing import name_of, provenance
 from minerl_agent.training.run import Run
 from minerl_agent.training.sample_rollouts import write_sample_rollout
 from mlagents_wrapper.support.progress import progress_bar
@@ -19,6 +21,7 @@ from mlagents_wrapper.workers.env_pool import EnvPool
 from trainers.data.buffer import Buffer
 from trainers.extensions import TRAINERS, resolve
 from trainers.loop import play
+from trainers.runtime.model_file import model_file
 
 if TYPE_CHECKING:
     from trainers.trainer import Trainer
@@ -29,10 +32,10 @@ _VALIDATION_MARGIN = 1.5
 
 
 def clone(run: Run, demonstrations: Buffer, deadline: Deadline) -> None:
-    settings, steps = run.settings, run.plan.cloning_steps
+    settings, steps = run.settings, run.settings.cloning_steps
     trainer = trainers.BCTrainer(
         run.brain,
-        run.parameters("bc", **dict(settings.cloning or {}) | {"max_steps": steps}),
+        run.parameters("bc", **dict(settings.cloning or {})),
         load=run.can_resume("bc"),
         seed=settings.seed,
         demonstrations=demonstrations,
@@ -54,13 +57,15 @@ def clone(run: Run, demonstrations: Buffer, deadline: Deadline) -> None:
     if warning := never_chosen_warning(report):
         log.warning("%s", warning)
     run.state.cloned = True
-    run.state.shortened |= trainer.step < steps and not trainer.stop_training
+    if trainer.step < steps and not trainer.stop_training:
+        run.state.shortened = True
+        say_clock_cut(f"cloning, at step {trainer.step:,} of {steps:,}")
     run.folder.write_state(run.state)
 
 
 def _online_trainer(run: Run, demonstrations: dict[str, Buffer]) -> "Trainer":
     settings, plan, stage = run.settings, run.plan, run.settings.online_stage
-    start = {"init_path": run.model_of("bc"), "init_weights": "all"} if settings.clones else {}
+    start = {"init_path": run.folder.stage_model("bc"), "init_weights": "all"} if settings.clones else {}
     parameters = run.parameters(
         stage,
         max_steps=plan.online_steps,
@@ -74,61 +79,67 @@ def _online_trainer(run: Run, demonstrations: dict[str, Buffer]) -> "Trainer":
 
 def train_online(run: Run, pool: EnvPool, demonstrations: dict[str, Buffer], deadline: Deadline) -> bool:
     """Learn by playing, with a validation after each round. Returns whether the clock allowed it all."""
-    settings, plan, trainer = run.settings, run.plan, _online_trainer(run, demonstrations)
-    # With a camera, DAgger writes its own sample rollouts.
-    renders = (
-        settings.trainer == "online_bc" and not run.brain.camera_resolutions and not run.brain.state_size
-    )
-    rounds, in_time = settings.validation.rounds if plan.validation_episodes else 1, True
-    validates, validation_seconds = plan.validation_episodes > 0, 0.0
+    trainer = _online_trainer(run, demonstrations)
+    if run.settings.starts_from_a_model and not trainer.step:
+        _keep_first_model(run)
     try:
-        if validates and settings.clones and not trainer.step:
-            timer = deadline.part(_FIRST_VALIDATION_TIME)
-            _validate(run, pool, trainer, timer)
-            validates = not timer.passed()  # with so little time, it is better spent on learning
-            validation_seconds = _VALIDATION_MARGIN * timer.elapsed * validates
-        for number in range(1, rounds + 1):
-            if trainer.stop_training:
-                break
-            rounds_left, until = rounds - number + 1, plan.online_steps * number // rounds
-            if trainer.step >= plan.online_steps * (number + 1) // rounds and rounds_left > 1:
-                continue  # a resumed run is past this round
-            timer = deadline.part(1 / rounds_left, validation_seconds)
-            max_ticks = settings.usable_ticks - plan.validation_ticks * rounds_left
-            _learn(run, pool, trainer, until, max_ticks, timer, deadline)
-            in_time = trainer.step >= until or not timer.passed()
-            if renders and not deadline.passed():
-                renders = write_sample_rollout(trainer, VALIDATION_WORLDS, pool.usage, max_ticks)
-            if validates and trainer.step:
-                _validate(run, pool, trainer, deadline)
+        in_time = _play_rounds(run, pool, trainer, deadline)
     except BaseException:
         if trainer.step:
             _finish(run, trainer)
         raise
-    if trainer.step or not settings.clones:
+    if trainer.step or not run.settings.clones:
         _finish(run, trainer)
     if trainer.stop_training:
         log.info("A callback stopped training at step %s.", f"{trainer.step:,}")
-    _say_what_was_validated(run, trainer.step, deadline)
-    return in_time and not deadline.passed()
+    if not in_time and not deadline.interrupted():
+        title = TRAINERS[run.settings.trainer].title
+        say_clock_cut(f"{title} or its validation, at step {trainer.step:,} of {run.plan.online_steps:,}")
+    return in_time
+
+
+def _keep_first_model(run: Run) -> None:
+    """It stays the run's model until a later one beats it."""
+    first = run.folder.stage_model("bc")
+    if run.settings.init_policy and not run.settings.clones:
+        first = model_file(run.settings.init_policy)
+    copy_file(first, run.folder.validated_model(0))
+
+
+def _play_rounds(run: Run, pool: EnvPool, trainer: "Trainer", deadline: Deadline) -> bool:
+    settings, plan, brain = run.settings, run.plan, run.brain
+    # With a camera, DAgger writes its own sample rollouts.
+    renders = settings.trainer == "online_bc" and not brain.camera_resolutions and not brain.state_size
+    validates = plan.validation_episodes > 0
+    rounds = settings.validation.rounds if validates else 1
+    in_time = True
+    if validates and run.folder.validated_model(0).exists():
+        timer = deadline.part(_FIRST_VALIDATION_TIME)
+        in_time = validates = _validate(run, pool, trainer, 0, timer)
+    validation_seconds = _VALIDATION_MARGIN * run.state.validation_seconds
+
+    for number in range(1, rounds + 1):
+        if trainer.stop_training:
+            break
+        rounds_left = rounds - number + 1
+        until = plan.online_steps * number // rounds
+        if rounds_left > 1 and trainer.step >= plan.online_steps * (number + 1) // rounds:
+            continue  # a resumed run is past this round
+        timer = deadline.part(1 / rounds_left, validation_seconds)
+        max_ticks = settings.usable_ticks - plan.validation_ticks * rounds_left
+        _learn(run, pool, trainer, until, max_ticks, timer, deadline)
+        if rounds_left == 1 and trainer.step < until and timer.passed():
+            in_time = False
+        if renders and not deadline.passed():
+            renders = write_sample_rollout(trainer, VALIDATION_WORLDS, pool.usage, max_ticks)
+        if validates and trainer.step:
+            in_time &= _validate(run, pool, trainer, trainer.step, deadline)
+    return in_time
 
 
 def _finish(run: Run, trainer: "Trainer") -> None:
     trainer.write_summary()
     run.save(trainer)
-
-
-def _say_what_was_validated(run: Run, step: int, deadline: Deadline) -> None:
-    if not (run.plan.validation_episodes and (best := run.best_validation())):
-        return
-    last, latest = run.state.validations[-1]["step"], run.model_of(run.settings.online_stage)
-    if last:
-        log.info("The best on validation is %s.", _name(run, best["step"]))
-    if step > last:
-        fate = f"It is kept as {latest}" if last else "It is taken as this run's model, unchecked"
-        limit = "timeout_minutes" if deadline.passed() else "max_ticks"
-        remedy = "--resume" if deadline.interrupted() else f"--resume with a larger budget.{limit}"
-        log.warning("%s was not validated. %s; %s validates it.", _name(run, step), fate, remedy)
 
 
 def _learn(
@@ -158,33 +169,46 @@ def _learn(
     run.save(trainer)
 
 
-def _validate(run: Run, pool: EnvPool, trainer: "Trainer", deadline: Deadline) -> None:
-    plan, state, max_ticks = run.plan, run.state, run.settings.usable_ticks
-    done_before = any(validation["step"] == trainer.step for validation in state.validations)
-    if done_before or pool.usage.ticks + plan.validation_ticks > max_ticks or deadline.passed():
-        return
+def _validate(run: Run, pool: EnvPool, trainer: "Trainer", step: int, deadline: Deadline) -> bool:
+    """Scores the model of that `step`: the trainer's present one, or 0. Returns False if time ran out."""
+    settings, plan, state = run.settings, run.plan, run.state
+    if any(validation["step"] == step for validation in state.validations):
+        return True
+    if pool.usage.ticks + plan.validation_ticks > settings.usable_ticks:
+        log.warning("Too few ticks are left to validate %s. Raise budget.max_ticks.", name_of(settings, step))
+        return True
+    if deadline.passed():
+        return False
+    # A resumed run goes on with the kind of episode that it has scores of, so that they can be compared.
+    state.whole_validations |= not state.validations
+    stall_ticks = None if state.whole_validations else settings.pool.stall_ticks
+    model = run.folder.validated_model(step)
+    policy = trainer.policy
+    if step != trainer.step:
+        policy = trainers.Policy.load(model, precision=settings.optimization.precision)
+
     worlds = range(VALIDATION_WORLDS, VALIDATION_WORLDS + plan.validation_episodes)
-    limits = max_ticks, run.settings.pool.stall_ticks or np.inf
-    if episodes := play_episodes(pool, trainer.policy, worlds, "Validating", deadline.passed, *limits):
-        trainer.policy.about |= {
-            "trainer": run.settings.online_stage if trainer.step else "offline_bc",
-            "step": trainer.step,
-        }
-        trainer.export_model(run.validated_model(trainer.step))
-        summary = summarise(episodes, run.settings.env)
-        state.validations.append({"step": trainer.step, **summary})
-        run.folder.write_state(state)
-        score = f"{summary['mean_score']:.1f} over {len(worlds)} worlds{_truncation_caveat(run)}"
-        log.info("Validation on %s: %s scores %s.", state.backend, _name(run, trainer.step), score)
-        for callback in trainer.callbacks:
-            callback.on_validation(trainer, summary)
+    began = deadline.elapsed
+    episodes = play_episodes(
+        pool, policy, worlds, "Validating", deadline.passed, settings.usable_ticks, stall_ticks or np.inf
+    )
+    if not episodes:
+        return False
+    if step:
+        policy.about |= provenance(state) | {"trainer": settings.online_stage, "step": step}
+        trainer.export_model(model)
+    summary = summarise(episodes, settings.env)
+    state.validations.append({"step": step, **summary})
+    state.validation_seconds = deadline.elapsed - began
+    run.folder.write_state(state)
+    score = f"{summary['mean_score']:.1f} over {len(worlds)} worlds"
+    log.info("Validation on %s: %s scores %s.", state.backend, name_of(settings, step), score)
+    for callback in trainer.callbacks:
+        callback.on_validation(trainer, summary)
+    return True
 
 
 def _truncation_caveat(run: Run) -> str:
     """Such scores are lower than a test's, which plays whole episodes."""
     ticks = run.settings.pool.stall_ticks
     return f" (episodes cut short after {ticks:,} ticks with no gain)" if ticks else ""
-
-
-def _name(run: Run, step: int) -> str:
-    return f"{TRAINERS[run.settings.trainer].title} at step {step:,}" if step else "the clone"

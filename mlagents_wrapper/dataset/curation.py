@@ -34,6 +34,8 @@ class Cause(Enum):
     LOW_REWARD = "too little reward", "lower demonstrations.min_reward"
     TOO_LONG = "too long", "raise demonstrations.max_steps"
     OVER_TOTAL = "over the total", "raise demonstrations.max_total_steps"
+    NO_TIME = "left out for lack of time", "raise budget.timeout_minutes"
+    NO_ROOM = "left out for lack of disk", "make room, or set MINERL_AGENT_CACHE to a folder on another disk"
 
 
 @dataclass(frozen=True)

@@ -2,8 +2,10 @@
 
 import logging
 import resource
+import shutil
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
@@ -26,6 +28,8 @@ from mlagents_wrapper.workers.parallel import parallel_map
 log = logging.getLogger("minerl_agent")
 # Starting worker processes takes about as long as decoding this many frames.
 _STEPS_WORTH_WORKERS = 10_000
+_BYTES_A_STEP = 7_500  # its frame and its row
+_SPARE_BYTES = 10**9  # for checkpoints and videos, which may share the disk
 
 
 class Demonstrations(NamedTuple):
@@ -33,6 +37,8 @@ class Demonstrations(NamedTuple):
     streams: list[cache.CachedStream]
     """One for each of `sources`, in the same order."""
     extra: Sequence[Verdict] = ()
+    left_out: int = 0
+    """How many streams gave way to the clock or the disk."""
 
     @property
     def sources(self) -> list[Verdict]:
@@ -48,8 +54,13 @@ class Demonstrations(NamedTuple):
 
 
 def load_demonstrations(
-    path: Path, task: Task, wrapper: WrapperSettings, settings: DemoSettings
+    path: Path,
+    task: Task,
+    wrapper: WrapperSettings,
+    settings: DemoSettings,
+    out_of_time: Callable[[], bool] = lambda: False,
 ) -> Demonstrations:
+    """Once `out_of_time()`, no more streams are decoded, as long as each curated task has one."""
     table = action_table(task.env_id, wrapper)  # first, so that a bad action set fails before decoding
     found = find_streams(path, task)
     options = RowOptions(settings.drop_idle, settings.skip_pauses, settings.every_offset)
@@ -61,33 +72,72 @@ def load_demonstrations(
             raise UserError(f"demonstrations.mix repeats the streams of {mixed.env}. Name each task once.")
         sources.append((get_task(mixed.env), mixed, encoding.filled_from(mixed)))
     chosen = [_choose(found, path, source, curation) for source, curation, _ in sources]
-    lease_streams(verdict for verdicts in chosen for verdict in verdicts)
+    _lease_streams(verdict for verdicts in chosen for verdict in verdicts)
 
-    loaded = Demonstrations([], [])
-    for (source, curation, encoding), verdicts in zip(sources, chosen, strict=True):
-        part = _open_or_build(verdicts, encoding)
-        while (verdicts := within_total(part.verdicts, curation)) != part.verdicts:
-            lease_streams(verdicts)
-            part = _open_or_build(verdicts, encoding)
-        _warn_of_broken(verdicts)
+    verdicts, streams = [], []
+    for (source, curation, its_encoding), judged in zip(sources, chosen, strict=True):
+        part = _load_curated(judged, curation, its_encoding, out_of_time)
         require_some_kept(part.verdicts, source.env_id)
-        loaded = Demonstrations(loaded.verdicts + part.verdicts, loaded.streams + part.streams)
-    _log_summary(loaded, abs(table.camera).max())
-    for env_id, verdicts in choose_extra(found, loaded.verdicts, task, settings):
-        lease_streams(verdicts)
-        part = _open_or_build(verdicts, cache.Encoding(task.env_id, wrapper, options, settings.repair_labels))
+        verdicts += part.verdicts
+        streams += part.streams
+    _log_summary(Demonstrations(verdicts, streams), abs(table.camera).max())
+
+    extra = []
+    for env_id, judged in choose_extra(found, verdicts, task, settings):
+        _lease_streams(judged)
+        part = _open_or_build(_within_disk(judged), encoding, out_of_time, required=False)
         _warn_of_broken(part.verdicts)
         if part.streams:
             log.info(f"Taking {len(part.streams)} extra streams of {env_id} ({part.steps:,} steps).")
         elif not streams_of_task(found, get_task(env_id)):
             log.info("%s has no streams of %s, which would make a better clone.", path, env_id)
-        loaded = Demonstrations(
-            loaded.verdicts, loaded.streams + part.streams, [*loaded.extra, *part.sources]
-        )
+        extra += part.verdicts
+        streams += part.streams
+
+    left_out = _report_left_out(verdicts + extra)
+    loaded = Demonstrations(verdicts, streams, [verdict for verdict in extra if verdict.kept], left_out)
     kept = (verdict.stream for verdict in loaded.sources)
     recorded = (read_recording(stream, get_task(str(stream.env_id))).episode.actions for stream in kept)
     warn_of_missing_actions(recorded, task, wrapper)
     return loaded
+
+
+def _load_curated(
+    verdicts: list[Verdict], curation: Curation, encoding: cache.Encoding, out_of_time: Callable[[], bool]
+) -> Demonstrations:
+    """A stream that proves broken makes room for the next under `max_total_steps`."""
+    while True:
+        part = _open_or_build(verdicts, encoding, out_of_time, required=True)
+        verdicts = within_total(part.verdicts, curation)
+        if verdicts == part.verdicts or (part.streams and out_of_time()):
+            _warn_of_broken(part.verdicts)
+            return part
+        _lease_streams(verdicts)
+
+
+def _within_disk(verdicts: list[Verdict]) -> list[Verdict]:
+    """Keeps them, in order, for as long as the cache's disk has room."""
+    missing = [cache.missing_frames(verdict.stream, verdict.steps) for verdict in verdicts]
+    if not any(missing):
+        return verdicts
+    pruning.prune(PLANAR_BYTES * sum(missing))
+    room = shutil.disk_usage(cache.cache_folder()).free - _SPARE_BYTES
+    judged = []
+    for verdict, frames in zip(verdicts, missing, strict=True):
+        room -= frames * _BYTES_A_STEP
+        if frames and room < 0:
+            verdict = verdict.dropped(Cause.NO_ROOM, "left out, as the cache's disk is too small")
+        judged.append(verdict)
+    return judged
+
+
+def _report_left_out(verdicts: list[Verdict]) -> int:
+    counts = Counter(verdict.cause for verdict in verdicts)
+    for cause in (Cause.NO_TIME, Cause.NO_ROOM):
+        if counts[cause]:
+            label, remedy = cause.value
+            log.warning("%d streams are %s. To take them, %s.", counts[cause], label, remedy)
+    return counts[Cause.NO_TIME] + counts[Cause.NO_ROOM]
 
 
 def _warn_of_broken(verdicts: Iterable[Verdict]) -> None:
@@ -96,7 +146,7 @@ def _warn_of_broken(verdicts: Iterable[Verdict]) -> None:
             log.warning("Skipping %s, which is %s.", verdict.stream.name, verdict.reason)
 
 
-def lease_streams(verdicts: Iterable[Verdict]) -> None:
+def _lease_streams(verdicts: Iterable[Verdict]) -> None:
     """Keeps their frames from being pruned, and the streams themselves if they are in the cache."""
     kept = [verdict.stream for verdict in verdicts if verdict.kept]
     pruning.lease([*map(cache.entry_folder, kept), *{Path(stream.location).parent for stream in kept}])
@@ -118,28 +168,52 @@ def _require_stated_fields(mixed: MixedTask, task: Task) -> None:
         raise UserError(f"{mixed.env} has no compass. State a compass_angle for it in demonstrations.mix.")
 
 
-def _open_or_build(verdicts: list[Verdict], encoding: cache.Encoding) -> Demonstrations:
+def _open_or_build(
+    verdicts: list[Verdict], encoding: cache.Encoding, out_of_time: Callable[[], bool], required: bool
+) -> Demonstrations:
+    """If they are `required`, at least one is loaded whatever the time."""
     verdicts = list(verdicts)
     _allow_open_files(3 * len(verdicts))
     opened = {i: cache.open_cached(v.stream, encoding) for i, v in enumerate(verdicts) if v.kept}
-    # Longest first, so that the other cores do not wait on one long stream at the end.
-    missing = sorted((i for i, cached in opened.items() if cached is None), key=lambda i: -verdicts[i].steps)
-    if missing:
-        pruning.prune(
-            PLANAR_BYTES * sum(cache.missing_frames(verdicts[i].stream, verdicts[i].steps) for i in missing)
-        )
-        total, done = sum(verdicts[i].steps for i in missing), 0
-        jobs = [(verdicts[i].stream, encoding) for i in missing]
-        with progress_bar("Decoding", total) as show:
-            for job, fault in parallel_map(cache.build, jobs, 0 if total < _STEPS_WORTH_WORKERS else None):
+    missing = [i for i, cached in opened.items() if cached is None]
+    if required:
+        # Longest first, so that the other cores do not wait on one long stream at the end.
+        missing.sort(key=lambda i: -verdicts[i].steps)
+
+    def must_stop() -> bool:
+        return out_of_time() and (not required or any(opened.values()))
+
+    if missing and not must_stop():
+        with closing(_build([verdicts[i] for i in missing], encoding)) as built:
+            for job, fault in built:
                 i = missing[job]
-                opened[i] = cache.open_cached(*jobs[job])
+                opened[i] = cache.open_cached(verdicts[i].stream, encoding)
                 if opened[i] is None:
                     reason = fault or "its files or the cache changed while it was being read"
                     verdicts[i] = verdicts[i].dropped(Cause.BROKEN, f"broken: {reason}")
-                done += verdicts[i].steps
-                show(done)
+                if must_stop():
+                    break
+    for i in missing:
+        if verdicts[i].kept and opened[i] is None:
+            verdicts[i] = verdicts[i].dropped(Cause.NO_TIME, "left out, as there was no time to decode it")
     return Demonstrations(verdicts, [cached for cached in opened.values() if cached is not None])
+
+
+def _build(verdicts: list[Verdict], encoding: cache.Encoding) -> Generator[tuple[int, str | None]]:
+    """Decodes the streams into the cache. Yields each one's index and its fault, if any, as it is done."""
+    pruning.prune(PLANAR_BYTES * sum(cache.missing_frames(each.stream, each.steps) for each in verdicts))
+    total = sum(verdict.steps for verdict in verdicts)
+    workers = 0 if total < _STEPS_WORTH_WORKERS else None
+    jobs = [(verdict.stream, encoding) for verdict in verdicts]
+    done = 0
+    with (
+        progress_bar("Decoding", total) as show,
+        closing(parallel_map(cache.build, jobs, workers)) as results,
+    ):
+        for index, fault in results:
+            done += verdicts[index].steps
+            show(done)
+            yield index, fault
 
 
 def _allow_open_files(count: int) -> None:

@@ -43,14 +43,18 @@ def kinds_of(annotation: Any) -> set[Any]:
     return kinds_of(arguments[0]) if origin is Annotated else {origin or annotation}
 
 
-def _from_word(value: str, kinds: set[Any]) -> Any:
+def _from_word(key: str, value: str, kinds: set[Any]) -> Any:
     """Reads a choice in any case, and the manual's words for a key that is not set."""
     word = value.lower()
+    is_section = any(hasattr(kind, "model_fields") for kind in kinds)
+    if not word and NoneType in kinds and (is_section or dict in kinds):
+        raise ValueError(f"`{key}:` is empty. Give it keys, remove it, or turn it off with `{key}: none`")
+    if not word:
+        return None
     if Literal in kinds:
         return word
     if kinds == {tuple, NoneType}:  # a filter, where `none` would mean the opposite
         return None if word == "all" else value
-    is_section = any(hasattr(kind, "model_fields") for kind in kinds)
     if NoneType in kinds and (word == "none" or (word == "off" and is_section)):
         return None
     return next(iter(kinds))() if word == "none" and kinds in ({tuple}, {dict}) else value
@@ -99,7 +103,7 @@ class Settings(BaseModel):
             if key not in fields:
                 raise _UnknownKey(brief(key), cls.nearest_path(brief(key)))
             if isinstance(value, str):
-                checked[key] = _from_word(value, kinds_of(fields[key].annotation))
+                checked[key] = _from_word(key, value, kinds_of(fields[key].annotation))
         for name, group in cls._groups().items():
             checked[name] = {key: checked.pop(key) for key in group.model_fields if key in checked}
         return checked

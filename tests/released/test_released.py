@@ -11,13 +11,14 @@ import numpy as np
 import pytest
 
 from minerl_agent.configuration.flags import Flags
-from minerl_agent.configuration.precedence import load_settings
+from minerl_agent.configuration.precedence import resolve_settings
 from minerl_agent.rehearsal import REHEARSAL_MODEL
 from minerl_agent.train_folder import TrainFolder
 from minerl_agent.training.preflight.stored_shapes import with_stored_shapes
 from minerl_sim.env import WorldEnv
 from mlagents_wrapper.formats.demo.reader import read_demo
 from mlagents_wrapper.formats.hdf5 import first_observations
+from mlagents_wrapper.support.errors import UserError
 from tests.helpers.command_line import result_of, run
 from tests.helpers.streams import frame_numbers
 from tests.released.make_layers import behaviour, trainer_of
@@ -99,7 +100,8 @@ def test_the_state_and_the_result_are_read_whole_and_reported(capfd):
 
 def test_the_checkpoint_resumes_with_every_array(capfd):
     Path("train/run/validated").mkdir()
-    shutil.copy("train/model.npz", "train/run/validated/32.npz")  # the same weights, so stored only once
+    for step in (0, 32):  # to keep the files few, one model stands in for both
+        shutil.copy("train/model.npz", f"train/run/validated/{step}.npz")
     resume, folder = (
         ("train", "--config", "run.yaml", "--data-root", "streams", "--resume"),
         Path("train/run/ppo"),
@@ -123,47 +125,35 @@ def test_the_checkpoint_resumes_with_every_array(capfd):
     assert later.arrays["optimizer:steps"] > released.arrays["optimizer:steps"]
 
 
-@pytest.mark.parametrize(
-    ("resume", "assignment"),
-    [
-        (True, "seed=0"),
-        (False, "init_path=train"),
-        (False, "brain_to_imitate=train"),
-        (False, "demo_path=play.demo"),
-    ],
-)
-def test_a_preset_goes_on_with_the_bins_of_what_was_stored(resume, assignment):
-    def bins(*assignments, resume=resume):
-        flags = Flags("diamond", assignments)
-        return with_stored_shapes(load_settings(flags, "quick"), flags, resume).wrapper.camera_bins
-
-    assert bins(assignment) == BINS != bins(resume=False)
-    assert bins(assignment, "wrapper.camera_bins=[7]") == (7,)
+def with_shapes(config, *assignments):
+    return with_stored_shapes(resolve_settings(Flags(config, assignments), "quick"))
 
 
-@pytest.mark.parametrize(("resume", "assignment"), [(True, "seed=0"), (False, "init_path=train")])
-def test_a_preset_goes_on_with_the_inputs_of_a_stored_network(resume, assignment):
-    flags = Flags("diamond", (assignment,))
-    settings, stored = load_settings(flags, "quick"), read_stored(Path("train/model.npz")).header["network"]
-    assert not settings.network.use_previous_action
-    kept = with_stored_shapes(settings, flags, resume).network
-    assert list(kept.use_previous_action) == stored["use_previous_action"]
-    assert kept.vis_encode_type == stored["vis_encode_type"] and not kept.flag_extra_runs
+@pytest.mark.parametrize("assignment", ["init_path=train", "brain_to_imitate=train", "demo_path=play.demo"])
+def test_what_was_stored_supplies_its_wrapper_to_a_preset(assignment):
+    wrapper = with_shapes("diamond", assignment).wrapper
+    assert (wrapper.camera_bins, wrapper.frame_skip) == (BINS, FRAME_SKIP)
+    with pytest.raises(UserError, match=r"camera_bins = .* and you ask for \(7"):
+        with_shapes("diamond", assignment, "wrapper.camera_bins=[7]")
 
 
-def test_a_file_that_extends_quick_takes_a_stored_encoder():
+def test_a_model_supplies_its_whole_network():
+    network = with_shapes("diamond", "init_path=train").network
+    assert (network.hidden_units, network.use_previous_action) == (4, ("pitch", "yaw"))
+    assert (network.vis_encode_type, network.flag_extra_runs, network.blind_branches) == ("simple", False, ())
+
+
+def test_an_encoder_that_the_user_wrote_is_never_swapped():
     Path("mine.yaml").write_text("extends: quick")
-    flags = Flags("mine.yaml", (f"init_path={REHEARSAL_MODEL}",))
-    kept = with_stored_shapes(load_settings(flags, "quick"), flags, False)
-    assert kept.network.vis_encode_type == "fine_cnn"
+    assert with_shapes("mine.yaml", f"init_path={REHEARSAL_MODEL}").network.vis_encode_type == "fine_cnn"
+    Path("mine.yaml").write_text("extends: quick\nvis_encode_type: nature_cnn")
+    with pytest.raises(UserError, match="vis_encode_type = fine_cnn, and you ask for nature_cnn"):
+        with_shapes("mine.yaml", f"init_path={REHEARSAL_MODEL}")
 
 
 def test_a_preset_takes_a_stored_image_encoder_and_keeps_its_own_inputs():
-    flags = Flags("diamond", ("init_path=train", "init_weights=image_encoder"))
-    settings, stored = load_settings(flags, "quick"), read_stored(Path("train/model.npz")).header["network"]
-    kept = with_stored_shapes(settings, flags, False).network
-    assert kept.vis_encode_type == stored["vis_encode_type"] != settings.network.vis_encode_type
-    assert kept.flag_extra_runs and not kept.use_previous_action
+    network = with_shapes("diamond", "init_path=train", "init_weights=image_encoder").network
+    assert (network.vis_encode_type, network.hidden_units, network.flag_extra_runs) == ("simple", 256, True)
 
 
 def test_the_stream_gives_the_rows_that_it_gave():

@@ -58,6 +58,7 @@ class OnlineBCTrainer(Trainer):
             demonstrations = self.read_demonstrations(settings.imitation.demo_path)
         if demonstrations is not None:
             demos = self.demo_batches(demonstrations)
+            demos.require_fit_with(settings.imitation)
             self._pending_demos = (
                 None if self.step else demos
             )  # all of them, though the replay may hold fewer

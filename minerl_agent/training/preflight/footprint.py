@@ -10,13 +10,8 @@ from minerl_agent.configuration.backends import Setup
 from minerl_agent.configuration.run_settings import RunSettings
 from minerl_agent.resources.capacity import Need, free_bytes, in_gigabytes, require_disk, require_memory
 from minerl_agent.resources.env_memory import ENTRY_BYTES, advise_lowering, env_count, env_needs
-from minerl_agent.train_folder import TrainFolder
 from minerl_agent.training.budget import Plan
-from minerl_agent.training.preflight.frames_needed import frames_needed
 from mlagents_wrapper.brain import BrainParameters
-from mlagents_wrapper.dataset.cache import cache_folder
-from mlagents_wrapper.dataset.planes import PLANAR_BYTES
-from mlagents_wrapper.dataset.pruning import prunable_frame_bytes
 from trainers.networks import sizes
 
 log = logging.getLogger("minerl_agent")
@@ -24,38 +19,30 @@ _LAYER_BYTES = 10_000  # the objects behind even the narrowest
 _TRAINED_WEIGHT_BYTES = 12  # float32, with Adam's two moments
 
 
-def require_room_to_train(setup: Setup, brain: BrainParameters, plan: Plan, resume: bool) -> None:
+def require_room_to_train(setup: Setup, brain: BrainParameters, plan: Plan) -> None:
     settings = setup.settings
-    state = TrainFolder(settings.train_dir).read_state() if resume else None
-    clones, plays = settings.clones and not (state and state.cloned), plan.online_steps > 0
-    frames = frames_needed(setup, plan, [settings.cloned_path] * clones + settings.online_demo_paths * plays)
-    has_extra = any((settings.imitation.demonstrations.extra or {}).values())
-    fewer_frames = "Lower " + "demonstrations.extra or " * has_extra + "demonstrations.max_total_steps"
-    always = [Need(frames.kept * PLANAR_BYTES, "the mapped frames", f"{fewer_frames}.", mapped=True)]
+    clones, plays = settings.clones, plan.online_steps > 0
+    always = []
     if setup.backend != "none":
         fix = advise_lowering(settings, "num_envs")
         always.append(Need(env_count(setup, settings.pool.num_envs) * ENTRY_BYTES, "the envs", fix))
-    stages = [_cloning(settings, brain, frames.kept)] * clones + [_learning(setup, brain, plan)] * plays
-    for needs in stages:
-        require_memory(always + needs)
+    if clones:
+        require_memory(always + _cloning(settings, brain, settings.recorded_steps))
+    if plays:
+        require_memory(always + _learning(setup, brain, plan))
 
     kinds = [False] * clones + [settings.online_stage == "ppo"] * plays
     weights = [need for is_ppo in kinds for need in _weights(settings, brain, is_ppo)]
     checkpoints = sum(need.size for need in weights)
     fewer = max(weights).fix if weights else ""
-    move_cache = f"{fewer_frames}, make room, or set MINERL_AGENT_CACHE to a folder on another disk."
-    growth = max((new := frames.uncached * PLANAR_BYTES) - prunable_frame_bytes(new), 0)
     require_disk(
-        [
-            (cache_folder(), Need(growth, "the frame cache", move_cache)),
-            (settings.train_dir, Need(checkpoints, "the checkpoints", f"{fewer} Or move --train-dir.")),
-        ]
+        [(settings.train_dir, Need(checkpoints, "the checkpoints", f"{fewer} Or move --train-dir."))]
     )
     # How many are written depends on the run's speed, so this can only be a warning.
     most = min(
         settings.output.keep_checkpoints, 60 * settings.budget.timeout_minutes / settings.checkpoint_seconds
     )
-    if not state and most * checkpoints > free_bytes(settings.train_dir):
+    if most * checkpoints > free_bytes(settings.train_dir):
         size = in_gigabytes(checkpoints)
         log.warning(
             "Checkpoints of %s may fill the disk. %s", size, advise_lowering(settings, "keep_checkpoints")

@@ -1,71 +1,74 @@
-"""Lets a preset go on from a run, model or .demo file that an earlier release's preset made."""
+"""A stored run, model or .demo file supplies its own network and wrapper."""
 
 import logging
 from collections.abc import Iterator
-from contextlib import suppress
-from operator import attrgetter
-from types import SimpleNamespace
 from typing import Any
 
-from minerl_agent.configuration.flags import Flags
+from minerl_agent.configuration.precedence import Resolved
 from minerl_agent.configuration.run_settings import RunSettings
-from minerl_agent.configuration.sections import find_config, is_preset, read_config
-from minerl_agent.train_folder import TrainFolder
 from mlagents_wrapper.formats.loading import DEMO_SUFFIX, demo_files, read_demo_files
 from mlagents_wrapper.settings import WrapperSettings
-from mlagents_wrapper.support.base_settings import expanded
+from mlagents_wrapper.support.base_settings import brief, expanded
 from mlagents_wrapper.support.errors import UserError
-from trainers.runtime.model_file import model_file, read_stored
+from trainers.runtime.model_file import model_file, read_stored, require_its_encoder
 from trainers.settings import NetworkSettings
 
 log = logging.getLogger("minerl_agent")
-# The keys that shape a model, and that the presets have changed since the first release.
-_SECTION_OF = {
-    "camera_bins": "wrapper",
-    "use_previous_action": "network",
-    "vis_encode_type": "network",
-    "flag_extra_runs": "network",
-}
+_IMAGE_ENCODER_KEYS = ("vis_encode_type", "normalize_images")
+Shape = dict[str, Any]
+"""Values by their keys, such as `hidden_units` and `wrapper.frame_skip`."""
 
 
-def with_stored_shapes(settings: RunSettings, flags: Flags, resume: bool) -> RunSettings:
-    """Values that the user chose are left as they are."""
-    with suppress(UserError):  # the stage that needs a faulty file says what is wrong with it
-        for key, section in _SECTION_OF.items():
-            group = getattr(settings, section)
-            for source, stored in _stored(settings, resume) if _is_presets(key, settings, flags) else ():
-                if (value := getattr(stored.get(section), key, None)) not in (None, getattr(group, key)):
-                    log.info("Keeping the %s of %s: %s.", key, source, value)
-                    settings = settings.model_copy(update={section: group.model_copy(update={key: value})})
-                    break
-    return settings
+def with_stored_shapes(resolved: Resolved, resumed: dict[str, Any] | None = None) -> RunSettings:
+    """They replace a preset's values and the defaults. A value that the user wrote must agree with them."""
+    settings = resolved.settings
+    shape = _network_shape(settings.network) | _wrapper_shape(settings.wrapper)
+    fixed_by = dict.fromkeys(_written_keys(resolved.written), "you ask for")
+    for source, stored in _stored_shapes(settings, resumed):
+        differing = [key for key, value in stored.items() if value != shape[key]]
+        for key in differing:
+            if key in fixed_by:
+                raise UserError(
+                    f"{source} has {key} = {brief(stored[key])}, and {fixed_by[key]} {brief(shape[key])}. "
+                    "What is stored keeps its own network and wrapper, so leave out one of the two."
+                )
+        if differing:
+            log.info("%s supplies its own %s.", source, ", ".join(differing))
+        shape |= stored
+        fixed_by |= dict.fromkeys(stored, f"{source} has")
+    wrapper = {key: shape.pop(f"wrapper.{key}") for key in WrapperSettings.model_fields}
+    return settings.replace(wrapper=wrapper, **shape)
 
 
-def _is_presets(key: str, settings: RunSettings, flags: Flags) -> bool:
-    """Whether its value comes from a preset, also where the user's file only changes or extends one."""
-    if any(key in assignment for assignment in flags.assignments):
-        return False
-    if not flags.config or is_preset(flags.config):
-        return True
-    value_of = attrgetter(f"{_SECTION_OF[key]}.{key}")
-    presets = (read_config(find_config(name), settings.env).values for name in ("diamond", "quick"))
-    return value_of(settings) in (value_of(RunSettings.parse(preset)) for preset in presets)
+def _written_keys(written: dict[str, Any]) -> list[str]:
+    return [*written, *(f"wrapper.{key}" for key in written.get("wrapper", ()))]
 
 
-def _stored(settings: RunSettings, resume: bool) -> Iterator[tuple[object, dict[str, Any]]]:
-    if resume and (state := TrainFolder(settings.train_dir).read_state()):
-        network = {key: state.settings[key] for key in NetworkSettings.model_fields if key in state.settings}
-        wrapper = WrapperSettings.parse(state.settings.get("wrapper"))
-        yield "the run", {"wrapper": wrapper, "network": NetworkSettings.parse(network)}
-    if model := settings.init_policy:
-        header, _, brain = read_stored(model_file(model))
-        yield model, {"wrapper": brain.wrapper_settings, "network": NetworkSettings.parse(header["network"])}
-    elif model := settings.init_path:  # only its image encoder is taken
-        kind = NetworkSettings.parse(read_stored(model_file(model)).header["network"]).vis_encode_type
-        yield model, {"network": SimpleNamespace(vis_encode_type=kind)}
-    if model := settings.dagger.brain_to_imitate:
-        yield model, {"wrapper": read_stored(model_file(model)).brain.wrapper_settings}
-    for path in dict.fromkeys([settings.cloned_path] * settings.clones + settings.online_demo_paths):
-        for file in demo_files(expanded(path))[:1]:
+def _network_shape(network: NetworkSettings) -> Shape:
+    return dict(network)
+
+
+def _wrapper_shape(wrapper: WrapperSettings | None) -> Shape:
+    return {f"wrapper.{key}": value for key, value in wrapper or ()}
+
+
+def _stored_shapes(settings: RunSettings, resumed: dict[str, Any] | None) -> Iterator[tuple[str, Shape]]:
+    if resumed is not None:
+        run = RunSettings.parse(resumed)
+        yield f"The run in {settings.train_dir}", _network_shape(run.network) | _wrapper_shape(run.wrapper)
+        return
+    path = model_file(settings.init_path) if settings.init_path else None
+    if path and (path.exists() or not settings.pool.ray_address):  # a sweep's may be on the nodes alone
+        model = read_stored(path)
+        network = _network_shape(require_its_encoder(model, path))
+        if settings.init_policy:
+            yield str(path), network | _wrapper_shape(model.brain.wrapper_settings)
+        else:
+            yield str(path), {key: network[key] for key in _IMAGE_ENCODER_KEYS}
+    teacher = settings.dagger.brain_to_imitate
+    if teacher and model_file(teacher).is_file():
+        yield str(teacher), _wrapper_shape(read_stored(model_file(teacher)).brain.wrapper_settings)
+    for demo_path in settings.demo_paths:
+        for file in demo_files(expanded(demo_path))[:1]:
             if file.suffix.lower() == DEMO_SUFFIX and file.is_file():
-                yield file, {"wrapper": read_demo_files(file).brain.wrapper_settings}
+                yield str(file), _wrapper_shape(read_demo_files(file).brain.wrapper_settings)

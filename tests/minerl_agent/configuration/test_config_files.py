@@ -7,7 +7,9 @@ from pathlib import Path
 import pytest
 
 from minerl_agent.configuration.flags import Flags
-from minerl_agent.configuration.precedence import find_train_dir, load_settings
+from minerl_agent.configuration.precedence import find_train_dir, load_settings, resolve_settings
+from minerl_agent.configuration.unused_keys import unused_keys
+from minerl_agent.experiments.differences import differences
 from mlagents_wrapper.support.errors import UserError
 from tests.helpers.command_line import TINY
 
@@ -220,12 +222,85 @@ def test_each_yaml_example_in_the_docs_is_a_config():
     assert sum(bool(load(example).imitation.demonstrations.mix) for example in examples) == 1
 
 
-def test_a_file_without_the_required_keys_changes_the_preset(said):
+def changed_keys(before, after):
+    return set(differences([before.model_dump(mode="json"), after.model_dump(mode="json")]))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "extends: diamond\nmax_steps: 7\nbatch_size: 4\n",
+        "extends: quick\n",
+        "max_steps: 7\nbatch_size: 4\nlearning_rate: 1\n",
+    ],
+)
+@pytest.mark.parametrize(
+    ("key", "value", "changed"),
+    [
+        ("learning_rate", "0.5", "learning_rate"),
+        ("beta", "0.5", "beta"),
+        ("wrapper", "{frame_skip: 8}", "wrapper.frame_skip"),
+    ],
+)
+def test_adding_one_key_changes_no_other(text, key, value, changed):
+    before = load(text)
+    assert changed_keys(before, load(f"{text}{key}: {value}")) == {changed}
+    assert changed_keys(before, load(text, f"{changed}=2")) == {changed}
+
+
+def test_a_signal_that_is_set_joins_the_tasks_reward():
+    added = load(TINY, "reward_signals.curiosity.strength=0.5")
+    assert changed_keys(load(TINY), added) == {"reward_signals.curiosity"}
+
+
+@pytest.mark.parametrize("assignments", [(), ("learning_rate=1",)])
+def test_a_file_that_is_neither_whole_nor_extends_one_is_told_what_to_add(assignments):
+    with pytest.raises(UserError, match=r"has no learning_rate.*`extends: quick`"):
+        load("max_steps: 7\nbatch_size: 4", *assignments)
+
+
+def test_a_file_with_none_of_the_required_keys_changes_the_usual_preset():
     changes = "demonstrations: {max_steps: 7}"
-    assert load(changes) == load_settings(Flags("quick", ("demonstrations.max_steps=7",)), "quick")
-    assert "read as changes to the usual preset" in said.text
+    expected = load_settings(Flags("quick", ("demonstrations.max_steps=7",)), "quick")
+    assert load(changes) == expected
+    assert load(changes, "batch_size=1", "learning_rate=1", "max_steps=1").cloning == expected.cloning
     assert load("env: CartPole-v1").network.activation == "tanh"
-    assert load(changes, "batch_size=1", "learning_rate=1", "max_steps=1").cloning is None
+
+
+def test_a_behaviour_that_extends_a_preset_takes_none_of_ml_agents_defaults():
+    text = "extends: diamond\nbehaviors: {Miner: {reward_signals: {extrinsic: {gamma: 0.5}}}}"
+    diamond = load_settings(Flags("diamond"), "quick")
+    assert changed_keys(diamond, load(text)) == {"reward_signals.extrinsic.gamma"}
+
+
+def test_a_copy_of_a_preset_means_what_the_preset_does():
+    for preset in ROOT.glob("config/*.yaml"):
+        assert load(preset.read_text()) == load_settings(Flags(preset.stem), "quick")
+
+
+@pytest.mark.parametrize("empty", ["cloning:", "reward_signals: {extrinsic: }", "demonstrations: {extra: }"])
+def test_an_empty_section_does_not_turn_anything_off(empty):
+    with pytest.raises(UserError, match="is empty"):
+        load(f"extends: diamond\n{empty}\n  # max_steps: 5\n")
+    assert load("extends: diamond\ncloning: null\nstall_ticks:").pool.stall_ticks is None
+
+
+@pytest.mark.parametrize(
+    ("text", "assignments", "unused"),
+    [
+        ("extends: gymnasium", "demo_path=absent", {"demo_path"}),
+        (SECTIONS.replace("}", ", demo_path: absent}"), "", {"demo_path"}),
+        ("extends: diamond", "trainer=offline_bc max_steps=5", {"max_steps"}),
+        ("extends: diamond\nbeta: 1", "trainer=offline_bc", {"beta"}),
+        ("extends: diamond", "cloning=none mirror=true clone_kl_strength=1", {"mirror", "clone_kl_strength"}),
+        ("extends: diamond", "memory_size=8 brain_to_imitate=a", {"memory_size", "brain_to_imitate"}),
+        ("extends: diamond", "trainer=offline_bc cloning.max_steps=5 pretraining=none", set()),
+        ("extends: gymnasium", "trainer=offline_bc max_steps=5 demo_path=a.pkl", set()),
+        pytest.param((ROOT / "config/diamond.yaml").read_text(), "trainer=offline_bc", set(), id="a copy"),
+    ],
+)
+def test_a_change_that_nothing_would_read_is_found(text, assignments, unused):
+    assert unused_keys(resolve_settings(flags_for(text, *assignments.split()), "quick")).keys() == unused
 
 
 def chain(links, form="[%s]"):

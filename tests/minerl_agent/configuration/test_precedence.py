@@ -26,9 +26,9 @@ def settings_from(text=TINY, *assignments, **flags):
 @pytest.mark.parametrize("preset", sorted(path.stem for path in (ROOT / "config").glob("*.yaml")))
 def test_each_preset_fits_the_competitions_budget_unshrunk(preset):
     settings = load_settings(Flags(preset), "quick")
-    assert (
-        make_plan(settings, plays=True, episode_limit=18_000).online_steps == settings.optimization.max_steps
-    )
+    plan = make_plan(settings, plays=True, episode_limit=18_000)
+    assert (plan.online_steps, plan.shrunk) == (settings.optimization.max_steps, None)
+    assert plan.validation_episodes > 1 or not settings.clones
 
 
 def test_a_flag_beats_a_variable_which_beats_the_config(monkeypatch):
@@ -103,7 +103,7 @@ def test_a_mangled_config_loads_or_is_refused_by_name(place, noise):
 
 
 @given(st.integers(0, 10_000_000))
-def test_any_budget_shrinks_every_stage_to_fit(max_ticks):
+def test_any_budget_shrinks_play_to_fit(max_ticks):
     settings = load_settings(Flags("diamond", (f"budget.max_ticks={max_ticks}",)), "quick")
     plan, validations = make_plan(settings, plays=True, episode_limit=18_000), settings.validation.rounds + 1
     assert (
@@ -112,7 +112,8 @@ def test_any_budget_shrinks_every_stage_to_fit(max_ticks):
         <= max_ticks
     )
     assert plan.warmup_steps <= plan.online_steps
-    assert max_ticks > 500_000 or 0 < plan.cloning_steps < settings.cloning.max_steps
+    assert max_ticks > 7_900_000 or "max_steps from 1,470,000" in plan.shrunk
+    assert max_ticks < 4_200_000 or plan.validation_episodes == settings.validation.episodes
 
 
 @pytest.mark.parametrize("stall_ticks", [100, 1000])
@@ -163,11 +164,14 @@ def test_capitals_and_no_break_spaces_are_read_as_meant():
     assert settings_from(TINY + "trainer:\N{NO-BREAK SPACE}Offline_BC").trainer == "offline_bc"
 
 
-def test_a_few_steps_still_update_the_policy_and_a_small_budget_shrinks_cloning_alone():
+def test_a_few_steps_still_update_the_policy():
     plan = make_plan(load_settings(Flags("quick", ("max_steps=300",)), "quick"), True, 18_000)
     assert plan.warmup_steps < plan.buffer_size == 300
+
+
+def test_the_budget_of_ticks_does_not_constrain_a_run_that_plays_nothing():
     plan = make_plan(load_settings(Flags("diamond", ("budget.max_ticks=2000",)), "quick"), False, 18_000)
-    assert (plan.cloning_steps, plan.online_steps) == (100, 0)
+    assert (plan.online_steps, plan.shrunk) == (0, None)
 
 
 def test_sections_for_unitys_own_brains_are_passed_over():

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import trainers
-from minerl_agent.configuration.backends import setup_for_training
+from minerl_agent.configuration.backends import resolve_for_training
 from minerl_agent.configuration.flags import Flags
 from minerl_agent.configuration.precedence import load_settings
 from minerl_agent.experiments import job, processes, sweep
@@ -119,7 +119,7 @@ def test_a_job_has_the_planned_settings_whatever_its_node_says(preset, monkeypat
     [planned] = plan_jobs(flags, (), 1, 0, Path("out"), ())
     expected = load_settings(flags, preset).replace(train_dir=planned.path, ray_address=None)
     monkeypatch.setenv("MINERL_TRAINING_MAX_STEPS", "5")
-    assert setup_for_training(planned.flags()).settings == expected
+    assert resolve_for_training(planned.flags()).settings == expected
 
 
 def test_values_are_yaml_and_names_are_safe_and_distinct():

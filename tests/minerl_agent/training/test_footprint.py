@@ -16,11 +16,8 @@ from minerl_agent.configuration.precedence import load_settings
 from minerl_agent.resources.pools import describe_env
 from minerl_agent.training.budget import make_plan
 from minerl_agent.training.preflight.footprint import require_room_to_train
-from minerl_agent.training.preflight.frames_needed import frames_needed
-from mlagents_wrapper.dataset.loading import load_demonstrations
 from mlagents_wrapper.support import memory
 from mlagents_wrapper.support.errors import UserError
-from mlagents_wrapper.tasks import get_task
 from tests.helpers.command_line import refusal_of
 from trainers.networks import sizes
 
@@ -55,7 +52,7 @@ def planned(changes="", config="quick", backend="sim", data_root=None):
 
 
 def check(*arguments, **options):
-    require_room_to_train(*planned(*arguments, **options), resume=False)
+    require_room_to_train(*planned(*arguments, **options))
 
 
 @pytest.mark.parametrize(
@@ -75,7 +72,6 @@ def check(*arguments, **options):
         (f"{LONG} buffer_size=2e5 batch_size=2e5", "batch_size"),
         ("cloning.batch_size=1e9 demonstrations.max_total_steps=1e6", "cloning.batch_size"),
         (f"{LONG} trainer=online_bc replay_capacity=1e7", "replay_capacity"),
-        ("demonstrations.max_total_steps=1e8", "demonstrations.extra or demonstrations.max_total_steps"),
     ],
 )
 def test_the_setting_to_lower_is_named(changes, setting):
@@ -114,11 +110,11 @@ def test_cgroup_version_1_and_swap_count(project):
     check()
 
 
-def test_an_address_limit_holds_for_each_process_and_counts_mapped_frames(monkeypatch):
+def test_an_address_limit_holds_for_each_process(monkeypatch):
     limits = {resource.RLIMIT_AS: (10**9, 10**9)}
     monkeypatch.setattr(resource, "getrlimit", lambda kind: limits.get(kind, (resource.RLIM_INFINITY,) * 2))
     check("cloning=none num_envs=100 num_workers=2")
-    for changes, part in [("cloning=none num_envs=100 num_workers=1", "envs"), ("", "mapped frames")]:
+    for changes, part in [("cloning=none num_envs=100 num_workers=1", "envs")]:
         with pytest.raises(UserError, match=f"`ulimit -v` allows 1 GB. The largest part is the {part}"):
             check(changes)
 
@@ -129,19 +125,6 @@ def test_checkpoints_need_disk(machine, caplog):
     assert "Lower keep_checkpoints (100)" in caplog.text
     with pytest.raises(UserError, match=r"of disk.* the checkpoints"):
         check("cloning=none hidden_units=2000")
-
-
-def test_only_frames_that_are_not_cached_need_disk():
-    root = RELEASED / "streams"
-    setup, _, plan = planned("demonstrations.require_success=false", data_root=root)
-    settings = setup.settings
-    before = frames_needed(setup, plan, [settings.env])
-    steps = load_demonstrations(
-        root, get_task(settings.env), settings.wrapper, settings.imitation.demonstrations
-    ).steps
-    assert before == (steps, steps)
-    setup, _, plan = planned("demonstrations.require_success=false wrapper.frame_skip=2", data_root=root)
-    assert frames_needed(setup, plan, [settings.env]) == (steps, 0)
 
 
 @pytest.mark.parametrize("encoder", ["simple", "nature_cnn", "fine_cnn", "resnet"])

@@ -1,19 +1,14 @@
 """Nothing that a user made is overwritten, deleted or displaced, and the model is the one promised."""
 
-import json
 import os
 import shutil
-import signal
 import subprocess
 import sys
 from pathlib import Path
 
-import numpy as np
 import pytest
 
 from minerl_agent.recording import teacher_cache
-from minerl_agent.train_folder import TrainFolder
-from mlagents_wrapper.brain import EpisodeRecord
 from mlagents_wrapper.support.files import atomic_write, partial_path
 from mlagents_wrapper.workers.processes import Worker
 from tests.helpers.command_line import refusal_of, result_of, run
@@ -80,7 +75,7 @@ def test_resuming_without_checkpoints_is_refused_and_its_remedy_works(capfd):
     ("changes", "message"),
     [
         (["init_path=nowhere"], "no model at nowhere"),
-        (["init_path=train/model.npz"], "was trained with"),
+        (["init_path=train/model.npz"], "keeps its own network"),
         (["demonstrations.max_steps=1"], "too long"),
         (["budget.max_ticks=0"], "budget.max_ticks is 0"),
         (["budget.max_ticks=60", "cloning=null"], "no decision"),
@@ -106,51 +101,6 @@ def test_a_data_root_whose_name_is_not_utf8_trains_and_resumes(capfd, project):
     assert result_of(capfd, *flags)["demo_steps"] == 100
     assert "Resuming with" not in run(capfd, *flags, "--resume")[2]
     assert "not UTF-8" in refusal_of(capfd, *flags, "--train-dir", root / "train")
-
-
-def validating(monkeypatch, scores):
-    """Each validation gets the next score. With None, a signal stops the run before it."""
-    scores = iter(scores)
-
-    def play_episodes(*_):
-        if (score := next(scores)) is not None:
-            return [EpisodeRecord(0, score)]
-        return signal.raise_signal(signal.SIGTERM)
-
-    monkeypatch.setattr("minerl_agent.training.stages.play_episodes", play_episodes)
-    return (*TRAIN, "--set", "validation={episodes: 1, rounds: 2}")
-
-
-@pytest.mark.parametrize("scores", [(1, 9, 3), (9, 1, 3)])
-def test_the_best_model_on_validation_is_the_one_published(capfd, monkeypatch, scores):
-    result_of(capfd, *validating(monkeypatch, scores))
-    steps = [validation["step"] for validation in TrainFolder(Path("train")).read_state().validations]
-    published = read_stored(Path("train/model.npz")).arrays["head/kernel"]
-    same = [
-        np.array_equal(published, read_stored(Path(f"train/run/validated/{step}.npz")).arrays["head/kernel"])
-        for step in steps
-    ]
-    assert same == [score == 9 for score in scores]
-
-
-def test_a_run_that_goes_on_with_validation_off_publishes_its_new_steps(capfd, monkeypatch):
-    result_of(capfd, *validating(monkeypatch, (9, 1, 3)))
-    for steps, trainer in ((40, "offline_bc"), (80, "ppo")):
-        result_of(capfd, *TRAIN, "--resume", "--set", f"max_steps={steps}", "--set", "validation.episodes=0")
-        assert read_stored(Path("train/model.npz")).header["about"]["trainer"] == trainer
-
-
-def test_a_run_stopped_before_its_validation_keeps_what_ppo_learned_and_its_time(capfd, monkeypatch):
-    status, _, err = run(capfd, *validating(monkeypatch, (9, None)))
-    about = read_stored(Path("train/model.npz")).header["about"]
-    assert (status, about["trainer"], about["complete"]) == (128 + signal.SIGTERM, "ppo", False)
-    assert f"PPO at step {about['step']} was not validated" in err
-
-    state = Path("train/run/state.json")
-    assert json.loads(state.read_text())["seconds"] > 0
-    state.write_text(json.dumps(json.loads(state.read_text()) | {"seconds": 5000}))
-    status, out, err = run(capfd, *TRAIN, "--resume", "--set", "budget.timeout_minutes=60", "--json")
-    assert json.loads(out)["seconds"] > 5000 and "The clock cut" in err
 
 
 def test_a_killed_writers_files_are_swept_and_a_living_ones_are_not(project):

@@ -20,7 +20,6 @@ from tests.helpers.streams import busy_episode, write_stream
 from trainers import Policy, PPOTrainer
 from trainers.runtime.checkpoints import checkpoints_in
 from trainers.runtime.model_file import read_stored
-from trainers.settings import NetworkSettings
 
 REHEARSAL = ("--config", "tiny.yaml", "--data-root", "scripted")
 MODEL = Path("train/model.npz")
@@ -39,13 +38,13 @@ def test_a_run_that_the_clock_cuts_leaves_a_model_but_never_replaces_a_fully_tra
     hurried = ("train", *REHEARSAL, "--set", "budget.timeout_minutes=0.001")
     status, _, err = run(capfd, *hurried)
     assert (status, about()["complete"]) == (0, False)
-    assert "The clock cut this run short" in err
+    assert "The clock cut short cloning, at step 10 of 20" in err
     Policy.load(MODEL)
 
     result_of(capfd, "train", *REHEARSAL, "--set", "trainer=offline_bc")
     full = MODEL.read_bytes()
     assert about()["complete"]
-    assert "stays" in run(capfd, *hurried)[2]
+    assert "stays" in result_of(capfd, *hurried)["model"]["reason"]
     assert MODEL.read_bytes() == full
 
     result_of(capfd, "train", *REHEARSAL, "--set", "trainer=offline_bc", "--seed", 1)
@@ -57,15 +56,8 @@ def test_a_clone_that_the_clock_cut_is_finished_on_resuming(capfd):
     cloning = ("train", *REHEARSAL, "--set", "trainer=offline_bc")
     result_of(capfd, *cloning, "--set", "budget.timeout_minutes=0.00001")
     assert about()["step"] < 20
-    assert "Resuming with budget" in run(capfd, *cloning, "--resume")[2]
+    assert "Resuming with budget" in run(capfd, *cloning, "--resume", "--set", "budget.timeout_minutes=9")[2]
     assert (about()["step"], about()["complete"]) == (20, True)
-
-
-def test_of_two_runs_that_were_cut_short_the_one_that_played_more_is_kept():
-    Policy(BRAIN, NetworkSettings(hidden_units=4)).save("some.npz")
-    for name, ticks, kept in (("days", 5000, "days"), ("minutes", 20, "days"), ("weeks", 9000, "weeks")):
-        TrainFolder(Path("train")).publish(Path("some.npz"), {"complete": False, "run": name, "ticks": ticks})
-        assert about()["run"] == kept
 
 
 @pytest.fixture

@@ -1,0 +1,89 @@
+"""Chooses a run's model, says why, and offers it to the train folder."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from minerl_agent.configuration.run_settings import RunSettings
+from minerl_agent.train_folder import RunState, TrainFolder
+from minerl_agent.training.choice import Contest, last_contest
+from trainers.extensions import TRAINERS
+from trainers.runtime.model_file import read_stored
+
+
+class Choice(NamedTuple):
+    model: Path
+    reason: str
+
+
+def choose_model(settings: RunSettings, folder: TrainFolder, state: RunState) -> Choice:
+    """Once validation has been asked for, only a model that wins there replaces the one before it."""
+    latest = folder.stage_model(settings.online_stage)
+    if not latest.exists():
+        reason = "The model is the clone. Nothing was trained after it, so no models were compared."
+        return Choice(folder.stage_model("bc"), reason)
+    latest_step = _step_of(latest)
+    latest_name = name_of(settings, latest_step)
+    validated = [validation["step"] for validation in state.validations]
+    contest = last_contest(state.validations)
+
+    if contest:
+        step = contest.winner["step"]
+    elif validated:
+        step = validated[0]
+    elif settings.validation.episodes and folder.validated_model(0).exists():
+        step = 0
+    else:
+        reason = f"The model is {latest_name}, the latest. No models were compared"
+        if not settings.validation.episodes:
+            reason += ", since validation.episodes is 0"
+        return Choice(latest, f"{reason}.")
+
+    reason = f"The model is {name_of(settings, step)}."
+    if contest:
+        reason += f" {_describe(contest, settings, state.backend)}"
+    if latest_step > max(validated, default=0):
+        reason += f" It was not compared with {latest_name}, which was never validated."
+    elif not contest:
+        reason += " No models were compared."
+    return Choice(folder.validated_model(step), reason)
+
+
+def name_of(settings: RunSettings, step: int) -> str:
+    if step or not settings.starts_from_a_model:
+        return f"{TRAINERS[settings.trainer].title} at step {step:,}"
+    return "the clone" if settings.clones else "the one from init_path"
+
+
+def _describe(contest: Contest, settings: RunSettings, backend: str) -> str:
+    holder = name_of(settings, contest.holder["step"])
+    challenger = name_of(settings, contest.challenger["step"])
+    worlds = "1 world" if contest.worlds == 1 else f"{contest.worlds} worlds"
+    return (
+        f"In validation on {worlds} of backend {backend}, {holder} scored {contest.holder_score:.1f} and "
+        f"{challenger} scored {contest.challenger_score:.1f}. The later model needed a lead of over "
+        f"{contest.margin:.1f}."
+    )
+
+
+def provenance(state: RunState) -> dict[str, Any]:
+    """Every model of the run carries this, wherever it is copied to."""
+    return {"backend": state.backend, "data_origin": state.data_origin, "served": state.served}
+
+
+def amount_of_training(settings: RunSettings, folder: TrainFolder, state: RunState) -> dict[str, int] | None:
+    """It includes that of the model at `init_path`, and is unknown if that one's is."""
+    inherited = state.init_training if settings.init_path else {}
+    if inherited is None:
+        return None
+    clone = folder.stage_model("bc")
+    cloning_steps = _step_of(clone) if clone.exists() else 0
+    own = {
+        "ticks": state.ticks,
+        "demonstrated_ticks": state.demo_steps + state.extra_steps,
+        "cloned_samples": cloning_steps * (settings.cloning or settings.optimization).batch_size,
+    }
+    return {key: amount + inherited.get(key, 0) for key, amount in own.items()}
+
+
+def _step_of(model: Path) -> int:
+    return read_stored(model).header["about"]["step"]
