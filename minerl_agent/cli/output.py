@@ -15,8 +15,8 @@ from minerl_agent.scoring.wording import describe_start
 
 log = logging.getLogger("minerl_agent")
 _OUT_OF_MEMORY = (
-    "There is not enough memory. Close other programs, or lower batch_size, buffer_size, num_envs or "
-    "num_workers with --set."
+    "There is not enough memory. Close other programs, or lower batch_size, buffer_size, hidden_units, "
+    "num_envs or num_workers with --set."
 )
 
 

@@ -24,8 +24,9 @@ def staged(path: Path, is_ours: IsOurs = lambda _: False) -> Iterator[Path]:
 
     If something that is not ours has taken the name by then, both are kept.
     """
+    path.parent.mkdir(parents=True, exist_ok=True)
     folder = partial_path(path)
-    folder.mkdir(parents=True)
+    folder.mkdir()
     output = folder / path.name
     try:
         yield output
