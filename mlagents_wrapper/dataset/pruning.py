@@ -9,7 +9,7 @@ import math
 import os
 import re
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
@@ -103,28 +103,16 @@ def _total(frames: Iterable[Entry]) -> int:
     return sum(entry.size for entry in frames) + _bytes_in("teacher") + _bytes_in("compiled")
 
 
-def _surplus(incoming: int) -> Iterator[Entry]:
-    frames, leased = entries(), _leased_names()
-    excess = _total(frames) + incoming - cap_bytes()
-    for entry in frames:
-        if excess > 0 and entry.folder.name not in leased:
-            excess -= entry.size
-            yield entry
-
-
-def prunable_frame_bytes(incoming: int) -> int:
-    """The room that `prune(incoming)` would make."""
-    with suppress(OSError), _pruning_lock():
-        return sum(entry.size for entry in _surplus(incoming))
-    return 0
-
-
 def prune(incoming: int = 0) -> None:
     """Make room under the cap for `incoming` more bytes, as far as frames that are not in use allow."""
     with suppress(OSError), _pruning_lock():
-        for entry in _surplus(incoming):
-            with suppress(OSError):  # another user's, or being built
-                remove(entry, wait=False)
+        frames, leased = entries(), _leased_names()
+        excess = _total(frames) + incoming - cap_bytes()
+        for entry in frames:
+            if excess > 0 and entry.folder.name not in leased:
+                with suppress(OSError):  # another user's, or being built
+                    remove(entry, wait=False)
+                    excess -= entry.size
 
 
 def remove(entry: Entry, wait: bool = True) -> None:
