@@ -204,7 +204,7 @@ class WorldEnv(gymnasium.Env[Observation, Mapping[str, Any]]):
     def _tick(self, buttons: int, pitch: float, yaw: float, commands: list[int]) -> tuple[float, bool, bool]:
         self._buttons = buttons
         inventory_changed, terminated = tick(
-            self._boxed_game, self.terrain, buttons, pitch, yaw, *commands, self.places_by_click
+            self._boxed_game, self.terrain, buttons, pitch, yaw, self.places_by_click, *commands
         )
         reward = 0.0
         if inventory_changed or self._delayed:

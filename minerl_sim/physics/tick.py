@@ -20,12 +20,12 @@ def tick(
     buttons: int,
     pitch_change: float,
     yaw_change: float,
+    places_by_click: bool,
     to_place: int,
     to_equip: int,
     to_craft: int,
     to_craft_nearby: int,
     to_smelt: int,
-    places_by_click: bool,
 ) -> tuple[bool, bool]:
     """Returns whether the inventory changed and whether the player died."""
     game = boxed_game[0]
