@@ -15,7 +15,7 @@ settings.load_profile("quick")
 SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
 SLOW_FILES = {
     "test_benchmarks", "test_commands", "test_every_setting", "test_examples", "test_features",
-    "test_learning", "test_ray", "test_tutorial",
+    "test_learning", "test_ray", "test_manual",
 }  # fmt: skip
 
 

@@ -30,6 +30,7 @@ def _train(flags: Flags, resume: bool) -> dict[str, Any]:
     show_notices()
     if os.environ.get("EVALUATION_STAGE") == "testing":
         return {"backend": None, "env": flags.env, "env_steps": 0, "demo_steps": 0, "seconds": 0.0}
+    pruning.cap_bytes()  # a bad cap is refused before training, not after
     result = train_model(flags, resume)
     pruning.prune()
     log.info("%s", pruning.describe_cache())

@@ -18,7 +18,7 @@ from minerl_agent.scoring.result_file import interval, notable_episodes, stored_
 from minerl_agent.scoring.wording import describe_start, list_items
 from minerl_agent.train_folder import RunState, TrainFolder
 from mlagents_wrapper.support.files import atomic_write
-from mlagents_wrapper.support.replacing import begins_with, require_replaceable
+from mlagents_wrapper.support.replacing import begins_with, require_replaceable, staged
 from trainers.extensions import trainer_entry
 from trainers.runtime.model_file import read_stored
 
@@ -56,7 +56,7 @@ def write_report(folder: TrainFolder, path: Path) -> None:
         settings=state and yaml.safe_dump(state.settings, sort_keys=False, default_flow_style=None),
         interval=lambda summary: interval([episode["score"] for episode in summary["episodes"]]),
     )
-    with atomic_write(path) as file:
+    with staged(path, is_report) as output, atomic_write(output) as file:
         file.write(page.encode(errors="replace"))
 
 

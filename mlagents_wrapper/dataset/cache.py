@@ -27,7 +27,13 @@ from mlagents_wrapper.dataset.arrays import as_task, read_recording
 from mlagents_wrapper.dataset.planes import PLANAR_BYTES, to_rgb
 from mlagents_wrapper.dataset.repair import Repaired, repair
 from mlagents_wrapper.dataset.stream import Stream
-from mlagents_wrapper.dataset.video import NotPlainError, read_frames, read_planes
+from mlagents_wrapper.dataset.video import (
+    NotPlainError,
+    count_frames,
+    read_frames,
+    read_planes,
+    require_aligned,
+)
 from mlagents_wrapper.encoding.observations import NO_TOOL
 from mlagents_wrapper.encoding.rows import EncodingCounts, RowOptions, encode_episode
 from mlagents_wrapper.settings import MixedTask, WrapperSettings
@@ -170,8 +176,9 @@ def _write(stream: Stream, encoding: Encoding, entry: _Entry) -> None:
             path.unlink()
     source, target = get_task(str(stream.env_id)), get_task(encoding.env_id)
     episode, _, hands = read_recording(stream, source)
+    steps = len(episode.rewards)
+    require_aligned(count_frames(stream, steps), steps)
     if _map(entry.frames) is None:
-        steps = len(episode.rewards)
         try:
             _write_frames(entry.frames, (steps, PLANAR_BYTES), read_planes(stream, steps))
         except NotPlainError:

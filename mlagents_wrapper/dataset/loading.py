@@ -147,9 +147,8 @@ def _warn_of_broken(verdicts: Iterable[Verdict]) -> None:
 
 
 def _lease_streams(verdicts: Iterable[Verdict]) -> None:
-    """Keeps their frames from being pruned, and the streams themselves if they are in the cache."""
-    kept = [verdict.stream for verdict in verdicts if verdict.kept]
-    pruning.lease([*map(cache.entry_folder, kept), *{Path(stream.location).parent for stream in kept}])
+    """Keeps their frames from being pruned."""
+    pruning.lease(cache.entry_folder(verdict.stream) for verdict in verdicts if verdict.kept)
 
 
 def _choose(found: Sequence[Stream], path: Path, task: Task, curation: Curation) -> list[Verdict]:

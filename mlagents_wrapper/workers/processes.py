@@ -166,7 +166,7 @@ def attempt(function: Callable[..., Any], arguments: Sequence[Any]) -> tuple[Exc
     """(None, result), or (error, None) with an error that can be pickled for the parent."""
     try:
         return None, function(*arguments)
-    except (UserError, OSError, WorkerError) as error:
+    except (UserError, OSError, MemoryError, WorkerError) as error:
         return error, None
     except Exception:
         return WorkerError(traceback.format_exc()), None

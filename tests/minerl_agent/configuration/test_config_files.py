@@ -12,6 +12,7 @@ from minerl_agent.configuration.unused_keys import unused_keys
 from minerl_agent.experiments.differences import differences
 from mlagents_wrapper.support.errors import UserError
 from tests.helpers.command_line import TINY
+from tests.helpers.manual import examples
 
 CONFIGS, ROOT = Path(__file__).with_name("configs"), Path(__file__).parents[3]
 SECTIONS = "default: {batch_size: 8, learning_rate: 1, max_steps: 5}\n"
@@ -217,9 +218,7 @@ def test_each_default_that_the_manual_spells_as_a_word_can_be_set_so():
 
 
 def test_each_yaml_example_in_the_docs_is_a_config():
-    pages = "\n".join(path.read_text() for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")])
-    examples = re.findall(r"```ya?ml\n(.*?)```", pages, re.DOTALL)
-    assert sum(bool(load(example).imitation.demonstrations.mix) for example in examples) == 1
+    assert sum(bool(load(example).imitation.demonstrations.mix) for example in examples("yaml")) == 1
 
 
 def changed_keys(before, after):

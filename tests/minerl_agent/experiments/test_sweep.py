@@ -103,9 +103,14 @@ def test_runs_take_turns_to_record_the_teacher(monkeypatch):
         time.sleep(0.1)
         events.append("ends")
 
-    monkeypatch.setattr(job, "record_enough", record)
-    for name in ("train_model", "evaluate_model"):
-        monkeypatch.setattr(job, name, lambda flags, **_: (flags.train_dir / "run").mkdir(exist_ok=True))
+    monkeypatch.setattr(job, "record_teacher", record)
+
+    def train(flags, resume):
+        (flags.train_dir / "run").mkdir()
+        return {"model": {"published": True}}
+
+    monkeypatch.setattr(job, "train_model", train)
+    monkeypatch.setattr(job, "evaluate_model", lambda flags: None)
     jobs = plan_jobs(Flags("tiny.yaml", backend="sim"), (), 2, 0, Path("out"), ())
     threads = [threading.Thread(target=job.train_and_test, args=(each,)) for each in jobs]
     for act in (threading.Thread.start, threading.Thread.join):
