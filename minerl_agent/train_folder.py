@@ -56,7 +56,9 @@ class RunState(BaseModel):
     """Spent in all, up to the last checkpoint of each time that it ran."""
     stage_seconds: dict[str, float] = {}
     shortened: bool = False
-    """The clock or the disk cut the demonstrations or the cloning short."""
+    """The clock cut the cloning short."""
+    short_of_data: bool = False
+    """The clock or the disk cut the demonstrations short."""
 
 
 class TrainFolder:
@@ -75,7 +77,7 @@ class TrainFolder:
         return self.run / stage / MODEL_NAME
 
     def validated_model(self, step: int) -> Path:
-        """Step 0 is the model that the stage that plays began from."""
+        """Step 0 is the model that play began from. If that is a clone of `init_path`, -1 is the original."""
         return self.run / "validated" / f"{step}.npz"
 
     @contextmanager

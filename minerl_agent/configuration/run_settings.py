@@ -96,9 +96,11 @@ class RunSettings(TrainerSettings):
         return self.trainer == "offline_bc" or self.cloning is not None
 
     @property
-    def starts_from_a_model(self) -> bool:
-        """Whether the stage that plays begins from a clone or from `init_path`."""
-        return self.clones or self.init_policy is not None
+    def first_models(self) -> list[int]:
+        """The models that exist before play, numbered up to step 0: the one at `init_path`, and the clone."""
+        if self.clones and self.init_policy:
+            return [-1, 0]
+        return [0] if self.clones or self.init_policy else []
 
     @property
     def recorded_steps(self) -> int:

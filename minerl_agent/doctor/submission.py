@@ -52,7 +52,8 @@ def check_model() -> Finding:
     if "backend" not in about:
         return Finding("Model", "error", f"{_MODEL} does not say where it was trained", fix)
     if about.get("complete") is False:
-        return Finding("Model", "warning", f"{detail}; its run was cut short", "Train again with --resume.")
+        fix = "If it was stopped, go on with --resume. Otherwise train again with more time, ticks or disk."
+        return Finding("Model", "warning", f"{detail}; its run was cut short", fix)
     return Finding("Model", "ok", detail)
 
 

@@ -6,16 +6,15 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from minerl_agent.configuration.backends import Setup, resolve_for_training, setup_for_training
+from minerl_agent.configuration.backends import Setup
 from minerl_agent.configuration.flags import Flags
-from minerl_agent.configuration.unused_keys import refuse_unused, unused_keys
+from minerl_agent.configuration.unused_keys import refuse_unused
 from minerl_agent.experiments.differences import as_text, comparable, differences, label
 from minerl_agent.experiments.grid import combinations, folder_name
 from minerl_agent.experiments.job import Job
 from minerl_agent.train_folder import TrainFolder
 from minerl_agent.training.demonstrations import check_demonstrations
-from minerl_agent.training.pipeline import check_and_plan
-from minerl_agent.training.preflight.stored_shapes import with_stored_shapes
+from minerl_agent.training.preflight.settling import settle
 from mlagents_wrapper.support.base_settings import brief
 from mlagents_wrapper.support.errors import UserError
 
@@ -63,16 +62,12 @@ def plan_jobs(
 def _checked_setup(flags: Flags, combination: dict[str, str]) -> tuple[Setup, dict[str, str]]:
     """Also returns the keys that would have no effect."""
     flags = replace(flags, assignments=(*flags.assignments, *map("=".join, combination.items())))
-    resolved = resolve_for_training(flags)
-    log.info("Settings: %s.", ", then ".join(resolved.sources))
-    settings = with_stored_shapes(resolved)
-    setup = setup_for_training(settings, flags)
+    setup, brain, _, _, unused = settle(flags)
     if setup.backend == "none":
         raise UserError("A sweep scores its runs, and there is no game to play. Pass --backend sim.")
-    brain, _ = check_and_plan(setup)
-    if not settings.pool.ray_address:  # the files may be on the nodes alone
+    if not setup.settings.pool.ray_address:  # the files may be on the nodes alone
         check_demonstrations(setup, brain)
-    return setup, unused_keys(resolved._replace(settings=settings))
+    return setup, unused
 
 
 def _require_no_other_run(job: Job, backend: str) -> None:

@@ -78,7 +78,7 @@ def _columns(
 ) -> dict[str, Any]:
     """The summaries to compare. The clone and the saved model played the same validation worlds."""
     by_step = {validation["step"]: validation for validation in state.validations} if state else {}
-    improved = max(by_step, default=0)  # when the clone is the model, this shows what was passed over
+    improved = max([0, *by_step])  # when the clone is the model, this shows what was passed over
     if about.get("trainer") != "offline_bc" and about.get("step") in by_step:
         improved = about["step"]
     first = "The clone" if state and state.settings.get("cloning") else "The model from init_path"

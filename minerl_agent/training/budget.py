@@ -19,10 +19,14 @@ class Plan(NamedTuple):
     warmup_steps: int = 0
     buffer_size: int = 1
     validation_episodes: int = 0
-    validation_ticks: int = 0
-    """The most that one validation can take."""
+    episode_ticks: int = 0
+    """The most that one episode can take."""
     shrunk: str | None = None
     """What the budget took away, in words."""
+
+    @property
+    def validation_ticks(self) -> int:
+        return self.validation_episodes * self.episode_ticks
 
 
 def make_plan(settings: RunSettings, plays: bool, episode_limit: int) -> Plan:
@@ -32,9 +36,7 @@ def make_plan(settings: RunSettings, plays: bool, episode_limit: int) -> Plan:
         return Plan()
     usable, frame_skip = settings.usable_ticks, settings.wrapper.frame_skip
     episode_ticks = episode_limit + frame_skip
-    validations = settings.validation.rounds
-    if settings.starts_from_a_model:
-        validations += 1
+    validations = len(settings.first_models) + settings.validation.rounds
     ticks_a_world = validations * episode_ticks
 
     validation_budget = max(usable - asked_steps * frame_skip, usable // 2)
@@ -52,7 +54,7 @@ def make_plan(settings: RunSettings, plays: bool, episode_limit: int) -> Plan:
     if cuts:
         shrunk = f"The budget of {settings.budget.max_ticks:,} ticks shrinks {', and '.join(cuts)}."
     warmup_steps = min(settings.ppo.critic_warmup_steps * steps // asked_steps, steps // 2)
-    return Plan(steps, warmup_steps, buffer_size, episodes, episodes * episode_ticks, shrunk)
+    return Plan(steps, warmup_steps, buffer_size, episodes, episode_ticks, shrunk)
 
 
 def require_training(settings: RunSettings, plan: Plan, plays: bool) -> None:
@@ -65,10 +67,6 @@ def require_training(settings: RunSettings, plan: Plan, plays: bool) -> None:
     if not (plan.online_steps or (settings.clones and settings.cloning_steps) or settings.init_policy):
         key = "cloning.max_steps" if settings.cloning else "max_steps"
         raise UserError(f"{key} is 0, so nothing would be trained. Raise it.")
-
-
-def say_clock_cut(what: str) -> None:
-    log.warning("The clock cut short %s. budget.timeout_minutes sets it.", what)
 
 
 class Deadline:
@@ -90,6 +88,10 @@ class Deadline:
 
     def passed(self) -> bool:
         return self.used >= 1 or self.interrupted()
+
+    def say_it_cut(self, what: str) -> None:
+        if not self.interrupted():
+            log.warning("The clock cut short %s. budget.timeout_minutes sets it.", what)
 
     def part(self, share: float, less_seconds: float = 0, spent: float = 0) -> "Deadline":
         """A deadline for `share` of the time that is left. A resumed stage has `spent` some already."""

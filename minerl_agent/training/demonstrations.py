@@ -8,7 +8,7 @@ from minerl_agent.configuration.backends import Setup, streams_root
 from minerl_agent.configuration.run_settings import RunSettings
 from minerl_agent.recording.teacher_cache import record_enough
 from minerl_agent.train_folder import RunState, TrainFolder
-from minerl_agent.training.budget import Deadline, say_clock_cut
+from minerl_agent.training.budget import Deadline
 from minerl_agent.training.run import Run
 from mlagents_wrapper.brain import BrainParameters, require_same_spaces
 from mlagents_wrapper.dataset.discovery import find_streams, require_streams
@@ -22,7 +22,6 @@ from mlagents_wrapper.support.errors import UserError
 from mlagents_wrapper.tasks import get_task, is_minerl
 from trainers.data.buffer import Buffer
 from trainers.data.from_episodes import cached_buffer, trajectory_buffer
-from trainers.data.transplants import require_transplantable
 from trainers.runtime.model_file import model_file, read_stored
 
 log = logging.getLogger("minerl_agent")
@@ -36,9 +35,6 @@ def check_demonstrations(setup: Setup, brain: BrainParameters) -> None:
     settings = setup.settings
     if settings.trainer == "online_bc":
         _check_teacher(settings, brain)
-    pretrains = settings.trainer != "offline_bc" and settings.ppo.pretraining
-    if settings.clones or pretrains or (settings.trainer == "online_bc" and settings.demo_paths):
-        require_transplantable(settings, brain)
     for demo_path in settings.demo_paths:
         if _names_files(settings, demo_path):
             read_demo_files(expanded(demo_path), brain)
@@ -102,16 +98,19 @@ def record_teacher(settings: RunSettings, stop: Callable[[], bool]) -> Path:
 
 def _streams(run: Run, root: Path | None, deadline: Deadline) -> Demonstrations:
     settings, state, chosen = run.settings, run.state, run.settings.imitation.demonstrations
+    is_short = False
     if root is None:
         recording = deadline.part(_RECORDING_TIME)
         root = record_teacher(settings, recording.passed)
-        if recording.passed():
-            state.shortened = True
-            say_clock_cut("the teacher's recording")
+        is_short = recording.passed()
+        if is_short:
+            recording.say_it_cut("the teacher's recording")
         chosen = chosen.model_copy(update={"max_total_steps": settings.recorded_steps})
     loading = deadline.part(_LOADING_TIME)
     loaded = load_demonstrations(root, get_task(settings.env), settings.wrapper, chosen, loading.passed)
-    state.shortened |= loaded.left_out > 0
+    if state.short_of_data:  # the clone has learned from fewer streams, however many a resumed run loads
+        return loaded
+    state.short_of_data = is_short or loaded.left_out > 0
     origins = {_origin(verdict.stream) for verdict in loaded.verdicts if verdict.kept}
     state.demo_steps, state.extra_steps = loaded.steps, sum(verdict.steps for verdict in loaded.extra)
     state.streams = [verdict.to_json() for verdict in loaded.verdicts]

@@ -6,26 +6,25 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
 
-from minerl_agent.configuration.backends import Setup, resolve_for_training, setup_for_training
+from minerl_agent.configuration.backends import Setup
 from minerl_agent.configuration.flags import Flags
 from minerl_agent.configuration.precedence import find_train_dir
 from minerl_agent.configuration.run_settings import RunSettings
-from minerl_agent.configuration.unused_keys import refuse_unused, unused_keys
+from minerl_agent.configuration.unused_keys import refuse_unused
 from minerl_agent.resources.interruption import Interruption
-from minerl_agent.resources.pools import describe_env, open_pool
+from minerl_agent.resources.pools import open_pool
 from minerl_agent.resources.usage import SavedUsage
 from minerl_agent.train_folder import RunState, TrainFolder
-from minerl_agent.training.budget import Deadline, Plan, make_plan, require_training
+from minerl_agent.training.budget import Deadline, Plan
 from minerl_agent.training.demonstrations import check_demonstrations, load_buffer
 from minerl_agent.training.heartbeat import keeping_alive
 from minerl_agent.training.preflight.footprint import require_room_to_train
 from minerl_agent.training.preflight.resuming import on_stored_settings, prepare_to_resume, stored_settings
-from minerl_agent.training.preflight.stored_shapes import with_stored_shapes
+from minerl_agent.training.preflight.settling import settle
 from minerl_agent.training.run import Run
 from minerl_agent.training.stages import clone, train_online
 from mlagents_wrapper.brain import BrainParameters
 from trainers.runtime.model_file import model_file, read_stored
-from trainers.settings import require_fit_with
 
 log = logging.getLogger("minerl_agent")
 # Shares of the time that is left when each stage begins. What remains at the end is for saving.
@@ -42,8 +41,8 @@ def train_model(flags: Flags, resume: bool = False) -> dict[str, Any]:
             flags = on_stored_settings(flags)
         elif resume:
             log.info("%s holds no run to resume; starting one.", folder.path)
-        setup, sources = _settle(flags, state)
-        brain, plan = check_and_plan(setup)
+        setup, brain, plan, sources, unused = settle(flags, stored_settings(state) if state else None)
+        refuse_unused(unused)
         require_room_to_train(setup, brain, plan)
 
         unfinished = None
@@ -60,26 +59,6 @@ def train_model(flags: Flags, resume: bool = False) -> dict[str, Any]:
                 unfinished = earlier.parent
                 _say_how_to_resume(unfinished)
         return _train(setup, brain, plan, folder, state, flags, unfinished)
-
-
-def _settle(flags: Flags, resumed: RunState | None) -> tuple[Setup, list[str]]:
-    resolved = resolve_for_training(flags)
-    log.info("Settings: %s.", ", then ".join(resolved.sources))
-    settings = with_stored_shapes(resolved, stored_settings(resumed) if resumed else None)
-    refuse_unused(unused_keys(resolved._replace(settings=settings)))
-    return setup_for_training(settings, flags), resolved.sources
-
-
-def check_and_plan(setup: Setup) -> tuple[BrainParameters, Plan]:
-    settings = setup.settings
-    plays = setup.backend != "none"
-    brain, episode_limit = describe_env(setup, settings.wrapper)
-    require_fit_with(settings, brain)
-    plan = make_plan(settings, plays, episode_limit)
-    require_training(settings, plan, plays)
-    if plan.shrunk:
-        log.warning("%s", plan.shrunk)
-    return brain, plan
 
 
 def _new_state(setup: Setup, sources: list[str]) -> RunState:
@@ -175,4 +154,4 @@ def _run_stages(run: Run, setup: Setup, deadline: Deadline, interruption: Interr
         if improves and not interruption():
             timer = deadline.part(1, spent=state.stage_seconds.get(settings.online_stage, 0))
             in_time = train_online(run, pool, buffers, timer)
-    return in_time and not state.shortened and not interruption()
+    return in_time and not (state.shortened or state.short_of_data or interruption())

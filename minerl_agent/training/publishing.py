@@ -12,6 +12,8 @@ from trainers.runtime.model_file import read_stored
 
 class Choice(NamedTuple):
     model: Path
+    played_steps: int
+    """The decisions of this run that it learned from."""
     reason: str
 
 
@@ -20,23 +22,24 @@ def choose_model(settings: RunSettings, folder: TrainFolder, state: RunState) ->
     latest = folder.stage_model(settings.online_stage)
     if not latest.exists():
         reason = "The model is the clone. Nothing was trained after it, so no models were compared."
-        return Choice(folder.stage_model("bc"), reason)
+        return Choice(folder.stage_model("bc"), 0, reason)
     latest_step = _step_of(latest)
     latest_name = name_of(settings, latest_step)
     validated = [validation["step"] for validation in state.validations]
+    first_models = kept_first_models(settings, folder)
     contest = last_contest(state.validations)
 
     if contest:
         step = contest.winner["step"]
     elif validated:
         step = validated[0]
-    elif settings.validation.episodes and folder.validated_model(0).exists():
-        step = 0
+    elif settings.validation.episodes and first_models:
+        step = first_models[0]
     else:
         reason = f"The model is {latest_name}, the latest. No models were compared"
         if not settings.validation.episodes:
             reason += ", since validation.episodes is 0"
-        return Choice(latest, f"{reason}.")
+        return Choice(latest, latest_step, f"{reason}.")
 
     reason = f"The model is {name_of(settings, step)}."
     if contest:
@@ -45,13 +48,18 @@ def choose_model(settings: RunSettings, folder: TrainFolder, state: RunState) ->
         reason += f" It was not compared with {latest_name}, which was never validated."
     elif not contest:
         reason += " No models were compared."
-    return Choice(folder.validated_model(step), reason)
+    return Choice(folder.validated_model(step), max(step, 0), reason)
+
+
+def kept_first_models(settings: RunSettings, folder: TrainFolder) -> list[int]:
+    """A run of release 0.1.0 kept only those that it validated."""
+    return [step for step in settings.first_models if folder.validated_model(step).exists()]
 
 
 def name_of(settings: RunSettings, step: int) -> str:
-    if step or not settings.starts_from_a_model:
+    if step not in settings.first_models:
         return f"{TRAINERS[settings.trainer].title} at step {step:,}"
-    return "the clone" if settings.clones else "the one from init_path"
+    return "the clone" if step == 0 and settings.clones else "the one from init_path"
 
 
 def _describe(contest: Contest, settings: RunSettings, backend: str) -> str:
@@ -70,7 +78,9 @@ def provenance(state: RunState) -> dict[str, Any]:
     return {"backend": state.backend, "data_origin": state.data_origin, "served": state.served}
 
 
-def amount_of_training(settings: RunSettings, folder: TrainFolder, state: RunState) -> dict[str, int] | None:
+def amount_of_training(
+    settings: RunSettings, folder: TrainFolder, state: RunState, choice: Choice
+) -> dict[str, int] | None:
     """It includes that of the model at `init_path`, and is unknown if that one's is."""
     inherited = state.init_training if settings.init_path else {}
     if inherited is None:
@@ -78,7 +88,8 @@ def amount_of_training(settings: RunSettings, folder: TrainFolder, state: RunSta
     clone = folder.stage_model("bc")
     cloning_steps = _step_of(clone) if clone.exists() else 0
     own = {
-        "ticks": state.ticks,
+        "played_ticks": state.ticks,
+        "learned_ticks": choice.played_steps * settings.wrapper.frame_skip,
         "demonstrated_ticks": state.demo_steps + state.extra_steps,
         "cloned_samples": cloning_steps * (settings.cloning or settings.optimization).batch_size,
     }

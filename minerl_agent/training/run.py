@@ -45,7 +45,7 @@ class Run:
         about = provenance(state) | {
             "run": state.run_id,
             "complete": complete,
-            "training": amount_of_training(self.settings, folder, state),
+            "training": amount_of_training(self.settings, folder, state, choice),
             "reason": choice.reason,
         }
         if folder.publish(choice.model, about):

@@ -12,8 +12,8 @@ from minerl_agent.configuration.run_settings import TRAINING_WORLDS, VALIDATION_
 from minerl_agent.report.held_out import never_chosen_warning
 from minerl_agent.scoring.episodes import play_episodes, summarise
 from minerl_agent.train_folder import copy_file
-from minerl_agent.training.budget import Deadline, say_clock_cut
-from minerl_agent.training.publishing import name_of, provenance
+from minerl_agent.training.budget import Deadline
+from minerl_agent.training.publishing import kept_first_models, name_of, provenance
 from minerl_agent.training.run import Run
 from minerl_agent.training.sample_rollouts import write_sample_rollout
 from mlagents_wrapper.support.progress import progress_bar
@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 log = logging.getLogger("minerl_agent")
 _FIRST_VALIDATION_TIME = 0.2
 _VALIDATION_MARGIN = 1.5
+_FEWEST_WORLDS = 2
 
 
 def clone(run: Run, demonstrations: Buffer, deadline: Deadline) -> None:
@@ -59,7 +60,7 @@ def clone(run: Run, demonstrations: Buffer, deadline: Deadline) -> None:
     run.state.cloned = True
     if trainer.step < steps and not trainer.stop_training:
         run.state.shortened = True
-        say_clock_cut(f"cloning, at step {trainer.step:,} of {steps:,}")
+        deadline.say_it_cut(f"cloning, at step {trainer.step:,} of {steps:,}")
     run.folder.write_state(run.state)
 
 
@@ -80,8 +81,8 @@ def _online_trainer(run: Run, demonstrations: dict[str, Buffer]) -> "Trainer":
 def train_online(run: Run, pool: EnvPool, demonstrations: dict[str, Buffer], deadline: Deadline) -> bool:
     """Learn by playing, with a validation after each round. Returns whether the clock allowed it all."""
     trainer = _online_trainer(run, demonstrations)
-    if run.settings.starts_from_a_model and not trainer.step:
-        _keep_first_model(run)
+    if not trainer.step:
+        _keep_first_models(run)
     try:
         in_time = _play_rounds(run, pool, trainer, deadline)
     except BaseException:
@@ -92,18 +93,19 @@ def train_online(run: Run, pool: EnvPool, demonstrations: dict[str, Buffer], dea
         _finish(run, trainer)
     if trainer.stop_training:
         log.info("A callback stopped training at step %s.", f"{trainer.step:,}")
-    if not in_time and not deadline.interrupted():
-        title = TRAINERS[run.settings.trainer].title
-        say_clock_cut(f"{title} or its validation, at step {trainer.step:,} of {run.plan.online_steps:,}")
     return in_time
 
 
-def _keep_first_model(run: Run) -> None:
-    """It stays the run's model until a later one beats it."""
-    first = run.folder.stage_model("bc")
-    if run.settings.init_policy and not run.settings.clones:
-        first = model_file(run.settings.init_policy)
-    copy_file(first, run.folder.validated_model(0))
+def _keep_first_models(run: Run) -> None:
+    """Each stays the run's model until a later one beats it."""
+    settings = run.settings
+    models = []
+    if settings.init_policy:
+        models.append(model_file(settings.init_policy))
+    if settings.clones:
+        models.append(run.folder.stage_model("bc"))
+    for step, model in zip(settings.first_models, models, strict=True):
+        copy_file(model, run.folder.validated_model(step))
 
 
 def _play_rounds(run: Run, pool: EnvPool, trainer: "Trainer", deadline: Deadline) -> bool:
@@ -113,9 +115,10 @@ def _play_rounds(run: Run, pool: EnvPool, trainer: "Trainer", deadline: Deadline
     validates = plan.validation_episodes > 0
     rounds = settings.validation.rounds if validates else 1
     in_time = True
-    if validates and run.folder.validated_model(0).exists():
-        timer = deadline.part(_FIRST_VALIDATION_TIME)
-        in_time = validates = _validate(run, pool, trainer, 0, timer)
+    for step in kept_first_models(settings, run.folder):
+        if validates:  # if it cannot be finished, the rest of the run is better spent on learning
+            timer = deadline.part(_FIRST_VALIDATION_TIME)
+            in_time = validates = _validate(run, pool, trainer, step, timer)
     validation_seconds = _VALIDATION_MARGIN * run.state.validation_seconds
 
     for number in range(1, rounds + 1):
@@ -130,6 +133,7 @@ def _play_rounds(run: Run, pool: EnvPool, trainer: "Trainer", deadline: Deadline
         _learn(run, pool, trainer, until, max_ticks, timer, deadline)
         if rounds_left == 1 and trainer.step < until and timer.passed():
             in_time = False
+            timer.say_it_cut(f"{TRAINERS[settings.trainer].title}, at step {trainer.step:,} of {until:,}")
         if renders and not deadline.passed():
             renders = write_sample_rollout(trainer, VALIDATION_WORLDS, pool.usage, max_ticks)
         if validates and trainer.step:
@@ -170,14 +174,15 @@ def _learn(
 
 
 def _validate(run: Run, pool: EnvPool, trainer: "Trainer", step: int, deadline: Deadline) -> bool:
-    """Scores the model of that `step`: the trainer's present one, or 0. Returns False if time ran out."""
+    """Scores the trainer's present model, or one of the first. Returns False if time or ticks ran out."""
     settings, plan, state = run.settings, run.plan, run.state
     if any(validation["step"] == step for validation in state.validations):
         return True
-    if pool.usage.ticks + plan.validation_ticks > settings.usable_ticks:
-        log.warning("Too few ticks are left to validate %s. Raise budget.max_ticks.", name_of(settings, step))
-        return True
-    if deadline.passed():
+    name = name_of(settings, step)
+    # Fewer are left if an earlier try at this validation was interrupted.
+    affordable = (settings.usable_ticks - pool.usage.ticks) // plan.episode_ticks
+    if affordable < min(plan.validation_episodes, _FEWEST_WORLDS):
+        log.warning("budget.max_ticks leaves too few ticks to validate %s.", name)
         return False
     # A resumed run goes on with the kind of episode that it has scores of, so that they can be compared.
     state.whole_validations |= not state.validations
@@ -187,14 +192,17 @@ def _validate(run: Run, pool: EnvPool, trainer: "Trainer", step: int, deadline: 
     if step != trainer.step:
         policy = trainers.Policy.load(model, precision=settings.optimization.precision)
 
-    worlds = range(VALIDATION_WORLDS, VALIDATION_WORLDS + plan.validation_episodes)
+    worlds = range(VALIDATION_WORLDS, VALIDATION_WORLDS + min(plan.validation_episodes, affordable))
     began = deadline.elapsed
-    episodes = play_episodes(
-        pool, policy, worlds, "Validating", deadline.passed, settings.usable_ticks, stall_ticks or np.inf
-    )
+    episodes = None
+    if not deadline.passed():  # or envs would be started for nothing
+        episodes = play_episodes(
+            pool, policy, worlds, "Validating", deadline.passed, settings.usable_ticks, stall_ticks or np.inf
+        )
     if not episodes:
+        deadline.say_it_cut(f"the validation of {name}")
         return False
-    if step:
+    if step > 0:
         policy.about |= provenance(state) | {"trainer": settings.online_stage, "step": step}
         trainer.export_model(model)
     summary = summarise(episodes, settings.env)
@@ -202,7 +210,7 @@ def _validate(run: Run, pool: EnvPool, trainer: "Trainer", step: int, deadline: 
     state.validation_seconds = deadline.elapsed - began
     run.folder.write_state(state)
     score = f"{summary['mean_score']:.1f} over {len(worlds)} worlds"
-    log.info("Validation on %s: %s scores %s.", state.backend, name_of(settings, step), score)
+    log.info("Validation on %s: %s scores %s.", state.backend, name, score)
     for callback in trainer.callbacks:
         callback.on_validation(trainer, summary)
     return True

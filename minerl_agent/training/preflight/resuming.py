@@ -41,6 +41,8 @@ def prepare_to_resume(folder: TrainFolder, state: RunState, setup: Setup) -> Non
             )
     if state.shortened and not folder.stage_model(settings.online_stage).exists():
         state.cloned = state.shortened = False  # PPO has not begun, so the shortened cloning can go on
+    if not any(folder.run.rglob("*.npz")):
+        state.short_of_data = False  # nothing has learned from it
     if settings.clones and not state.cloned:
         _require_checkpoints(folder, state, "bc")
     elif settings.trainer != "offline_bc":
@@ -61,6 +63,6 @@ def _require_checkpoints(folder: TrainFolder, state: RunState, stage: str) -> No
     )
     if model.exists():
         raise UserError(f"{message} --set init_path={model} starts from its weights.")
-    if any(validation["step"] for validation in state.validations):
+    if any(validation["step"] > 0 for validation in state.validations):
         raise UserError(message)
     log.info("The stage %s has no checkpoint yet, and begins at step 0.", stage)

@@ -15,6 +15,7 @@ from minerl_agent.experiments.job import train_and_test
 from minerl_agent.experiments.planning import plan_jobs
 from minerl_agent.rehearsal import REHEARSAL_MODEL
 from minerl_agent.train_folder import TrainFolder
+from minerl_agent.training.preflight.settling import settle
 from mlagents_wrapper.brain import EpisodeRecord
 from mlagents_wrapper.support.errors import UserError
 from tests.helpers.command_line import refusal_of, result_of, run
@@ -88,10 +89,50 @@ def test_weights_that_were_never_validated_do_not_replace_the_clone(capfd, monke
 
 def test_a_model_that_is_fine_tuned_stays_unless_its_successor_is_better(capfd, monkeypatch):
     result_of(capfd, *TRAIN, "--train-dir", "first", "--set", "max_steps=0")
-    flags = (*validating(monkeypatch, (9, 1, 3)), "--set", "init_path=first", "--set", "cloning=none")
+    flags = (*validating(monkeypatch, (9, 5, 1, 3)), "--set", "init_path=first")
     assert "The model is the one from init_path" in result_of(capfd, *flags)["model"]["reason"]
     assert np.array_equal(weights(MODEL), weights("first/model.npz"))
-    assert about()["training"]["cloned_samples"] == 20 * 4
+    assert (about()["training"]["cloned_samples"], about()["training"]["learned_ticks"]) == (2 * 20 * 4, 0)
+
+
+@pytest.mark.parametrize(("wasted", "worlds"), [(300, [4, 2]), (700, [4])])
+def test_a_validation_that_was_interrupted_is_played_on_the_worlds_that_the_budget_has_left(
+    capfd, monkeypatch, wasted, worlds
+):
+    flags = ("train", "--env=MountainCar-v0", "--set=max_steps=64", "--set=num_envs=1")
+    result_of(capfd, *flags, "--train-dir=first")
+    calls = []
+
+    def play_episodes(pool, policy, seeds, *_):
+        calls.append(seeds)
+        if len(calls) == 2:
+            pool.usage.reserve_ticks(wasted)
+            return signal.raise_signal(signal.SIGTERM)
+        pool.usage.reserve_ticks(200 * len(seeds))
+        return [EpisodeRecord(seed, -200) for seed in seeds]
+
+    monkeypatch.setattr("minerl_agent.training.stages.play_episodes", play_episodes)
+    run(capfd, *flags, "--set=init_path=first", "--set=validation.episodes=4", "--set=budget.max_ticks=1680")
+    result_of(capfd, "train", "--resume")
+    validations = TrainFolder(Path("train")).read_state().validations
+    assert [len(validation["episodes"]) for validation in validations] == worlds
+    assert about()["complete"] == (len(worlds) == 2)
+
+
+def test_resuming_does_not_make_a_clone_of_less_data_complete(capfd, monkeypatch, project):
+    write_stream(project / "scripted", "v3_simulated_teacher-2", busy_episode(100, 1))
+    with monkeypatch.context() as patch:
+        patch.setattr("minerl_agent.training.demonstrations._LOADING_TIME", 0)
+        assert result_of(capfd, *TRAIN, "--set", "max_steps=0")["demo_steps"] == 100
+    assert result_of(capfd, "train", "--resume")["demo_steps"] == 100
+    assert not about()["complete"]
+
+
+def test_transplants_that_cannot_apply_are_refused_unless_they_are_a_presets():
+    recurrent = Flags("diamond", ("use_recurrent=true",), backend="sim")
+    assert settle(recurrent).setup.settings.imitation.transplant_share == 0
+    with pytest.raises(UserError, match="transplant_share needs"):
+        settle(Flags("diamond", ("transplant_share=0.2",), "MineRLTreechop-v0", "sim"))
 
 
 def test_a_run_that_the_budget_shrank_clones_in_full_displaces_nothing_and_reports_its_own_score(
