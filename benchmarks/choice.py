@@ -3,6 +3,8 @@
 import argparse
 
 import numpy as np
+from scipy.optimize import brentq
+from scipy.special import expit, logit
 
 from benchmarks.options import parse
 from minerl_agent.configuration.flags import Flags
@@ -26,9 +28,12 @@ def mean_score(rates: np.ndarray) -> float:
 
 
 def successor(rates: np.ndarray, gain: float) -> np.ndarray:
-    """The rates of a model that scores `gain` more, by a change in all that follows the stone pickaxe."""
-    late = rates * [0, 0, 1, 1, 1, 1]
-    return np.minimum.accumulate(rates + late * gain / mean_score(late))
+    """The rates of a model that scores `gain` more, by one change in the log odds of every item."""
+
+    def shifted(change: float) -> np.ndarray:
+        return expit(logit(rates) + change)
+
+    return shifted(brentq(lambda change: mean_score(shifted(change)) - mean_score(rates) - gain, -5, 5))
 
 
 def share_published(clone: tuple[float, ...], gain: float, episodes: int, trials: int) -> float:

@@ -28,7 +28,7 @@ CLONING = ("trainer=offline_bc", "held_out_share=0", "learning_rate=3e-3")
 
 def trained(env: str, changes: tuple[str, ...], seed: int, folder: str, episodes: int) -> float:
     if TINY:
-        changes, episodes = (*changes, "max_steps=8", "buffer_size=4", "batches_per_epoch=1", "num_envs=1"), 1
+        changes, episodes = (*changes, "max_steps=8", "batches_per_epoch=1", "num_envs=1"), 1
     train_model(Flags(assignments=changes, env=env, train_dir=Path(folder), seed=seed))
     result = evaluate_model(Flags(env=env, train_dir=Path(folder), seed=FIRST_WORLD, episodes=episodes))
     return result["mean_score"]
