@@ -6,7 +6,7 @@ TESTS := .venv/.tests
 TINY_JOB := minerl-agent run --config smoke --backend sim --episodes 1
 IMPORTS := python -c "import tensorflow, minerl"
 
-.PHONY: run test lint lint-scripts setup constraints check-kills check-environment check-image
+.PHONY: run test lint lint-scripts setup constraints settings-page check-kills check-environment check-image
 
 run: $(RUNS)
 	$(BIN)/minerl-agent run --config quick --backend sim
@@ -48,6 +48,10 @@ $(TESTS): $(RUNS) .venv/minerl-0.2.9/minerl .venv/minerl-0.3.7/minerl .venv/mlag
 # Pins whatever .venv now holds.
 constraints:
 	$(BIN)/python -m pip list --format=freeze --exclude-editable --exclude pip > constraints.txt
+
+# The manual's page of settings comes from their docstrings.
+settings-page: $(RUNS)
+	$(BIN)/python -m minerl_agent.configuration.meanings > docs/reference/settings.md
 
 check-kills: $(TESTS)
 	$(BIN)/pytest -m kills -s

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from importlib import resources
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer, PlainValidator, model_serializer
+from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer, PlainValidator
 
 from mlagents_wrapper.support.base_settings import (
     NonNegativeFloat,
@@ -136,32 +136,37 @@ def _keys_set_by(action: Mapping[str, Any]) -> list[str]:
     return [key for key in action if key != "camera"] + axes
 
 
+_Counts = Annotated[tuple[PositiveInt, ...], AfterValidator(_ascending)]
+_WrittenActionSet = Annotated[ActionSet, PlainValidator(_action_set), PlainSerializer(ActionSet.as_dict)]
+
+
 class WrapperSettings(Settings):
     """What a policy sees and can do. A model stores these and always plays with its own."""
 
     frame_skip: Annotated[PositiveInt, Field(le=100)] = 1
+    """Ticks in a decision."""
     camera_bins: Annotated[tuple[_Degrees, ...], AfterValidator(_ascending)] = (2.0, 5.0, 10.0, 22.5)
-    inventory_thresholds: Annotated[tuple[PositiveInt, ...], AfterValidator(_ascending)] = (
-        1, 2, 3, 4, 5, 6, 8, 12, 16, 32,
-    )  # fmt: skip
-    action_set: (
-        Annotated[ActionSet, PlainValidator(_action_set), PlainSerializer(ActionSet.as_dict)] | None
-    ) = None
-
-    @model_serializer(mode="wrap")
-    def _omit_unset_action_set(self, dump: Any) -> dict[str, Any]:
-        """Keeps files with the default actions equal to, and readable by, those of release 0.1.0."""
-        return {key: value for key, value in dump(self).items() if key != "action_set" or value}
+    """The degrees that a decision can turn, either way, on each axis."""
+    inventory_thresholds: _Counts = (1, 2, 3, 4, 5, 6, 8, 12, 16, 32)
+    """The counts of an item that the policy can tell apart."""
+    action_set: _WrittenActionSet | None = None
+    """Your own branches and their choices, in place of the default ones."""
 
 
 class Curation(Settings):
     """Which of one task's streams are kept."""
 
     max_steps: PositiveInt | None = 12_000
+    """The longest stream that is kept. `null` keeps any."""
     require_success: bool = True
+    """Keep only streams that reach the task's goal."""
     min_reward: Number | None = None
+    """The least total reward that is kept."""
     streams: Annotated[tuple[str, ...] | None, BeforeValidator(_named_list)] = None
+    """A list of names, matched whatever their version prefix, or `curated_2019`."""
     max_total_steps: PositiveInt | None = None
+    """Keep streams in name order up to this total. The teacher is recorded until it is reached, or to
+    272,000."""
 
 
 _TaskId = Annotated[str, AfterValidator(lambda env_id: get_task(env_id).env_id)]
@@ -178,17 +183,27 @@ class MixedTask(Curation):
 
 class DemoSettings(Curation):
     repair_labels: bool = False
+    """Turn a person's labels into commands that work in the live game."""
     drop_idle: bool = False
+    """Leave out decisions that do nothing and earn nothing."""
     skip_pauses: bool = False
+    """Leave out standing still, and give an item action made at rest the keys that follow it. With no key
+    held, turns wait until they add up to 3.5°."""
     every_offset: bool = False
+    """Split each stream into decisions at all `frame_skip` offsets, so that every frame is learned from."""
     mix: tuple[MixedTask, ...] = ()
+    """A list of other tasks to take streams from. Each has an `env`, its own curation, and the `inventory`,
+    `held_item` or `compass_angle` that it does not record."""
     extra: dict[_TaskId, NonNegativeFloat] | None = None
-    """For each task, how many times the kept steps to take from its other streams."""
+    """For each task, how many times the kept steps to take from its other streams, whatever their outcome."""
 
 
 class Recovery(Settings):
     """When an env counts as hung, and how often one may be relaunched."""
 
     step_timeout_seconds: PositiveFloat = 240
+    """An env counts as hung if a step takes longer."""
     reset_timeout_seconds: PositiveFloat = 900
+    """The same for a reset."""
     max_relaunches: NonNegativeInt = 10
+    """How many workers may be started anew, in all."""

@@ -196,8 +196,10 @@ class Policy:
 
     def load_weights(self, stored: Stored, path: Path) -> None:
         ours = self.header()
+        theirs = {"brain": brain_as_json(stored.brain), "network": stored.header["network"]}
         for part in ("brain", "network"):
-            for key, value in stored.header[part].items():
+            for key in stored.header[part]:
+                value = _as_json(theirs[part][key])
                 expected = _as_json(ours[part].get(key))
                 if value != expected and key != "brain_name":
                     hint = " init_weights=image_encoder takes that part alone." * bool(self.network.encoders)

@@ -45,136 +45,240 @@ def _registered_in(table: Mapping[str, Any]) -> AfterValidator:
 class NetworkSettings(Group):
     """The policy's shape, which a model stores."""
 
+    TITLE = "The network"
+
     hidden_units: PositiveInt = 128
+    """The width of each hidden layer."""
     num_layers: PositiveInt = 2
+    """The number of hidden layers."""
     activation: Literal["swish", "tanh"] = "swish"
+    """`swish`, as in ML-Agents, or `tanh`, which learns classic control more reliably."""
     vis_encode_type: _Name = "simple"
+    """The image encoder: `simple`, `nature_cnn`, `fine_cnn`, `resnet` or your own."""
     normalize: bool = False
+    """Scale the vector observation by its running mean and variance."""
     normalize_images: bool = False
+    """Show the log of each pixel over the image's mean, so that caves look like day. Except in `resnet`,
+    colour is stressed too."""
     use_recurrent: bool = False
+    """Give the policy an LSTM."""
     memory_size: Annotated[PositiveInt, Field(multiple_of=2)] = 256
+    """The size of the LSTM's two states together."""
     use_previous_action: bool | tuple[str, ...] = False
+    """Show the policy its last action, or with a list, only those branches of it."""
     blind_branches: tuple[str, ...] = ()
+    """Branches that a small network of their own decides from the vector alone."""
     chain_branches: bool = False
+    """Choose each discrete branch knowing the choices of those before it."""
     flag_extra_runs: bool = False
+    """Tell the network which demonstrated steps are of extra runs, so that it plays as the curated runs
+    do."""
 
 
 class OptimizationSettings(Group):
     """How long training lasts, and how it takes its gradient steps."""
 
+    TITLE = "Optimisation"
+
     max_steps: NonNegativeInt
+    """Decisions to learn from, summed over agents. For `offline_bc` with no `cloning` section, gradient
+    steps."""
     batch_size: PositiveInt
+    """Steps in each gradient step."""
     buffer_size: PositiveInt = 10240
+    """Decisions that are gathered for each update."""
     sequence_length: PositiveInt = 64
+    """The steps that an LSTM is trained through."""
     optimizer: Optimizer = "adam"
+    """`adam`, or `muon`, whose hidden layers take orthogonalised steps at ten times the rate. Muon clones in
+    fewer steps, and wants batches of 256 or more."""
     learning_rate: PositiveFloat
+    """The first learning rate."""
     learning_rate_schedule: Schedule = "linear"
+    """`linear`, which decays it, or `constant`."""
     max_gradient_norm: PositiveFloat = 0.5
+    """Larger gradients of the policy or the critic are scaled down to this."""
     precision: Precision = "auto"
+    """`float32` or `bfloat16`, for the image encoder. `auto` takes bfloat16 where it is faster."""
     auxiliary_losses: dict[
         Annotated[_Name, _registered_in(extensions.AUXILIARY_LOSSES)], NonNegativeFloat
     ] = Field(default_factory=dict)
+    """The weight of each auxiliary loss of your own."""
 
 
 class OutputSettings(Group):
+    TITLE = "Output"
+
     summary_freq: PositiveInt = 1000
+    """Steps between TensorBoard summaries."""
     summary_path: UserPath | None = None
+    """For the library, the folder of the summaries."""
     model_path: UserPath | None = None
+    """For the library, the folder of the model. Unset, it is `models/<run_id>`."""
     keep_checkpoints: PositiveInt = 3
+    """How many checkpoints each stage keeps."""
 
 
 class ImitationSettings(Group):
     """Which demonstrations are learned from, and how they are sampled."""
 
+    TITLE = "Imitation"
+
     demo_path: str | Path | None = None
+    """What to clone: an env id, or a path of MineRL streams, `.demo` files or rollout pickles."""
     demonstrations: DemoSettings = Field(default_factory=DemoSettings)
     batches_per_epoch: PositiveInt = 10
+    """Gradient steps in one update of BC or DAgger."""
     stage_balance: Fraction = 0.0
+    """A stage is the steps between two rewards. At 0 every step is drawn equally often, and at 1 every
+    stage."""
     branch_weights: dict[str, NonNegativeFloat] = Field(default_factory=dict)
+    """The weights of branches in the cloning loss, as in `{place: 5}`. The others weigh 1."""
     rare_gain_weight: NonNegativeFloat = 0.0
+    """How much more often a step of a MineRL stream is drawn just before the gain of a rare item. The extra
+    halves with every 16 decisions."""
     transplant_share: Annotated[Fraction, Field(le=0.5)] = 0.0
+    """The share of a batch, at most half, that gets a transplanted target. Where that cannot be done, your
+    own value is refused, and a preset's becomes 0."""
     mirror: bool = False
+    """Mirror half of MineRL's demonstrated steps, left to right."""
     image_shift: Annotated[NonNegativeInt, Field(le=16)] = 0
+    """Move each demonstrated frame by up to this many pixels."""
     colour_jitter: Fraction = 0.0
+    """Vary each demonstrated frame's hues and brightness by about this share."""
     vector_dropout: Annotated[Fraction, Field(lt=1)] = 0.0
+    """The share of the vector that each demonstrated step hides, so that a clone cannot learn a stream by its
+    inventory. Blind branches see it all."""
     held_out_share: Annotated[Fraction, Field(lt=1)] = 0.1
+    """The share of each task's streams that is kept for the held-out report."""
 
 
 class DaggerSettings(Group):
+    TITLE = "DAgger"
+
     brain_to_imitate: UserPath | None = None
+    """The model that labels the learner's steps."""
     replay_capacity: PositiveInt = 100_000
+    """Steps that are kept. One with a MineRL frame takes 13 kB."""
 
 
 class SignalSettings(Settings):
     strength: NonNegativeFloat = 1.0
+    """The reward's weight."""
     gamma: Fraction = 0.99
+    """Its discount."""
 
 
 class ExtrinsicSettings(SignalSettings):
+    """The task's own reward. It is off if `reward_signals` names only others."""
+
     exponent: PositiveFloat = 1.0
+    """The power of each reward's size that is trained on."""
 
 
 class LearnedSignalSettings(SignalSettings):
     encoding_size: PositiveInt = 128
+    """The width of its network."""
     learning_rate: PositiveFloat = 3e-4
+    """Its network's learning rate."""
 
 
 class CuriositySettings(LearnedSignalSettings):
+    """Rewards steps whose outcome is hard to predict."""
+
     strength: NonNegativeFloat = 0.01
+    """The reward's weight."""
 
 
 class GailSettings(LearnedSignalSettings):
+    """Rewards steps that look like the demonstrations."""
+
     demo_path: str | Path
+    """The demonstrations to resemble."""
     use_actions: bool = False
+    """Judge actions as well as observations."""
     use_vail: bool = False
+    """Give the discriminator a variational bottleneck."""
 
 
 class PretrainingSettings(Settings):
     """The sizes that are left out are PPO's own."""
 
     demo_path: str | Path
+    """The demonstrations to clone."""
     strength: NonNegativeFloat = 0.5
+    """Its learning rate, as a share of PPO's."""
     steps: NonNegativeInt = 0
+    """The decisions over which it anneals to nothing. With 0, it never does."""
     batch_size: PositiveInt | None = None
+    """Unset, it is PPO's."""
     num_epoch: PositiveInt | None = None
+    """Unset, it is PPO's."""
     samples_per_update: NonNegativeInt | None = None
+    """Unset, it is `buffer_size`. With 0, all are used."""
+
+
+def signals_class() -> type[Settings]:
+    """A section that has a key for each registered signal."""
+    return _signals_class(tuple(extensions.REWARD_SIGNALS.items()))
 
 
 @cache
 def _signals_class(table: tuple[tuple[str, extensions.SignalEntry], ...]) -> type[Settings]:
-    fields: Any = {name: (extensions.resolve(entry.settings) | None, None) for name, entry in table}
+    fields: dict[str, Any] = {}
+    for name, entry in table:
+        section = extensions.resolve(entry.settings)
+        fields[name] = (section | None, Field(None, description=section.__doc__))
     return create_model("RewardSignals", __base__=Settings, **fields)
 
 
 def _parse_signals(values: Any) -> Settings:
-    """Into a section that has a key for each registered signal."""
-    section = _signals_class(tuple(extensions.REWARD_SIGNALS.items()))
-    signals = section.model_validate(dict(values) if isinstance(values, Settings) else values)
+    signals = signals_class().model_validate(dict(values) if isinstance(values, Settings) else values)
     if not any(signal for _, signal in signals):
         raise ValueError("needs at least one signal, such as `extrinsic: {strength: 1, gamma: 0.99}`")
     return signals
 
 
 class PPOSettings(Group):
+    TITLE = "PPO"
+
     time_horizon: PositiveInt = 64
+    """The longest trajectory before its value is bootstrapped."""
     num_epoch: PositiveInt = 3
+    """Passes over the buffer in each update."""
     async_updates: bool = False
+    """Let the envs play on during an update, with weights that are one update old."""
     beta: NonNegativeFloat = 5e-3
+    """The weight of the entropy bonus."""
     epsilon: PositiveFloat = 0.2
+    """The clip of the probability ratio."""
     beta_schedule: Schedule = "constant"
+    """`constant`, or `linear` down to 0.00001."""
     epsilon_schedule: Schedule = "constant"
+    """`constant`, or `linear` down to 0.1."""
     lambd: Fraction = 0.95
+    """GAE's lambda."""
     reward_signals: Annotated[SerializeAsAny[Settings], BeforeValidator(_parse_signals)] = Field(
         default_factory=lambda: _parse_signals({"extrinsic": {}})
     )
     pretraining: PretrainingSettings | None = None
+    """With this section, some cloning follows each update."""
     critic_lambd: Fraction | None = None
+    """A lambda for the critic's targets alone. At 1, each update carries a late reward a whole `time_horizon`
+    back."""
     critic_learning_rate: PositiveFloat | None = None
+    """Unset, it is `learning_rate`."""
     critic_warmup_steps: NonNegativeInt = 0
+    """Decisions during which only the critic learns. The commands allow it half of `max_steps` at most."""
     critic_trains_encoder: bool = False
+    """Let the critic's gradient reach a clone's encoder. From scratch, it always does."""
     frozen_parts: tuple[Literal["image_encoder", "blind_branches"], ...] = ()
+    """The parts of a clone that PPO's loss leaves as they are: `image_encoder`, `blind_branches` or both. A
+    frozen encoder makes updates cheap."""
     clone_kl_strength: NonNegativeFloat = 0.1
+    """The weight of the KL divergence that ties the policy to its clone."""
     clone_kl_final_strength: NonNegativeFloat | None = None
+    """If it is set, that weight moves linearly to this one."""
 
     @property
     def active_signals(self) -> dict[str, Any]:
@@ -185,10 +289,15 @@ class TrainerSettings(GroupedSettings):
     """One class for every trainer, since ML-Agents' `default` section serves them all."""
 
     trainer: Annotated[_Name, _registered_in(extensions.TRAINERS)] = "ppo"
+    """`ppo`; `offline_bc`, which only clones; `online_bc`, which is DAgger; `mappo`, for several agents; or
+    your own."""
     trainer_options: dict[str, Number] = Field(default_factory=dict)
-    """The hyperparameters of a user's trainer."""
+    """The hyperparameters of your own trainer."""
     init_path: UserPath | None = None
+    """A model to start from. It supplies its network and wrapper, and the new model inherits its data's
+    origin."""
     init_weights: Literal["all", "image_encoder"] = "all"
+    """`all`, or `image_encoder` to take only that part, from a model of any task or size."""
     network: NetworkSettings
     optimization: OptimizationSettings
     output: OutputSettings
@@ -204,7 +313,8 @@ class TrainerSettings(GroupedSettings):
     def _has_its_encoder(self) -> Self:
         """NetworkSettings does not check it, so that a model's header can be read without the user's code."""
         known = (*extensions.BUILT_IN_ENCODERS, *extensions.ENCODERS)
-        if (name := self.network.vis_encode_type) not in known:
+        name = self.network.vis_encode_type
+        if name not in known:
             raise ValueError(
                 f"'vis_encode_type' is {brief(name)!r}, and should be one of {', '.join(map(repr, known))}. "
                 + extensions.HOW_TO_LOAD.removesuffix(".")
@@ -243,10 +353,15 @@ def require_fit_with(settings: TrainerSettings, brain: BrainParameters) -> None:
             f"{brain.brain_name} is not. Use ppo."
         )
     names = brain.vector_action_descriptions if is_discrete(brain) else []
+    known = set(names)
     # One config serves every MineRL task, so it may name item branches that this task lacks.
-    known = {*names, *(ITEM_ACTIONS if brain.brain_name in TASKS else ())}
+    if brain.brain_name in TASKS:
+        known |= ITEM_ACTIONS.keys()
     for key in ("use_previous_action", "blind_branches", "branch_weights"):
-        if not isinstance(named := settings.by_key()[key], bool) and (unknown := set(named) - known):
+        named = settings.by_key()[key]
+        if isinstance(named, bool):
+            continue
+        if unknown := set(named) - known:
             raise UserError(
                 f"{key} names {min(unknown)!r}, and the branches are: {', '.join(names) or 'none'}."
             )

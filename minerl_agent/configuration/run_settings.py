@@ -33,50 +33,78 @@ class Budget(Settings):
     """The limits on training. The defaults are the 2019 competition's."""
 
     max_ticks: NonNegativeInt = 8_000_000
+    """The most ticks that training plays, skipped frames and validation included. If a run needs more,
+    validation keeps up to half, and `max_steps` shrinks."""
     max_instances: PositiveInt = 5
+    """The most Minecraft instances."""
     timeout_minutes: PositiveFloat = 4 * 24 * 60
+    """Every stage is cut short to end within this time. A resumed run counts what it has spent."""
 
 
 class Cloning(Settings):
     """The BC stage's own values for keys that PPO uses too."""
 
     max_steps: NonNegativeInt
+    """Gradient steps."""
     batch_size: PositiveInt = 128
+    """Demonstrated steps in each gradient step."""
     optimizer: Optimizer = "adam"
+    """As `optimizer`."""
     learning_rate: PositiveFloat = 5e-4
+    """As `learning_rate`."""
     learning_rate_schedule: Schedule = "linear"
+    """As `learning_rate_schedule`."""
     max_gradient_norm: PositiveFloat = 5.0
+    """As `max_gradient_norm`."""
     summary_freq: PositiveInt = 500
+    """Gradient steps between summaries."""
 
 
 class Validation(Settings):
     """The clone, and PPO after each of `rounds` equal parts, play whole episodes on the same worlds."""
 
     episodes: NonNegativeInt = 0
+    """Whole episodes that the clone and its successors each play, to choose the model. With 0, the latest is
+    taken."""
     rounds: PositiveInt = 1
+    """How many times the learner is validated, at equal intervals."""
 
 
 class PoolSettings(Group):
     """The envs that play, and the workers that host them."""
 
     num_envs: PositiveInt = 16
+    """Envs that play at once."""
     num_workers: NonNegativeInt | None = None
+    """Processes that share the envs or record the teacher. Unset, there is one a core, up to 4. With 0, envs
+    run in the trainer's process. Each Minecraft instance has its own."""
     ray_address: str | None = None
+    """`host:port` or `auto`, to run the workers on a Ray cluster. Under `sweep`, whole runs go there."""
     stall_ticks: PositiveInt | None = None
+    """Ends a training episode after this many ticks with no reward and no new high in the inventory. PPO
+    takes that as a time limit."""
     recovery: Recovery = Field(default_factory=Recovery)
 
 
 class RunSettings(TrainerSettings):
     env: str = DEFAULT_ENV
+    """A MineRL task, a Gymnasium id or a PettingZoo env. Testing defaults to the model's."""
     backend: Literal["auto", "minerl", "sim"] = "auto"
+    """`minerl` is the real game and `sim` the embedded world. `auto` takes the game if it is there."""
     data_root: UserPath | None = None
+    """The folder of MineRL's streams. Unset, it is `data`, or else the teacher is recorded."""
     train_dir: UserPath = Path("train")
+    """The folder of the model, its run and its test."""
     seed: Annotated[NonNegativeInt, Field(lt=RECORDING_WORLDS // 2)] = 0
+    """Seeds training, and is the first test world. Training never plays a test world."""
     episodes: PositiveInt = 5
+    """Episodes to test or record."""
     checkpoint_seconds: PositiveFloat = 60
+    """The time between checkpoints."""
     pool: PoolSettings
     wrapper: WrapperSettings = Field(default_factory=WrapperSettings)
     cloning: Cloning | None = None
+    """With this section, BC runs first, with its own values for these keys."""
     validation: Validation = Field(default_factory=Validation)
     budget: Budget = Field(default_factory=Budget)
 

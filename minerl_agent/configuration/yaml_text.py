@@ -1,6 +1,5 @@
 """YAML text as plain values, within limits on how much it may expand to."""
 
-import json
 from collections.abc import Callable
 from typing import Any, ClassVar
 
@@ -12,7 +11,6 @@ from mlagents_wrapper.support.errors import UserError
 MAX_VALUES = 20_000
 MAX_DEPTH = 20
 _CHARACTERS_IN_A_VALUE = 100
-_HINTS = {"'\\t'": " Indent with spaces, not tabs.", "'`'": " Leave out Markdown's ``` lines."}
 
 
 class _Loader(yaml.SafeLoader):
@@ -27,15 +25,17 @@ class _Loader(yaml.SafeLoader):
         if first
     }
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str | bytes) -> None:
         super().__init__(text)
         self.repeats: list[str] = []
         self._sizes: dict[yaml.Node, int] = {}
-        self._values = self._depth = 0
+        self._values = 0
+        self._depth = 0
 
     def compose_node(self, parent: yaml.Node | None, index: Any) -> yaml.Node:
         """Counts an alias as all that it stands for, since ten lines of them can stand for billions."""
-        event, before = self.peek_event(), self._values
+        event = self.peek_event()
+        before = self._values
         if self._depth > MAX_DEPTH:
             raise _fault(f"it nests over {MAX_DEPTH} levels deep, which no config does", event)
         self._depth += 1
@@ -51,7 +51,8 @@ class _Loader(yaml.SafeLoader):
         return node
 
     def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
-        node, seen = super().compose_mapping_node(anchor), set()
+        node = super().compose_mapping_node(anchor)
+        seen = set()
         for key, _ in node.value:
             if isinstance(key, yaml.ScalarNode) and key.value != "<<":
                 if key.value in seen:
@@ -66,13 +67,15 @@ def _fault(problem: str, event: Any) -> yaml.MarkedYAMLError:
 
 def parse_yaml(text: str | bytes, source: str, warn: Callable[[str], None] = lambda _: None) -> Any:
     try:
-        text = text if isinstance(text, str) else text.decode(json.detect_encoding(text))
-        loader = _Loader(text.replace("\N{NO-BREAK SPACE}", " "))  # pasted from a web page
+        loader = _Loader(text)
         values = loader.get_single_data()
     except yaml.MarkedYAMLError as error:
-        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        hint = "".join(fix for found, fix in _HINTS.items() if found in str(error.problem))
-        raise UserError(f"{source}{line}: {brief(error.problem, 160)}.{hint}") from None
+        if error.problem_mark:
+            source += f", line {error.problem_mark.line + 1}"
+        message = f"{source}: {brief(error.problem, 160)}."
+        if "'\\t'" in message:
+            message += " Indent with spaces, not tabs."
+        raise UserError(message) from None
     # The last two come of a tag that does not suit its value, such as `!!bool 7`.
     except (yaml.YAMLError, ValueError, RecursionError, LookupError, AttributeError) as error:
         cause = brief(str(error).partition("\n")[0], 160)

@@ -18,8 +18,8 @@ from minerl_agent.recording.episodes import EpisodeSpec, record_stream, record_t
 from minerl_agent.recording.players import RANDOM, TEACHER
 from minerl_agent.recording.styles import HUMAN, PLAYER_NAMES, STYLES
 from minerl_agent.recording.teacher_cache import stream_folder, teacher_root
-from minerl_agent.resources.env_memory import require_room_to_record
 from minerl_agent.resources.pools import describe_env, usual_workers
+from minerl_agent.resources.room import require_room_to_record
 from mlagents_wrapper.brain import BrainInfo, BrainParameters, require_same_spaces
 from mlagents_wrapper.dataset.audit import audit
 from mlagents_wrapper.dataset.curation import curate
@@ -56,7 +56,7 @@ def record(flags: Flags, asked: RecordFlags) -> dict[str, Any]:
     first = next(iter(models.values()), None)
     settings = load_settings(flags, "quick", first.brain_name if first else None)
     _require_playable(settings, asked)
-    require_room_to_record(settings, _backend(settings))
+    require_room_to_record(settings)
     wrapper = (first and first.wrapper_settings) or settings.wrapper
     brain, most_ticks = describe_env(Setup(settings, _backend(settings)), wrapper)
     _require_time_to_record(asked, most_ticks, wrapper.frame_skip)

@@ -13,8 +13,8 @@ from minerl_agent.configuration.flags import Flags
 from minerl_agent.configuration.precedence import find_train_dir
 from minerl_agent.configuration.run_settings import TEST_WORLDS
 from minerl_agent.rehearsal import REHEARSAL_MODEL, model_to_play
-from minerl_agent.resources.env_memory import require_room_to_test
 from minerl_agent.resources.pools import describe_env, open_pool
+from minerl_agent.resources.room import require_room_to_test
 from minerl_agent.resources.usage import InstanceLimit
 from minerl_agent.scoring.captions import write_captioned
 from minerl_agent.scoring.episodes import diagnose, play_episodes
@@ -50,7 +50,7 @@ def evaluate_model(flags: Flags, video: bool = False, model: Path | None = None)
     if setup.backend == "gymnasium":
         episode_ticks = 0  # its limit may be far beyond any episode
     _warn_of_other_backend(stored.header["about"], setup.backend)
-    require_room_to_test(setup, brain, _envs(setup))
+    require_room_to_test(setup, _envs(setup))
 
     from trainers.policy import Policy  # TensorFlow is slow to import
 

@@ -13,13 +13,13 @@ from minerl_agent.configuration.run_settings import RunSettings
 from minerl_agent.configuration.unused_keys import refuse_unused
 from minerl_agent.resources.interruption import Interruption
 from minerl_agent.resources.pools import open_pool
+from minerl_agent.resources.room import require_room_to_train
 from minerl_agent.resources.usage import SavedUsage
 from minerl_agent.train_folder import RunState, TrainFolder
 from minerl_agent.training.budget import Deadline, Plan
 from minerl_agent.training.demonstrations import check_demonstrations, load_buffer
 from minerl_agent.training.heartbeat import keeping_alive
-from minerl_agent.training.preflight.footprint import require_room_to_train
-from minerl_agent.training.preflight.resuming import on_stored_settings, prepare_to_resume, stored_settings
+from minerl_agent.training.preflight.resuming import on_stored_settings, prepare_to_resume
 from minerl_agent.training.preflight.settling import settle
 from minerl_agent.training.run import Run
 from minerl_agent.training.stages import clone, train_online
@@ -41,9 +41,9 @@ def train_model(flags: Flags, resume: bool = False) -> dict[str, Any]:
             flags = on_stored_settings(flags)
         elif resume:
             log.info("%s holds no run to resume; starting one.", folder.path)
-        setup, brain, plan, sources, unused = settle(flags, stored_settings(state) if state else None)
+        setup, brain, plan, sources, unused = settle(flags)
         refuse_unused(unused)
-        require_room_to_train(setup, brain, plan)
+        require_room_to_train(setup, brain, plan.online_steps)
 
         unfinished = None
         if state:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from minerl_agent.configuration.run_settings import RunSettings
 from minerl_agent.train_folder import RunState, TrainFolder
 from minerl_agent.training.budget import Deadline, Plan
+from minerl_agent.training.preflight.resuming import settings_of_run
 from minerl_agent.training.publishing import amount_of_training, choose_model, provenance
 from mlagents_wrapper.brain import BrainParameters
 from trainers.runtime.checkpoints import checkpoints_in
@@ -68,7 +69,8 @@ class Run:
 
     def _note_settings(self) -> None:
         """Only with a checkpoint, so that a resumed run that fails at once keeps its record."""
-        had, now = self.state.settings, self.settings.model_dump(mode="json")
+        had = settings_of_run(self.state)
+        now = self.settings.model_dump(mode="json")
         replaced = {key: value for key, value in had.items() if now.get(key) != value}
         replaced.pop("train_dir", None)  # a folder may be moved
         if replaced:

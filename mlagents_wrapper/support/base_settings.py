@@ -5,7 +5,7 @@ import reprlib
 from collections.abc import Container, Mapping, Sequence
 from pathlib import Path
 from types import NoneType, UnionType
-from typing import Annotated, Any, Literal, Self, Union, get_args, get_origin
+from typing import Annotated, Any, ClassVar, Literal, Self, Union, get_args, get_origin
 
 from pydantic import (
     AfterValidator,
@@ -32,7 +32,10 @@ def brief(text: object, most: int = 80) -> str:
 
 
 def listed(names: Sequence[str], most: int = 12) -> str:
-    return ", ".join(map(brief, names[:most])) + f" and {len(names) - most:,} more" * (len(names) > most)
+    text = ", ".join(map(brief, names[:most]))
+    if len(names) > most:
+        text += f" and {len(names) - most:,} more"
+    return text
 
 
 def kinds_of(annotation: Any) -> set[Any]:
@@ -57,7 +60,11 @@ def _from_word(key: str, value: str, kinds: set[Any]) -> Any:
         return None if word == "all" else value
     if NoneType in kinds and (word == "none" or (word == "off" and is_section)):
         return None
-    return next(iter(kinds))() if word == "none" and kinds in ({tuple}, {dict}) else value
+    if word == "none" and kinds == {tuple}:
+        return ()
+    if word == "none" and kinds == {dict}:
+        return {}
+    return value
 
 
 def _number(value: object) -> object:
@@ -91,34 +98,37 @@ class _UnknownKey(ValueError):
 
 
 class Settings(BaseModel):
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
+    model_config = ConfigDict(
+        frozen=True, allow_inf_nan=False, defer_build=True, use_attribute_docstrings=True
+    )
 
     @model_validator(mode="before")
     @classmethod
     def _check_keys(cls, values: Any) -> Any:
         if not isinstance(values, Mapping):
             return values
-        checked, fields = dict(cls._translate_legacy_keys(values)), cls.fields_by_key()
+        checked = dict(cls._translate_legacy_keys(values))
+        fields = cls.fields_by_key()
         for key, value in list(checked.items()):
             if key not in fields:
                 raise _UnknownKey(brief(key), cls.nearest_path(brief(key)))
             if isinstance(value, str):
                 checked[key] = _from_word(key, value, kinds_of(fields[key].annotation))
-        for name, group in cls._groups().items():
+        for name, group in cls.groups().items():
             checked[name] = {key: checked.pop(key) for key in group.model_fields if key in checked}
         return checked
 
     @classmethod
-    def _groups(cls) -> dict[str, Any]:
+    def groups(cls) -> dict[str, Any]:
         kinds = {name: info.annotation for name, info in cls.model_fields.items()}
         return {name: kind for name, kind in kinds.items() if Group in getattr(kind, "__bases__", ())}
 
     @classmethod
     def fields_by_key(cls) -> dict[str, FieldInfo]:
         """The keys that a file may give, with each group's own in place of the group."""
-        return _flattened(
-            cls.model_fields | {n: g.model_fields for n, g in cls._groups().items()}, cls._groups()
-        )
+        groups = cls.groups()
+        nested = cls.model_fields | {name: group.model_fields for name, group in groups.items()}
+        return _flattened(nested, groups)
 
     @classmethod
     def _translate_legacy_keys(cls, values: Mapping[str, Any]) -> Mapping[str, Any]:
@@ -141,12 +151,15 @@ class Settings(BaseModel):
         try:
             return cls.model_validate({} if values is None else values)
         except ValidationError as error:
-            faults = (_describe(fault, cls._groups()) for fault in error.errors()[:5])
+            faults = (_describe(fault, cls.groups()) for fault in error.errors()[:5])
             raise UserError(" ".join(faults)) from None
 
 
 class Group(Settings):
     """Settings that share a concern. A file gives their keys flat, without the name of the group."""
+
+    TITLE: ClassVar[str]
+    """Its heading in the manual."""
 
 
 class GroupedSettings(Settings):
@@ -154,10 +167,10 @@ class GroupedSettings(Settings):
 
     @model_serializer(mode="wrap")
     def _dump_flat(self, dump: Any) -> dict[str, Any]:
-        return _flattened(dump(self), self._groups())
+        return _flattened(dump(self), self.groups())
 
     def by_key(self) -> dict[str, Any]:
-        return _flattened(dict(self), self._groups())
+        return _flattened(dict(self), self.groups())
 
     def replace(self, **changes: Any) -> Self:
         return self.parse(self.by_key() | changes)
@@ -171,9 +184,10 @@ def _flattened(values: Mapping[str, Any], groups: Container[str]) -> dict[str, A
 
 
 def _describe(fault: Mapping[str, Any], groups: Container[str]) -> str:
-    path = ".".join(
-        brief(part) for depth, part in enumerate(fault["loc"]) if depth or part not in groups
-    ).removesuffix(".[key]")
+    parts = list(fault["loc"])
+    if parts and parts[0] in groups:  # a file does not name the group
+        del parts[0]
+    path = ".".join(map(brief, parts)).removesuffix(".[key]")
     cause = fault.get("ctx", {}).get("error")
     if isinstance(cause, _UnknownKey):
         prefix = f"{path}." if path else ""

@@ -21,18 +21,19 @@ def on_stored_settings(flags: Flags) -> Flags:
     state = folder.read_state()
     if state is None or flags.stored is not None:
         return flags
-    return replace(flags, stored=stored_settings(state), train_dir=folder.path)
+    return replace(flags, stored=settings_of_run(state), train_dir=folder.path)
 
 
-def stored_settings(state: RunState) -> dict[str, Any]:
-    """Without the signals that were off, since those of a plugin may be unknown here."""
+def settings_of_run(state: RunState) -> dict[str, Any]:
+    """With the defaults of keys that are newer than the run."""
+    # A signal that was off may be a plugin's, and unknown here.
     signals = {name: signal for name, signal in state.settings["reward_signals"].items() if signal}
-    return state.settings | {"reward_signals": signals}
+    return RunSettings.parse(state.settings | {"reward_signals": signals}).model_dump(mode="json")
 
 
 def prepare_to_resume(folder: TrainFolder, state: RunState, setup: Setup) -> None:
     settings = setup.settings
-    had = RunSettings.parse(stored_settings(state)).model_dump(mode="json") | {"backend": state.backend}
+    had = settings_of_run(state) | {"backend": state.backend}
     now = settings.model_dump(mode="json") | {"backend": setup.backend}
     for key in ("backend", "env", "trainer"):
         if had[key] != now[key]:

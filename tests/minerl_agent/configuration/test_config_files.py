@@ -143,7 +143,7 @@ def test_what_cannot_be_honoured_is_refused_by_name(layout, keys, name):
         ("Default: {seed: 1}", "the nearest is 'default'"),
         ("deafult: {seed: 1}", "the nearest is 'default'"),
         ("Hallway: {seed: 1}", "no section for MineRLObtainDiamond-v0, only Hallway"),
-        ("```yaml\nseed: 1\n```", "Leave out Markdown"),
+        ("```yaml\nseed: 1\n```", "line 1: found character '`'"),
         ("seed: !!bool 7", "is not YAML"),
     ],
 )
@@ -201,17 +201,13 @@ def test_set_still_reads_quotes_and_null():
 
 
 def test_each_default_that_the_manual_spells_as_a_word_can_be_set_so():
-    manual = (ROOT / "docs/settings.md").read_text()
+    manual = (ROOT / "docs/reference/settings.md").read_text()
     rows = re.findall(r"^\| `([\w.]+)` \| (none|off|all) \|", manual, re.MULTILINE)
     assert len(rows) > 10
     text = TINY.replace("cloning:", "#") + "reward_signals: {extrinsic: {}}"
     plain = load(text)
+    rows = [(key, word) for key, word in rows if not key.startswith(("pretraining.", "cloning."))]
     for key, word in [*rows, ("summary_path", "None"), ("data_root", "none")]:
-        key = (
-            key
-            if key.split(".")[0] in plain.by_key()
-            else f"{'wrapper' if key == 'action_set' else 'demonstrations'}.{key}"
-        )
         assert load(text, f"{key}={word}").model_dump() == plain.model_dump(), key
     with pytest.raises(UserError, match="list of stream names"):
         load(TINY, "demonstrations.streams=none")

@@ -1,11 +1,12 @@
+import re
 import shutil
-import tomllib
 from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import minerl_agent
 from minerl_agent.configuration.backends import setup_for_testing
 from minerl_agent.configuration.flags import Flags
 from minerl_agent.configuration.precedence import load_settings
@@ -160,8 +161,10 @@ def test_a_bad_extends_is_named(text, message):
         settings_from(text)
 
 
-def test_capitals_and_no_break_spaces_are_read_as_meant():
-    assert settings_from(TINY + "trainer:\N{NO-BREAK SPACE}Offline_BC").trainer == "offline_bc"
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_capitals_and_windows_encodings_are_read_as_meant(encoding):
+    Path("config.yaml").write_text(TINY + "trainer: Offline_BC", encoding, newline="\r\n")
+    assert load_settings(Flags("config.yaml"), "quick").trainer == "offline_bc"
 
 
 def test_a_few_steps_still_update_the_policy():
@@ -190,6 +193,7 @@ def test_the_evaluator_tests_a_dense_model_on_the_sparse_task():
     )
 
 
-def test_the_version_is_the_projects(capfd):
-    version = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
+def test_the_version_is_the_changelogs_newest(capfd):
+    version = re.search(r"^## (\S+)", (ROOT / "CHANGELOG.md").read_text(), re.MULTILINE)[1]
+    assert minerl_agent.__version__ == version
     assert run(capfd, "--version") == (0, f"minerl-agent {version}\n", "")
