@@ -29,7 +29,8 @@ class MineRLAgent:
         """Play to the end and return the score. The kit ends an episode by raising; that passes through."""
         if self._policy is None:
             raise UserError("Call load_agent() before run_agent_on_episode().")
-        number, brain = next(self._episode_numbers), self._policy.brain
+        number = next(self._episode_numbers)
+        brain = self._policy.brain
         rng = np.random.default_rng(number)
         env = MineRLToMLAgentWrapper(
             single_episode_env, brain.wrapper_settings, env_id=brain.brain_name, agent_id=number

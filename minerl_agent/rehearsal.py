@@ -17,7 +17,10 @@ REHEARSAL_MODEL = Path(__file__).with_suffix(".npz")
 
 
 def model_to_play(flags: Flags) -> Path:
-    """The train folder's. If that was named or has been trained in, a stand-in would hide a mistake."""
+    """The train folder's model, or the rehearsal model if no folder was named and nothing has been trained.
+
+    In any other case, a stand-in would hide the user's mistake.
+    """
     folder = TrainFolder(find_train_dir(flags))
     is_named = flags.train_dir or flags.config or any("train_dir" in each for each in flags.assignments)
     is_used = folder.path.is_symlink() or os.path.lexists(folder.model) or folder.run.exists()

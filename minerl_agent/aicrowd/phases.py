@@ -34,10 +34,13 @@ def main() -> None:
             return
         with exiting_on_signals(), _exit_marker():
             events = Events()
-            trained = stage == "testing" or _run_phase("training", _train, events)
+            successes = []
+            if stage != "testing":
+                successes.append(_run_phase("training", _train, events))
             # A failed training may still have left a model, or there may be a committed one.
-            tested = stage == "training" or _run_phase("inference", _test, events)
-    if not (trained and tested):
+            if stage != "training":
+                successes.append(_run_phase("inference", _test, events))
+    if not all(successes):
         sys.exit(1)
 
 

@@ -1,4 +1,7 @@
-"""The core commands' flags, and the entry point."""
+"""The entry point, and the commands that train, test and ship a model.
+
+A command imports what it needs when it runs, which keeps `--help` fast.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,9 +11,11 @@ from typing import Annotated
 import typer
 
 from minerl_agent.cli import commands
-from minerl_agent.cli.output import mistakes_as_messages
+from minerl_agent.cli.help_text import command_epilog
+from minerl_agent.cli.output import mistakes_as_messages, show_result
 from minerl_agent.cli.parser import Episodes, Resume, app, command
-from minerl_agent.configuration.flags import Flags, RecordFlags
+from minerl_agent.cli.summaries import describe_export
+from minerl_agent.configuration.flags import Flags
 
 
 @command
@@ -23,6 +28,15 @@ def run(flags: Flags, episodes: Episodes = None, resume: Resume = False) -> None
 def train(flags: Flags, resume: Resume = False) -> None:
     """Clone the demonstrations, improve the clone with PPO, and save the model."""
     commands.train(flags, resume)
+
+
+@command
+def settings(flags: Flags, resume: Resume = False) -> None:
+    """Print the settings that `train` would use with these flags, and what each means."""
+    from minerl_agent.configuration.meanings import describe_settings
+    from minerl_agent.training.preflight.settling import settings_report
+
+    show_result(settings_report(flags, resume), flags.json, describe_settings)
 
 
 @command
@@ -44,8 +58,14 @@ def test(
     ] = False,
 ) -> None:
     """Play whole episodes with the saved model, on worlds --seed, --seed + 1, ..."""
-    flags = replace(flags, episodes=episodes, start_items=tuple(start_item or ()), start_depth=start_depth)
-    commands.test(replace(flags, second_textures=second_textures), video)
+    flags = replace(
+        flags,
+        episodes=episodes,
+        start_items=tuple(start_item or ()),
+        start_depth=start_depth,
+        second_textures=second_textures,
+    )
+    commands.test(flags, video)
 
 
 @command
@@ -54,81 +74,24 @@ def report(
     output: Annotated[Path | None, typer.Option(help="The page (report.html in the train folder).")] = None,
 ) -> None:
     """Write one HTML page on the model, its training and its latest test."""
-    commands.report(flags, output)
+    path = commands.write_report(flags, output)
+    show_result({"report": str(path)}, flags.json, "The report is {report}.".format_map)
 
 
 @command
-def demos(
+def export(
     flags: Flags,
-    path: Annotated[Path | None, typer.Argument(help="A data root, task folder, stream or zip.")] = None,
-    preview: Annotated[
-        str | None, typer.Option(help="Write a video of this stream and its actions.", metavar="STREAM")
-    ] = None,
-    output: Annotated[Path | None, typer.Option(help="The preview's file (STREAM.mp4).")] = None,
-    clear_cache: Annotated[bool, typer.Option("--clear-cache", help="Remove all decoded frames.")] = False,
+    output: Annotated[Path | None, typer.Option(help="The file (model.onnx in the train folder).")] = None,
 ) -> None:
-    """List every stream, kept or not, and why."""
-    if clear_cache:
-        commands.clear_cache(flags)
-    else:
-        commands.demos(flags, path, preview, output)
+    """Write the saved model as ONNX, and describe its inputs and outputs."""
+    from minerl_agent.configuration.precedence import find_train_dir
+    from trainers import Policy
+    from trainers.onnx_export import export_onnx
 
-
-@command
-def download(
-    flags: Flags,
-    url: Annotated[
-        str | None, typer.Option(help="A mirror of the Zenodo record's files.", envvar="MINERL_DOWNLOAD_URL")
-    ] = None,
-) -> None:
-    """Fetch a task's human recordings into the data root."""
-    commands.download(flags, url)
-
-
-@command
-def record(
-    flags: Flags,
-    episodes: Episodes = None,
-    player: Annotated[
-        str, typer.Option(help="Who plays. A model is named by its path.", metavar="teacher|random|MODEL")
-    ] = "teacher",
-    style: Annotated[
-        str,
-        typer.Option(
-            help="The teacher's script: easy to copy, or with people's habits and labels.",
-            metavar="tidy|human",
-        ),
-    ] = "tidy",
-    output: Annotated[
-        Path | None,
-        typer.Option(help="A .demo, .pkl or .h5 file, in place of MineRL streams.", metavar="FILE"),
-    ] = None,
-    burn_in: Annotated[
-        tuple[int, int], typer.Option(help="Unrecorded decisions before each episode.", metavar="FEWEST MOST")
-    ] = (0, 0),
-    burn_in_model: Annotated[
-        str | None, typer.Option(help="Who plays the burn-in (the player).", metavar="random|MODEL")
-    ] = None,
-    epsilon: Annotated[
-        float, typer.Option(help="The share of the burn-in that is random.", min=0, max=1, metavar="SHARE")
-    ] = 0,
-    length: Annotated[
-        int | None, typer.Option(help="Exactly this many decisions an episode.", min=1, metavar="N")
-    ] = None,
-    crop: Annotated[
-        tuple[int, int, int, int], typer.Option(help="Pixels to cut off.", metavar="TOP BOTTOM LEFT RIGHT")
-    ] = (0, 0, 0, 0),
-    stack: Annotated[bool, typer.Option("--stack", help="Join each frame to the one before it.")] = False,
-    skip_starts_in: Annotated[
-        list[Path] | None,
-        typer.Option(help="Pass over episodes that start as one of these does; repeatable.", metavar="PATH"),
-    ] = None,
-) -> None:
-    """Record episodes: as MineRL streams in --data-root or else the cache, or into a file."""
-    asked = RecordFlags(
-        player, output, burn_in, burn_in_model, epsilon, length, crop, stack, skip_starts_in or [], style
-    )
-    commands.record(replace(flags, episodes=episodes), asked)
+    folder = find_train_dir(flags)
+    output = output or folder / "model.onnx"
+    policy = Policy.load(folder, precision="float32")
+    show_result({"file": str(output), **export_onnx(policy, output)}, flags.json, describe_export)
 
 
 @command
@@ -139,10 +102,15 @@ def doctor(
     ] = False,
 ) -> None:
     """Check the set-up, and give the fix for each fault."""
-    commands.doctor(flags, submission)
+    from minerl_agent.doctor import describe, examine
+
+    result = examine(flags, submission)
+    show_result(result, flags.json, describe)
+    if not result["ok"]:
+        raise SystemExit(1)
 
 
-@app.command()
+@app.command(epilog=command_epilog("serve"))
 def serve(
     port: Annotated[int, typer.Option(help="0 picks a free one.", min=0, max=65535, metavar="N")] = 9000,
     performance_dir: Annotated[
@@ -160,11 +128,13 @@ def serve(
     ] = None,
 ) -> None:
     """Serve the embedded world to real minerl, on 127.0.0.1."""
-    commands.serve(port, performance_dir, seeds or [], episode_ticks)
+    from minerl_sim.malmo import server
+
+    server.serve(port, performance_dir, seeds or [], episode_ticks)
 
 
-# They add their commands as they are imported, and so follow these in the help.
-from minerl_agent.cli import experiment_commands, export_command, viewer_commands  # noqa: E402, F401
+# Importing these modules adds their commands. They come last, so that --help lists those above first.
+from minerl_agent.cli import data_commands, experiment_commands, viewer_commands  # noqa: E402, F401
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

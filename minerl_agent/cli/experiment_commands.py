@@ -49,7 +49,7 @@ def sweep(
 
 
 def run_job(job: "Job") -> None:
-    """The whole life of a process that a sweep starts."""
+    """Trains and tests one run of a sweep, in a process of its own that writes to the run's log."""
     from minerl_agent.cli.plugins import load_plugin
     from minerl_agent.experiments.job import LOG_NAME, train_and_test
 

@@ -42,28 +42,32 @@ def list_streams(flags: Flags, path: Path | None) -> dict[str, Any]:
 
 
 def _audited(verdicts: list[Verdict], curation: Curation, repair_labels: bool) -> list[dict[str, Any]]:
+    """A stream that proves broken frees room for another, so streams are checked until no verdict changes."""
     rows: dict[int, dict[str, Any]] = {}
-    while due := [
-        i for i, verdict in enumerate(verdicts) if i not in rows or rows[i]["reason"] != verdict.reason
-    ]:
+    due = list(range(len(verdicts)))
+    while due:
         few = sum(verdicts[i].steps for i in due) < _STEPS_WORTH_WORKERS
         with progress_bar("Checking", len(due)) as show:
             jobs = [(verdicts[i], repair_labels) for i in due]
             for done, (job, row) in enumerate(parallel_map(audit, jobs, 0 if few else None), start=1):
-                rows[i := due[job]] = row
-                if row["reason"] != verdicts[i].reason:
-                    verdicts[i] = verdicts[i].dropped(Cause.BROKEN, row["reason"])
+                index = due[job]
+                rows[index] = row
+                if row["reason"] != verdicts[index].reason:
+                    verdicts[index] = verdicts[index].dropped(Cause.BROKEN, row["reason"])
                 show(done)
         verdicts = within_total(verdicts, curation)
+        due = [i for i, verdict in enumerate(verdicts) if rows[i]["reason"] != verdict.reason]
     return [rows[index] for index in sorted(rows)]
 
 
 def preview_stream(flags: Flags, path: Path | None, name: str, output: Path | None) -> dict[str, Any]:
     """`name` is a stream's name, or its folder."""
-    is_folder = path is None and Path(name).is_dir()
-    stream = choose_stream(_streams(flags, Path(name) if is_folder else path), Path(name).absolute().name)
+    if path is None and Path(name).is_dir():
+        path = Path(name)
+    stream = choose_stream(_streams(flags, path), Path(name).absolute().name)
     output = output or Path()
-    output = output / f"{stream.name}.mp4" if output.is_dir() else output
+    if output.is_dir():
+        output /= f"{stream.name}.mp4"
     settings = load_settings(flags, "diamond", stream.env_id)
     write_preview(stream, settings.wrapper, settings.imitation.demonstrations.repair_labels, output)
     return {"preview": str(output)}

@@ -7,21 +7,25 @@ from typing import Annotated, Any
 
 import typer
 
+import minerl_agent
+from minerl_agent.cli.help_text import PRESETS, command_epilog, program_epilog
 from minerl_agent.configuration.flags import Flags
 
 app = typer.Typer(
     help="Clone MineRL demonstrations, improve the clone with PPO, and score it.",
-    no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None,
-)  # fmt: skip
+    epilog=program_epilog(),
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
 Episodes = Annotated[int | None, typer.Option(help="How many whole episodes to play.", metavar="N")]
 Resume = Annotated[bool, typer.Option("--resume", help="Continue the train folder's latest run.")]
 
 
 def _show_version(asked: bool) -> None:
     if asked:
-        from importlib.metadata import version  # slow to import
-
-        print(f"minerl-agent {version('minerl-mlagents')}")
+        print(f"minerl-agent {minerl_agent.__version__}")
         raise typer.Exit
 
 
@@ -36,7 +40,8 @@ def _main_flags(
 
 def _shared_flags(
     config: Annotated[
-        str | None, typer.Option(help="A preset's name, or a YAML file.", metavar="NAME_OR_PATH")
+        str | None,
+        typer.Option(help=f"A YAML file, or a preset: {', '.join(PRESETS)}.", metavar="NAME_OR_PATH"),
     ] = None,
     assignments: Annotated[
         list[str] | None,
@@ -70,8 +75,11 @@ def command(function: Callable[..., None]) -> Callable[..., None]:
     own = list(inspect.signature(function).parameters.values())[1:]
 
     def call(**values: Any) -> None:
-        function(_shared_flags(**{name: values.pop(name) for name in shared}), **values)
+        flags = _shared_flags(**{name: values.pop(name) for name in shared})
+        function(flags, **values)
 
+    # Typer reads a command's flags from its signature.
     call.__signature__ = inspect.Signature([*own, *shared.values()])  # type: ignore[attr-defined]
     call.__annotations__ = {}
-    return app.command(function.__name__, help=function.__doc__, short_help=function.__doc__)(call)
+    name, summary = function.__name__, function.__doc__
+    return app.command(name, help=summary, short_help=summary, epilog=command_epilog(name))(call)

@@ -11,14 +11,17 @@ from mlagents_wrapper.support.errors import UserError
 def load_plugin(name: str) -> None:
     """`name` is a Python file, or a module on the import path."""
     path = Path(name).expanduser().resolve()
-    if is_file := path.suffix == ".py":
-        if not path.is_file():
-            raise UserError(f"There is no file {name}, which --plugin names.")
-        sys.path.append(str(path.parent))  # for the files beside it, and for worker processes
-    module = path.stem if is_file else name
-    if not all(part.isidentifier() for part in ([module] if is_file else module.split("."))):
+    is_file = path.suffix == ".py"
+    if is_file and not path.is_file():
+        raise UserError(f"There is no file {name}, which --plugin names.")
+    parts = [path.stem] if is_file else name.split(".")
+    if not all(part.isidentifier() for part in parts):
         raise UserError(f"--plugin takes a .py file or a module, named as `import` needs; got {name!r}.")
-    if not (spec := find_spec(module.partition(".")[0])) or not find_spec(module):
+    if is_file:
+        sys.path.append(str(path.parent))  # for the files beside it, and for worker processes
+    module = ".".join(parts)
+    spec = find_spec(parts[0])
+    if not spec or not find_spec(module):
         raise UserError(f"There is no module {name}, which --plugin names. For a file, give its .py too.")
     if is_file and Path(spec.origin or "").resolve() != path:
         raise UserError(f"{name} has the name of another module, {spec.origin}. Rename it.")

@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from mlagents_wrapper.dataset.arrays import read_recording
-from mlagents_wrapper.dataset.repair import Repaired, repair
+from mlagents_wrapper.dataset.repair import repair
 from mlagents_wrapper.dataset.stream import Stream, bare_name
 from mlagents_wrapper.dataset.video import read_frames
 from mlagents_wrapper.encoding.action_table import ActionTable, action_table
@@ -22,7 +22,9 @@ from mlagents_wrapper.support.progress import progress_bar
 from mlagents_wrapper.support.replacing import require_replaceable, staged
 from mlagents_wrapper.tasks import get_task
 
-_ZOOM, _SIDE, _LINE = 4, 256, 16
+_ZOOM = 4
+_SIDE = 256
+_LINE = 16
 _LINGER_TICKS = 15
 _COMMENT = "A preview by minerl-agent demos"
 _FONT = ImageFont.load_default(13)
@@ -39,10 +41,9 @@ def choose_stream(streams: Sequence[Stream], name: str) -> Stream:
 
 def write_preview(stream: Stream, settings: WrapperSettings, repair_labels: bool, path: Path) -> None:
     require_replaceable(path, "an earlier preview", _is_preview, "Choose another --output.")
-    if (
-        path.parent.resolve() == Path(stream.folder).resolve()
-        and path.name != stream.video != "recording.mp4"
-    ):
+    is_in_stream = path.parent.resolve() == Path(stream.folder).resolve()
+    # A stream's video is its recording.mp4 or, failing that, its only video.
+    if is_in_stream and stream.video not in ("recording.mp4", path.name):
         raise UserError(
             f"A second video in {path.parent} would hide the stream's own. Choose another --output."
         )
@@ -64,12 +65,14 @@ def _is_preview(path: Path) -> bool:
 def _frames(stream: Stream, settings: WrapperSettings, repair_labels: bool) -> Iterator[np.ndarray]:
     task = get_task(str(stream.env_id))
     raw, _, hands = read_recording(stream, task)
-    repaired = repair(raw, task, hands, stream.logs_commands) if repair_labels else Repaired(raw)
     columns = {"raw": encode_actions(raw.actions, task, settings)}
     if repair_labels:
+        repaired = repair(raw, task, hands, stream.logs_commands)
         carry = not repaired.was_live
         columns["repaired"] = encode_actions(repaired.episode.actions, task, settings, carry_clipped=carry)
-    steps, scores, table = len(raw.rewards), raw.rewards.cumsum(), action_table(task.env_id, settings)
+    steps = len(raw.rewards)
+    scores = raw.rewards.cumsum()
+    table = action_table(task.env_id, settings)
     with progress_bar("Writing the preview", steps) as show:
         for tick, frame in enumerate(chain.from_iterable(read_frames(stream, steps))):
             panels = [
@@ -87,7 +90,9 @@ def _shown(decisions: Decisions, tick: int, table: ActionTable) -> Iterator[tupl
         items = recent[table.items[branch.rows][recent].any(axis=1)].tolist()
         choice = items[-1] if items and not recent[-1] else recent[-1]
         times = items.count(choice)
-        text = f"{branch.name}: {branch.choices[choice]}" + f" x{times}" * (times > 1)
+        text = f"{branch.name}: {branch.choices[choice]}"
+        if times > 1:
+            text += f" x{times}"
         yield text, "yellow" if choice else "gray"
 
 

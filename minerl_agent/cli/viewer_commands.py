@@ -33,13 +33,15 @@ def watch(
 
 
 def _describe(result: Mapping[str, Any]) -> str:
-    lines = [
-        f"World {run['seed']}: score {run['score']:g} in {run['steps']:,} ticks, {run['person_steps']:,} of "
-        "them yours." + (f" Saved as {run['stream']}." if run["stream"] else "")
-        for run in result["episodes"]
-    ]
-    if not lines:
+    if not result["episodes"]:
         return "Nothing was played."
+    lines = []
+    for run in result["episodes"]:
+        line = f"World {run['seed']}: score {run['score']:g} in {run['steps']:,} ticks, "
+        line += f"{run['person_steps']:,} of them yours."
+        if run["stream"]:
+            line += f" Saved as {run['stream']}."
+        lines.append(line)
     lines.append("These are scores of backend sim (the embedded world), not Minecraft scores.")
     if train := result.get("train_command"):
         lines += ["To clone what you played:", f"  {train}"]

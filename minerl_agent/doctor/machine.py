@@ -26,7 +26,8 @@ _COUNT_GPUS = (
 # With that variable set, the import would call the instance manager.
 _IMPORT_MINERL = "import os; os.environ.pop('MINERL_INSTANCE_MANAGER_REMOTE', None); import minerl"
 # For the cache: the quick preset's needs, and with human data the diamond preset's.
-_QUICK_GIGABYTES, _DIAMOND_GIGABYTES = 3, 18
+_QUICK_GIGABYTES = 3
+_DIAMOND_GIGABYTES = 18
 
 
 def check_python() -> Finding:
@@ -72,9 +73,13 @@ def check_minerl(needed: Status) -> Finding:
     if not versions["minerl"].startswith("0."):
         return Finding("minerl", needed, f"{found}: minerl 1.0 has other tasks", fix)
     # Earlier releases import only through the adapter, which restores the names that they use.
-    if versions["minerl"] >= "0.4" and (answer := ask(sys.executable, "-c", _IMPORT_MINERL)).returncode:
+    if versions["minerl"] < "0.4":
+        return Finding("minerl", "ok", found)
+    answer = ask(sys.executable, "-c", _IMPORT_MINERL)
+    if answer.returncode:
         reason = last_line(answer.stderr)
-        fix = "Install apt.txt's packages." if "shared object" in reason else fix
+        if "shared object" in reason:
+            fix = "Install apt.txt's packages."
         return Finding("minerl", needed, f"{found}: {reason}", fix)
     return Finding("minerl", "ok", found)
 
@@ -82,9 +87,13 @@ def check_minerl(needed: Status) -> Finding:
 def check_game(needed: Status) -> list[Finding]:
     if not launches_game():
         return [Finding("Minecraft", "ok", "launched elsewhere, so Java and the display are not checked")]
-    obstacle = why_unavailable()
-    unbuilt = Finding("Minecraft", needed, str(obstacle), "utility/build_minecraft.sh")
-    return [unbuilt if obstacle else Finding("Minecraft", "ok", "built"), _java(needed), _display(needed)]
+    return [_build(needed), _java(needed), _display(needed)]
+
+
+def _build(needed: Status) -> Finding:
+    if obstacle := why_unavailable():
+        return Finding("Minecraft", needed, str(obstacle), "utility/build_minecraft.sh")
+    return Finding("Minecraft", "ok", "built")
 
 
 def _java(needed: Status) -> Finding:
@@ -104,8 +113,9 @@ def _display(needed: Status) -> Finding:
 
 
 def check_data(settings: RunSettings) -> Finding:
-    """Only a warning: testing needs no data, and the embedded world records its own."""
-    root, task = settings.data_root or default_data_root(), get_task(settings.env)
+    """Missing data is only a warning: testing needs none, and the embedded world records its own."""
+    root = settings.data_root or default_data_root()
+    task = get_task(settings.env)
     fix = "minerl-agent download, or name the dataset's folder with --data-root."
     try:
         streams = streams_of_task(find_streams(root, task), task)
@@ -117,9 +127,10 @@ def check_data(settings: RunSettings) -> Finding:
 
 
 def check_disk(settings: RunSettings, has_human_data: bool) -> list[Finding]:
-    takes_extra = has_human_data and settings.imitation.demonstrations.extra
-    cached = sum(entry.size for entry in entries()) // 10**9
-    wanted = max(_DIAMOND_GIGABYTES - cached if takes_extra else 0, _QUICK_GIGABYTES)
+    wanted = _QUICK_GIGABYTES
+    if has_human_data and settings.imitation.demonstrations.extra:
+        cached = sum(entry.size for entry in entries()) // 10**9
+        wanted = max(wanted, _DIAMOND_GIGABYTES - cached)
     return [
         _room("train folder", settings.train_dir, "--train-dir", 1),
         _room("cache", cache_root(), "MINERL_AGENT_CACHE", wanted),

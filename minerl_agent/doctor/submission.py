@@ -13,8 +13,16 @@ PLACEHOLDER_AUTHOR = "your-aicrowd-username"
 # The evaluator reads this path, whatever --train-dir says here.
 _MODEL = Path("train", MODEL_NAME)
 _REQUIRED = (
-    *("aicrowd.json", "run.py", "train.py", "test.py"),
-    *("Dockerfile", "environment.yml", "apt.txt", "data", "shared", "train"),
+    "aicrowd.json",
+    "run.py",
+    "train.py",
+    "test.py",
+    "Dockerfile",
+    "environment.yml",
+    "apt.txt",
+    "data",
+    "shared",
+    "train",
 )
 
 
@@ -45,7 +53,8 @@ def check_model() -> Finding:
         about = read_stored(_MODEL).header.get("about", {})
     except UserError as error:
         return Finding("Model", "error", str(error), fix)
-    backend, origin = about.get("backend", "unknown"), about.get("data_origin", "unknown")
+    backend = about.get("backend", "unknown")
+    origin = about.get("data_origin", "unknown")
     detail = f"trained on backend {backend}, data origin {origin}"
     if backend == "sim" or about.get("served") or "simulated" in origin:
         return Finding("Model", "error", f"{detail}: the embedded world is not Minecraft", fix)
@@ -80,4 +89,6 @@ def check_commit() -> Iterator[Finding]:
 
 
 def _some(names: list[str]) -> str:
-    return ", ".join(names[:5]) + (f" and {len(names) - 5} more" if names[5:] else "")
+    if len(names) <= 5:
+        return ", ".join(names)
+    return f"{', '.join(names[:5])} and {len(names) - 5} more"

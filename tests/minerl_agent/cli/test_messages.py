@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from minerl_agent.cli import commands
-from minerl_agent.cli.output import describe_training
+from minerl_agent.cli.summaries import describe_training
 from mlagents_wrapper.workers.parallel import parallel_map
 from tests.helpers.command_line import refusal_of
 
