@@ -11,7 +11,7 @@ from minerl_agent.configuration.backends import setup_for_testing
 from minerl_agent.configuration.flags import Flags
 from minerl_agent.resources.pools import open_pool
 from minerl_agent.scoring.episodes import play_episodes, summarise
-from minerl_agent.scoring.result_file import interval
+from minerl_agent.scoring.intervals import difference_interval, mean_interval
 from minerl_agent.train_folder import TrainFolder
 from minerl_agent.training.pipeline import train_model
 from mlagents_wrapper.brain import EpisodeRecord
@@ -56,16 +56,21 @@ RECORDINGS = {
 
 
 def describe(episodes: list[EpisodeRecord], env_id: str) -> str:
-    result, (low, high) = summarise(episodes, env_id), interval([episode.score for episode in episodes])
+    result = summarise(episodes, env_id)
+    interval = mean_interval([episode.score for episode in episodes])
     items = ", ".join(f"{item} {share:.1%}" for item, share in result["item_rates"].items())
-    return f"{result['mean_score']:.2f} ({low:.2f} to {high:.2f}) {items}"
+    return f"{with_interval(result['mean_score'], interval)} {items}"
 
 
 def describe_gain(episodes: list[EpisodeRecord], before: list[EpisodeRecord]) -> str:
     """World by world, so that the luck of the worlds cancels."""
     gains = [new.score - old.score for new, old in zip(episodes, before, strict=True)]
-    low, high = interval(gains)
-    return f"{fmean(gains):.2f} ({low:.2f} to {high:.2f})"
+    interval = difference_interval([new.score for new in episodes], [old.score for old in before])
+    return with_interval(fmean(gains), interval)
+
+
+def with_interval(mean: float, interval: tuple[float, float] | None) -> str:
+    return f"{mean:.2f} ({interval[0]:.2f} to {interval[1]:.2f})" if interval else f"{mean:.2f}"
 
 
 def play(model: Path, flags: Flags, worlds: range, textures: str | None = None) -> list[EpisodeRecord]:

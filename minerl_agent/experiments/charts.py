@@ -1,6 +1,5 @@
-"""The comparison's charts, as SVG. A group has the same colour in each."""
+"""The comparison's charts. A group has the same colour in each."""
 
-import io
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -27,7 +26,7 @@ def colour(index: int) -> str:
     return to_hex(colormaps["tab10"](index % 10))
 
 
-def score_chart(summaries: Sequence[Mapping[str, Any]]) -> bytes:
+def score_chart(summaries: Sequence[Mapping[str, Any]]) -> Figure:
     figure = Figure((9, 0.9 + 0.4 * len(summaries)), layout="constrained")
     chart = figure.add_subplot(xlabel="test score", ylim=(len(summaries) - 0.5, -0.5))
     for index, group in enumerate(summaries):
@@ -37,16 +36,18 @@ def score_chart(summaries: Sequence[Mapping[str, Any]]) -> bytes:
         chart.plot(seeds, [index] * len(seeds), "o", color=colour(index), ms=4)
         chart.plot(group["mean_score"], index, "|", color=colour(index), ms=18, mew=2.5)
     chart.set_yticks(range(len(summaries)), [f"#{index + 1}" for index in range(len(summaries))])
-    return _svg(figure)
+    return figure
 
 
-def curve_charts(groups: Sequence[Group]) -> dict[str, bytes]:
+def curve_charts(groups: Sequence[Group]) -> dict[str, Figure]:
     charts = {}
     for title, (axis, source, tag) in _CURVES.items():
         figure = Figure((5, 3.2), layout="constrained")
         chart = figure.add_subplot(title=title, xlabel=axis)
         for index, group in enumerate(groups):
-            if curves := [curve for run in group.runs if len(curve := _curve(run, source, tag))]:
+            each_runs = [_points(run, source, tag) for run in group.runs]
+            curves = [np.array(points, float) for points in each_runs if points]
+            if curves:
                 steps, values = aligned(curves)
                 marker = "o" if len(steps) < 20 else ""
                 chart.plot(
@@ -56,16 +57,17 @@ def curve_charts(groups: Sequence[Group]) -> dict[str, bytes]:
         if chart.lines:
             chart.xaxis.set_major_formatter(EngFormatter(sep=""))
             chart.legend(frameon=False, ncols=1 + len(groups) // 7)
-            charts[title] = _svg(figure)
+            charts[title] = figure
     return charts
 
 
-def _curve(run: TestedRun, source: str, tag: str) -> np.ndarray:
+def _points(run: TestedRun, source: str, tag: str) -> list[tuple[float, float]]:
     if not run.state:
-        return np.empty((0, 2))
+        return []
+    if source == "validations":
+        return points_of(run.state.validations, tag)
     stage = trainer_entry(run.state.settings.get("trainer", "ppo")).stage if source == "online" else source
-    rows = run.state.validations if source == "validations" else read_metrics(run.folder.run / stage)
-    return np.array(points_of(rows, tag), float)
+    return points_of(read_metrics(run.folder.run / stage), tag)
 
 
 def aligned(curves: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
@@ -74,9 +76,3 @@ def aligned(curves: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
     first = min(max(curve[0, 0] for curve in curves), last)
     steps = np.unique(np.concatenate([curve[:, 0] for curve in curves]).clip(first, last))
     return steps, np.array([np.interp(steps, *curve.T) for curve in curves])
-
-
-def _svg(figure: Figure) -> bytes:
-    figure.axes[0].spines[["top", "right"]].set_visible(False)
-    figure.savefig(svg := io.BytesIO(), format="svg")
-    return svg.getvalue()

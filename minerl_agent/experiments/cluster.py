@@ -26,16 +26,21 @@ def run_on_cluster(jobs: Sequence[Job], entry: str, parallel: int | None, addres
     log.info("The runs go to the Ray cluster at %s, which has %d CPUs.", address, total)
     task: Any = ray.remote(max_retries=_RETRIES)(_run_on_node)
     plugins = {name: Path(name).read_bytes() for name in jobs[0].plugins if name.endswith(".py")}
-    waiting, running = list(jobs), dict[Any, Job]()
+    waiting = list(jobs)
+    running: dict[Any, Job] = {}
+    # A node that can see this file shares the sweep's disk.
     with NamedTemporaryFile(dir=jobs[0].path.parent.absolute(), prefix=".shared-") as probe:
         try:
             while waiting or running:
                 while waiting and len(running) < (parallel or total):
                     job = waiting.pop(0)
                     arguments = job, entry, Path.cwd(), Path(probe.name), _read(job.path), plugins
-                    running[task.options(num_cpus=min(_cpus(job), largest)).remote(*arguments)] = job
-                for done in ray.wait(list(running), timeout=1)[0]:
-                    yield (job := running.pop(done)), _collect(done, job)
+                    future = task.options(num_cpus=min(_cpus(job), largest)).remote(*arguments)
+                    running[future] = job
+                finished, _ = ray.wait(list(running), timeout=1)
+                for future in finished:
+                    job = running.pop(future)
+                    yield job, _collect(future, job)
         finally:
             for future in running:
                 ray.cancel(future, force=True)
@@ -59,7 +64,7 @@ def _collect(future: Any, job: Job) -> str | None:
 def _run_on_node(
     job: Job, entry: str, working_folder: Path, probe: Path, files: Files, plugins: Files
 ) -> tuple[str | None, Files | None]:
-    """Why it failed, if it did, and its folder, unless the disk is shared."""
+    """Returns why the job failed, if it did, and its folder's files, unless the disk is shared."""
     with suppress(OSError):  # for the settings' relative paths
         os.chdir(working_folder)
     with TemporaryDirectory() as scratch:
@@ -67,8 +72,10 @@ def _run_on_node(
         for name, copy in copies.items():
             copy.write_bytes(plugins[name])
         shared = probe.exists()
-        path = (probe.parent if shared else Path(scratch, "runs")) / job.path.name
-        if not shared:
+        if shared:
+            path = probe.parent / job.path.name
+        else:
+            path = Path(scratch, "runs", job.path.name)
             _write(path, files)
         job = replace(job, path=path, plugins=tuple(str(copies.get(name, name)) for name in job.plugins))
         [(_, failure)] = run_here([job], entry, 1)

@@ -8,9 +8,10 @@ from typing import Any
 
 from minerl_agent.experiments.differences import as_text
 from minerl_agent.experiments.groups import Group, ranked_groups
-from minerl_agent.experiments.intervals import difference_interval, mean_interval
 from minerl_agent.experiments.page import comparison_page, table_rows
 from minerl_agent.experiments.tested_runs import backend_of, is_train_folder, read_runs, worlds_of
+from minerl_agent.scoring.intervals import difference_interval, mean_interval
+from minerl_agent.scoring.wording import is_embedded
 from mlagents_wrapper.support.errors import UserError
 from mlagents_wrapper.support.files import atomic_write
 from mlagents_wrapper.support.replacing import begins_with, require_replaceable, staged
@@ -24,7 +25,8 @@ _is_table = begins_with(_COLUMNS.encode())
 def compare_runs(paths: Sequence[Path], output: Path | None) -> dict[str, Any]:
     runs, left_out = read_runs(paths)
     page, table = _outputs(paths, output)
-    groups, first = ranked_groups(runs), runs[0]
+    groups = ranked_groups(runs)
+    first = runs[0]
     result = {
         "backend": first.result["backend"],
         "served": bool(first.result.get("served")),
@@ -51,7 +53,8 @@ def _outputs(paths: Sequence[Path], output: Path | None) -> tuple[Path, Path]:
     page = output or home / "comparison.html"
     if page.suffix.lower() not in (".html", ".htm"):
         raise UserError(f"--output names the page, such as comparison.html; got {page}.")
-    table, remedy = page.with_suffix(".csv"), "Give `compare` another --output."
+    table = page.with_suffix(".csv")
+    remedy = "Give `compare` another --output."
     require_replaceable(page, "an earlier comparison", _is_page, remedy)
     require_replaceable(table, "an earlier comparison", _is_table, remedy)
     return page, table
@@ -68,22 +71,18 @@ def _summary(group: Group, best: Group) -> dict[str, Any]:
         "difference": None if group is best else float(scores.mean() - best.scores.mean()),
         "difference_interval": None if group is best else difference_interval(scores, best.scores),
         "runs": [
-            {
-                "folder": str(run.folder.path),
-                "seed": run.state and run.state.settings.get("seed"),
-                "mean_score": float(row.mean()),
-            }
+            {"folder": str(run.folder.path), "seed": run.seed, "mean_score": float(row.mean())}
             for run, row in zip(group.runs, scores, strict=True)
         ],
     }
 
 
 def _notes(groups: Sequence[Group]) -> list[str]:
-    runs, notes = [run for group in groups for run in group.runs], []
-    if runs[0].result["backend"] == "sim" or runs[0].result.get("served"):
+    runs = [run for group in groups for run in group.runs]
+    notes = []
+    if is_embedded(runs[0].result):
         notes.append("Scores from the embedded world are not Minecraft scores.")
-    fewest = min(len(group.runs) for group in groups)
-    if fewest == 1:
+    if any(len(group.runs) == 1 for group in groups):
         notes.append(
             "One seed cannot show how much seeds differ. An interval marked * covers worlds only, and "
             "another seed may fall well outside it."
@@ -93,28 +92,27 @@ def _notes(groups: Sequence[Group]) -> list[str]:
     if len(runs[0].scores) == 1:
         notes.append("There is one test world, so no interval covers worlds.")
     notes += [f"The training in {run.folder.path} was cut short." for run in runs if not run.complete]
-    return notes + [
-        f"The settings of the model in {run.folder.path} are unknown." for run in runs if not run.state
-    ]
+    notes += [f"The settings of the model in {run.folder.path} are unknown." for run in runs if not run.state]
+    return notes
 
 
 def _as_csv(result: Mapping[str, Any], backend: str) -> str:
     keys = list(dict.fromkeys(key for group in result["groups"] for key in group["settings"]))
-    rows: list[list[Any]] = [[*_COLUMNS.split(","), *(f"settings.{key}" for key in keys)]]
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow([*_COLUMNS.split(","), *(_cell(f"settings.{key}") for key in keys)])
     for rank, group in enumerate(result["groups"], 1):
         row = [rank, group["name"], len(group["runs"]), len(result["worlds"]), group["mean_score"]]
-        row += [
-            *(group["interval"] or ("", "")),
-            group["difference"],
-            *(group["difference_interval"] or ("", "")),
-        ]
-        rows.append([*row, backend, result["env"], *map(group["settings"].get, keys)])
-    csv.writer(text := io.StringIO()).writerows([map(_cell, row) for row in rows])
+        row += group["interval"] or ("", "")
+        row.append(group["difference"])
+        row += group["difference_interval"] or ("", "")
+        row += [backend, result["env"], *map(group["settings"].get, keys)]
+        writer.writerow(map(_cell, row))
     return text.getvalue()
 
 
 def _cell(value: Any) -> Any:
-    """A spreadsheet would run text that begins as a formula does."""
+    """Quotes text that begins like a formula, since a spreadsheet would run it."""
     if value is None or isinstance(value, int | float):
         return value
     text = printable(as_text(value))

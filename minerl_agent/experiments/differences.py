@@ -16,11 +16,12 @@ def comparable(stored: dict[str, Any], backend: str) -> dict[str, Any]:
     """A run's settings, with the defaults of keys that are newer than it, and the backend that it got."""
     with suppress(UserError):  # it needs a plugin that is not loaded
         stored = RunSettings.parse(stored).model_dump(mode="json")
-    return _without_nulls({k: v for k, v in stored.items() if k not in _INCIDENTAL} | {"backend": backend})
+    relevant = {key: value for key, value in stored.items() if key not in _INCIDENTAL}
+    return _without_nulls(relevant | {"backend": backend})
 
 
 def _without_nulls(value: Any) -> Any:
-    """A plugin's section that is off equals one that does not exist."""
+    """Drops the null keys, so that a plugin's section that is off equals one that does not exist."""
     if not isinstance(value, dict):
         return value
     return {key: _without_nulls(each) for key, each in value.items() if each is not None}

@@ -30,10 +30,11 @@ def combinations(grid: Sequence[str], seeds: int) -> list[dict[str, str]]:
         if key in axes:
             raise UserError(f"--grid names {brief(key)} twice. Give all its values at once, with commas.")
         axes[key] = values
-    if (runs := seeds * math.prod(map(len, axes.values()))) > _MOST_RUNS:
+    runs = seeds * math.prod(map(len, axes.values()))
+    if runs > _MOST_RUNS:
         raise UserError(f"This sweep has {runs:,} runs, and the most is {_MOST_RUNS:,}. Split it up.")
     keys = sorted(axes)  # so that the flags' order changes no name, and a section is set before its keys
-    return [dict(zip(keys, values, strict=True)) for values in product(*map(axes.__getitem__, keys))]
+    return [dict(zip(keys, values, strict=True)) for values in product(*(axes[key] for key in keys))]
 
 
 def _axis(text: str) -> tuple[str, list[str]]:
@@ -44,8 +45,10 @@ def _axis(text: str) -> tuple[str, list[str]]:
         )
     if key in _NOT_IN_A_GRID:
         raise UserError(f"--grid cannot vary {key}. {_NOT_IN_A_GRID[key]}")
-    parse_yaml(source := f"[{values}]", f"--grid {brief(key)}")  # for its limits and messages
-    if not isinstance(root := yaml.compose(source, yaml.SafeLoader), yaml.SequenceNode) or not root.value:
+    source = f"[{values}]"
+    parse_yaml(source, f"--grid {brief(key)}")  # for its limits and messages
+    root = yaml.compose(source, yaml.SafeLoader)
+    if not isinstance(root, yaml.SequenceNode) or not root.value:
         raise UserError(f"--grid {brief(key)} takes values with commas between them; got {brief(values)!r}.")
     return key, [source[node.start_mark.index : node.end_mark.index] for node in root.value]
 

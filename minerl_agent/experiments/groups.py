@@ -28,7 +28,7 @@ class Group(NamedTuple):
 
 
 def ranked_groups(runs: Sequence[TestedRun]) -> list[Group]:
-    """The best first. A model whose run is gone stands alone."""
+    """The best group comes first. A model whose run is gone is a group of its own."""
     known = Group({}, [run for run in runs if run.state])
     alike = _split(known, [_without_paths(_settings(run)) for run in known.runs])
     groups = [part for group in alike for part in _with_each_seed_once(group)]
@@ -39,11 +39,16 @@ def ranked_groups(runs: Sequence[TestedRun]) -> list[Group]:
 
 
 def _with_each_seed_once(group: Group) -> list[Group]:
-    """Splits by paths, then by parent folders, where that parts a seed's runs. Other repeats stand alone."""
+    """Splits a group that holds a seed twice: by paths, and then by parent folders, if that helps.
+
+    A run that still repeats a seed becomes a group of its own.
+    """
     parts = [group]
-    for view in (_settings, lambda run: {"folder": str(run.folder.path.parent)}):
-        finer = [each for part in parts for each in _split(part, list(map(view, part.runs)))]
-        if sum(map(len, map(_repeats, finer))) < sum(map(len, map(_repeats, parts))):
+    for view in (_settings, _parent_folder):
+        finer = []
+        for part in parts:
+            finer += _split(part, [view(run) for run in part.runs])
+        if _count_repeats(finer) < _count_repeats(parts):
             parts = finer
     groups = []
     for part in parts:
@@ -54,8 +59,9 @@ def _with_each_seed_once(group: Group) -> list[Group]:
 
 
 def _split(group: Group, views: list[dict[str, Any]]) -> list[Group]:
-    """Into the runs whose views are equal, named for what differs."""
-    differing, parts = differences(views), dict[str, Group]()
+    """`views` describes each run. Runs with equal views stay together, named for where the views differ."""
+    differing = differences(views)
+    parts: dict[str, Group] = {}
     for index, run in enumerate(group.runs):
         settings = group.settings | {key: values[index] for key, values in differing.items()}
         parts.setdefault(json.dumps(settings, sort_keys=True), Group(settings, [])).runs.append(run)
@@ -63,8 +69,16 @@ def _split(group: Group, views: list[dict[str, Any]]) -> list[Group]:
 
 
 def _repeats(group: Group) -> list[TestedRun]:
-    seeds = [run.state and run.state.settings.get("seed") for run in group.runs]
-    return [run for index, run in enumerate(group.runs) if seeds[index] in seeds[:index]]
+    seeds = [run.seed for run in group.runs]
+    return [run for index, run in enumerate(group.runs) if run.seed in seeds[:index]]
+
+
+def _count_repeats(groups: list[Group]) -> int:
+    return sum(len(_repeats(group)) for group in groups)
+
+
+def _parent_folder(run: TestedRun) -> dict[str, Any]:
+    return {"folder": str(run.folder.path.parent)}
 
 
 def _named_for_folder(group: Group) -> Group:
@@ -79,7 +93,7 @@ def _settings(run: TestedRun) -> dict[str, Any]:
 
 
 def _without_paths(values: Any) -> Any:
-    """Whether a run starts from a model matters, wherever that was kept."""
+    """It matters whether a run was given a model or demonstrations, but not where they were kept."""
     if not isinstance(values, dict):
         return values
     return {

@@ -21,7 +21,7 @@ from mlagents_wrapper.support.files import cache_root
 from mlagents_wrapper.tasks import is_minerl
 
 LOG_NAME = "sweep.log"
-# Made when training has returned. The model cannot tell a run that its clock ended from one that was killed.
+# This file marks that training is over. The model looks the same whether the run timed out or was killed.
 _TRAINED = "run/.trained"
 
 
@@ -40,8 +40,10 @@ class Job:
         return Flags(assignments=tuple(assignments), train_dir=self.path, stored=values)
 
     def is_trained(self) -> bool:
+        if not (self.path / _TRAINED).exists():
+            return False
         folder = TrainFolder(self.path)
-        state = folder.read_state() if (self.path / _TRAINED).exists() else None
+        state = folder.read_state()
         return state is not None and folder.about_model().get("run") == state.run_id
 
     def result(self) -> dict[str, Any] | None:
@@ -49,7 +51,8 @@ class Job:
         result = stored_result(TrainFolder(self.path)) if self.is_trained() else None
         if not result or "custom_start" in result or result["env"] != self.settings["env"]:
             return None
-        return result if [episode["seed"] for episode in result["episodes"]] == list(self.worlds) else None
+        played = [episode["seed"] for episode in result["episodes"]]
+        return result if played == list(self.worlds) else None
 
 
 def train_and_test(job: Job) -> None:

@@ -24,9 +24,26 @@ log = logging.getLogger("minerl_agent")
 def plan_jobs(
     flags: Flags, grid: Sequence[str], seeds: int, test_seed: int, output: Path, plugins: tuple[str, ...]
 ) -> list[Job]:
-    """Seed by seed, so that a sweep that is stopped early has tried every combination."""
+    """The jobs go seed by seed, so that a sweep that is stopped early has tried every combination."""
     if flags.train_dir:
         raise UserError("Each run of a sweep has a train folder of its own. Say where with --output.")
+    planned = _checked_combinations(flags, grid, seeds, test_seed)
+    _, first = planned[0]
+    worlds = range(test_seed, test_seed + first.settings.episodes)
+    jobs = []
+    for number in range(seeds):
+        for combination, setup in planned:
+            seed = setup.settings.seed + number
+            settings = setup.settings.model_dump(mode="json") | {"seed": seed}
+            job = Job(output / folder_name(combination, seed), settings, worlds, plugins)
+            _require_no_other_run(job, setup.backend)
+            jobs.append(job)
+    return jobs
+
+
+def _checked_combinations(
+    flags: Flags, grid: Sequence[str], seeds: int, test_seed: int
+) -> list[tuple[dict[str, str], Setup]]:
     planned: list[tuple[dict[str, str], Setup]] = []
     unused_in_each: list[dict[str, str]] = []
     with _each_notice_once():
@@ -35,28 +52,22 @@ def plan_jobs(
                 setup, unused = _checked_setup(flags, combination)
                 unused_in_each.append(unused)
                 for seed in (setup.settings.seed + seeds - 1, test_seed):
-                    setup.settings.replace(seed=seed)
+                    setup.settings.replace(seed=seed)  # it refuses a seed that is out of range
             except UserError as error:
-                raise UserError(
-                    f"With {brief(label(combination), 200)}: {error}" if grid else error
-                ) from None
-            if twin := next((other for other, its in planned if its.settings == setup.settings), None):
-                raise UserError(
-                    f"{label(twin)} and {label(combination)} give the same settings. Drop one, or the flag "
-                    "that overrides them."
-                )
+                if not grid:
+                    raise
+                raise UserError(f"With {brief(label(combination), 200)}: {error}") from None
+            for other, other_setup in planned:
+                if other_setup.settings == setup.settings:
+                    raise UserError(
+                        f"{label(other)} and {label(combination)} give the same settings. Drop one, or the "
+                        "flag that overrides them."
+                    )
             planned.append((combination, setup))
     # A grid may switch a part off in some of its runs.
     unused_in_all = set.intersection(*map(set, unused_in_each))
     refuse_unused({key: reason for key, reason in unused_in_each[0].items() if key in unused_in_all})
-    jobs, worlds = [], range(test_seed, test_seed + planned[0][1].settings.episodes)
-    for number in range(seeds):
-        for combination, setup in planned:
-            seed = setup.settings.seed + number
-            settings = setup.settings.model_dump(mode="json") | {"seed": seed}
-            jobs.append(Job(output / folder_name(combination, seed), settings, worlds, plugins))
-            _require_no_other_run(jobs[-1], setup.backend)
-    return jobs
+    return planned
 
 
 def _checked_setup(flags: Flags, combination: dict[str, str]) -> tuple[Setup, dict[str, str]]:
@@ -71,10 +82,12 @@ def _checked_setup(flags: Flags, combination: dict[str, str]) -> tuple[Setup, di
 
 
 def _require_no_other_run(job: Job, backend: str) -> None:
-    if not (state := TrainFolder(job.path).read_state()):
+    state = TrainFolder(job.path).read_state()
+    if not state:
         return
     found = differences([comparable(state.settings, state.backend), comparable(job.settings, backend)])
-    for key, (before, now) in found.items():
+    if found:
+        key, (before, now) = next(iter(found.items()))
         raise UserError(
             f"{job.path} holds a run with {key} = {brief(as_text(before))}, where this sweep has "
             f"{brief(as_text(now))}. Pass another --output, or move that run away."
@@ -83,7 +96,7 @@ def _require_no_other_run(job: Job, backend: str) -> None:
 
 @contextmanager
 def _each_notice_once() -> Iterator[None]:
-    """Every combination would announce its backend."""
+    """Without this, every combination would announce its backend."""
     said: set[str] = set()
 
     def is_new(record: logging.LogRecord) -> bool:

@@ -13,11 +13,14 @@ Outcomes = Generator[tuple[Job, str | None]]
 
 def run_here(jobs: Sequence[Job], entry: str, parallel: int) -> Outcomes:
     """`entry` is the `module:function` that a process calls with its job."""
-    waiting, running = list(jobs), dict[Worker, Job]()
+    waiting = list(jobs)
+    running: dict[Worker, Job] = {}
     try:
         while waiting or running:
             while waiting and len(running) < parallel:
-                running[worker := Worker()] = job = waiting.pop(0)
+                job = waiting.pop(0)
+                worker = Worker()
+                running[worker] = job
                 log.info("Started %s. Its log is %s.", job.path.name, job.path / LOG_NAME)
                 worker.request(entry, job)
             Worker.wait_for_any(list(running), 1)
@@ -30,5 +33,5 @@ def run_here(jobs: Sequence[Job], entry: str, parallel: int) -> Outcomes:
 
 
 def _cause(failure: Exception) -> str:
-    """Of a traceback, the last line. The run's log has it all."""
+    """The last line of a traceback is enough, since the run's log has all of it."""
     return str(failure).strip().rpartition("\n")[2]

@@ -22,6 +22,10 @@ class TestedRun(NamedTuple):
     scores: dict[int, float]
     """By world, in order."""
 
+    @property
+    def seed(self) -> int | None:
+        return self.state.settings.get("seed") if self.state else None
+
 
 def is_train_folder(path: Path) -> bool:
     folder = TrainFolder(path)
@@ -30,12 +34,17 @@ def is_train_folder(path: Path) -> bool:
 
 def read_runs(paths: Sequence[Path]) -> tuple[list[TestedRun], list[dict[str, str]]]:
     """The runs that can be ranked, and why each of the others is left out."""
-    runs, left_out = dict[str, TestedRun](), []
-    for path in {found.resolve(): found for each in paths for found in _train_folders(each)}.values():
+    # A folder that is named twice counts once.
+    folders = {folder.resolve(): folder for path in paths for folder in _train_folders(path)}
+    runs: dict[str, TestedRun] = {}
+    left_out = []
+    for path in folders.values():
         try:
             run = _read(TrainFolder(path))
-            if (first := runs.setdefault(run.result["model"], run)) is not run:
-                raise UserError(f"Its model is a copy of the one in {first.folder.path}.")
+            model = run.result["model"]
+            if model in runs:
+                raise UserError(f"Its model is a copy of the one in {runs[model].folder.path}.")
+            runs[model] = run
         except UserError as error:
             left_out.append({"folder": str(path), "reason": str(error)})
     if not runs:
@@ -48,7 +57,10 @@ def read_runs(paths: Sequence[Path]) -> tuple[list[TestedRun], list[dict[str, st
 def _train_folders(path: Path) -> list[Path]:
     if not path.is_dir():
         raise UserError(f"There is no folder {path}. Name train folders, or a sweep's --output.")
-    if not (found := [path] if is_train_folder(path) else sorted(filter(is_train_folder, path.iterdir()))):
+    if is_train_folder(path):
+        return [path]
+    found = sorted(filter(is_train_folder, path.iterdir()))
+    if not found:
         raise UserError(f"{path} is no train folder, and holds none. Name one, or a sweep's --output.")
     return found
 
@@ -56,7 +68,8 @@ def _train_folders(path: Path) -> list[Path]:
 def _read(folder: TrainFolder) -> TestedRun:
     if not folder.model.exists():
         raise UserError("It has no model yet.")
-    if not (result := stored_result(folder)):
+    result = stored_result(folder)
+    if not result:
         raise UserError(
             "It has no test of its present model. Run `minerl-agent test` with it as --train-dir."
         )
@@ -67,8 +80,10 @@ def _read(folder: TrainFolder) -> TestedRun:
         whole = False
     if not whole:
         raise UserError("Its test/result.json is damaged. Run `minerl-agent test` with it as --train-dir.")
-    about, state = read_stored(folder.model).header["about"], folder.read_state()
-    state = state if state and state.run_id == about.get("run") else None
+    about = read_stored(folder.model).header["about"]
+    state = folder.read_state()
+    if state and state.run_id != about.get("run"):
+        state = None
     return TestedRun(folder, state, about.get("complete", True), result, scores)
 
 
@@ -84,16 +99,19 @@ def _require_same_test(runs: list[TestedRun]) -> None:
         "envs": (lambda run: run.result["env"], "Compare each env's runs apart."),
         "worlds": (worlds_of, "Test them with the same --seed and --episodes."),
     }
-    for name, (of, fix) in aspects.items():
-        if other := next((run for run in runs if of(run) != of(runs[0])), None):
-            raise UserError(
-                f"Scores from different {name} cannot be ranked: {runs[0].folder.path} has {of(runs[0])}, "
-                f"and {other.folder.path} has {of(other)}. {fix}"
-            )
+    first = runs[0]
+    for name, (aspect, fix) in aspects.items():
+        for run in runs:
+            if aspect(run) != aspect(first):
+                raise UserError(
+                    f"Scores from different {name} cannot be ranked: {first.folder.path} has "
+                    f"{aspect(first)}, and {run.folder.path} has {aspect(run)}. {fix}"
+                )
 
 
 def backend_of(run: TestedRun) -> str:
-    return f"{run.result['backend']}{' served by the embedded world' * bool(run.result.get('served'))}"
+    backend = str(run.result["backend"])
+    return f"{backend} served by the embedded world" if run.result.get("served") else backend
 
 
 def worlds_of(run: TestedRun) -> str:

@@ -1,6 +1,5 @@
-"""Learning curves, as SVG."""
+"""Reads a run's metrics, and draws its learning curves."""
 
-import io
 import json
 import math
 from contextlib import suppress
@@ -16,8 +15,10 @@ from trainers.extensions import TrainerEntry
 Lines = dict[str, list[tuple[float, float]]]
 
 
-def learning_curves(run: Path, state: RunState, trainer: TrainerEntry) -> dict[str, bytes]:
-    bc, online, learner = read_metrics(run / "bc"), read_metrics(run / trainer.stage), trainer.title
+def learning_curves(run: Path, state: RunState, trainer: TrainerEntry) -> dict[str, Figure]:
+    bc = read_metrics(run / "bc")
+    online = read_metrics(run / trainer.stage)
+    learner = trainer.title
     caveat = " (cut short)" if state.settings.get("stall_ticks") else ""
     charts = {
         "Cloning loss": (
@@ -39,9 +40,11 @@ def learning_curves(run: Path, state: RunState, trainer: TrainerEntry) -> dict[s
 
 def read_metrics(folder: Path) -> list[dict[str, Any]]:
     """The numbers in each line that has a step. A kill can cut a line short, and anyone can add one."""
-    rows = []
     path = folder / "metrics.jsonl"
-    for line in path.read_bytes().splitlines() if path.exists() else ():
+    if not path.exists():
+        return []
+    rows = []
+    for line in path.read_bytes().splitlines():
         with suppress(ValueError, AttributeError, RecursionError):
             fields = json.loads(line, parse_int=float).items()
             rows.append(
@@ -65,13 +68,11 @@ def _lines(rows: list[dict[str, Any]], tags: dict[str, str]) -> Lines:
     return {label: points for label, points in lines.items() if points}
 
 
-def _draw(title: str, axis: str, lines: Lines) -> bytes:
+def _draw(title: str, axis: str, lines: Lines) -> Figure:
     figure = Figure((4.2, 2.9), layout="constrained")
     chart = figure.add_subplot(title=title, xlabel=axis)
     for label, points in lines.items():
         chart.plot(*zip(*points, strict=True), label=label, marker="o" if len(points) < 20 else "", ms=4)
     chart.xaxis.set_major_formatter(EngFormatter(sep=""))
-    chart.spines[["top", "right"]].set_visible(False)
     chart.legend(frameon=False)
-    figure.savefig(svg := io.BytesIO(), format="svg")
-    return svg.getvalue()
+    return figure

@@ -28,28 +28,38 @@ def clock(ticks: float) -> str:
 
 def funnel(items: Sequence[str], runs: Sequence[Mapping[str, int]]) -> dict[str, Stage]:
     """`runs` has the tick of each milestone, for each episode or stream."""
-    stages, earlier = {}, runs
+    stages = {}
+    earlier = runs
     for item in items:
         reached = [run for run in runs if item in run]
         kept_on = sum(item in run for run in earlier) / len(earlier) if earlier else None
-        stages[item], earlier = Stage([run[item] for run in reached], len(runs), kept_on), reached
+        stages[item] = Stage([run[item] for run in reached], len(runs), kept_on)
+        earlier = reached
     return stages
 
 
-def diagnosis(result: dict[str, Any], state: RunState | None) -> dict[str, Any] | None:
-    """None for a result with no episode logs: a Gymnasium env's, or an earlier release's."""
-    if "dead_ends" not in result:
-        return None
-    episodes, items = result["episodes"], list(result["item_rates"])
-    streams = [
+def _demonstrated_milestones(state: RunState, env_id: str) -> list[Mapping[str, int]]:
+    return [
         stream["milestones"]
-        for stream in (state.streams if state and "custom_start" not in result else ())
+        for stream in state.streams
         if stream["kept"]
         and "milestones" in stream
-        and TASKS[stream["env"]].sparse_id == TASKS[result["env"]].sparse_id
+        and TASKS[stream["env"]].sparse_id == TASKS[env_id].sparse_id
     ]
-    groups = {"Test episodes": [episode["milestones"] for episode in episodes], "Demonstrations": streams}
-    failures: Counter[str] = sum((Counter(episode["failed_actions"]) for episode in episodes), Counter())
+
+
+def diagnosis(result: dict[str, Any], state: RunState | None) -> dict[str, Any] | None:
+    """Returns None for a result with no episode logs, such as a Gymnasium env's."""
+    if "dead_ends" not in result:
+        return None
+    episodes = result["episodes"]
+    items = list(result["item_rates"])
+    groups = {"Test episodes": [episode["milestones"] for episode in episodes]}
+    if state and "custom_start" not in result:
+        groups["Demonstrations"] = _demonstrated_milestones(state, result["env"])
+    failures: Counter[str] = Counter()
+    for episode in episodes:
+        failures.update(episode["failed_actions"])
     return {
         "funnels": {name: funnel(items, runs) for name, runs in groups.items() if runs and items},
         "longest": max([1, *(tick for runs in groups.values() for run in runs for tick in run.values())]),

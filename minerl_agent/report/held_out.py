@@ -26,7 +26,8 @@ def describe_held_out(report: Mapping[str, Any]) -> list[str]:
 
 
 def never_chosen_warning(report: Mapping[str, Any]) -> str | None:
-    if not (never := report.get("never_chosen")):
+    never = report.get("never_chosen")
+    if not never:
         return None
     names = ", ".join(f"{name} (0 of {count:,})" for name, count in never.items())
     return (
@@ -50,25 +51,35 @@ def held_out_streams(report: Mapping[str, Any]) -> list[str]:
 def held_out_tables(report: Mapping[str, Any]) -> list[Table]:
     tables = []
     if "turns" in report:
-        actions = report["item_actions"] | {f"turn {way}": scores for way, scores in report["turns"].items()}
-        rows = [
-            (name, f"{s['count']:,}", f"{s['chosen']:,}", _share(s["precision"]), _share(s["recall"]))
-            for name, s in actions.items()
-        ]
-        caption = "The clone's likeliest choices, matched within a second. Doing nothing has recall 0%."
-        if repeatable := report.get("sees_previous"):
-            caption += f"\nIt is shown the last {', '.join(repeatable)}, and can score by repeating that."
-        tables.append(Table(caption, [("action", "count", "chosen", "precision", "recall"), *rows]))
-    if accuracy := report["accuracy"]:
-        baseline = report.get("baseline", {})
-        heading = ("branch", "clone", "doing nothing" if "turns" in report else "baseline")
-        shares = [(name, _share(share), _share(baseline.get(name))) for name, share in accuracy.items()]
-        usual = "none" if "turns" in report else "the commonest choice"
-        caption = f"Accuracy at each step, beside that of always taking {usual}."
-        tables.append(
-            Table(caption if baseline else f"Accuracy at each step. {_NO_BASELINE}", [heading, *shares])
-        )
+        tables.append(_rare_actions_table(report))
+    if report["accuracy"]:
+        tables.append(_accuracy_table(report))
     return tables
+
+
+def _rare_actions_table(report: Mapping[str, Any]) -> Table:
+    actions = report["item_actions"] | {f"turn {way}": scores for way, scores in report["turns"].items()}
+    rows = [
+        (name, f"{s['count']:,}", f"{s['chosen']:,}", _share(s["precision"]), _share(s["recall"]))
+        for name, s in actions.items()
+    ]
+    caption = "The clone's likeliest choices, matched within a second. Doing nothing has recall 0%."
+    if repeatable := report.get("sees_previous"):
+        caption += f"\nIt is shown the last {', '.join(repeatable)}, and can score by repeating that."
+    return Table(caption, [("action", "count", "chosen", "precision", "recall"), *rows])
+
+
+def _accuracy_table(report: Mapping[str, Any]) -> Table:
+    is_minerl = "turns" in report
+    baseline = report.get("baseline", {})
+    heading = ("branch", "clone", "doing nothing" if is_minerl else "baseline")
+    rows = [(name, _share(share), _share(baseline.get(name))) for name, share in report["accuracy"].items()]
+    if baseline:
+        usual = "none" if is_minerl else "the commonest choice"
+        caption = f"Accuracy at each step, beside that of always taking {usual}."
+    else:
+        caption = f"Accuracy at each step. {_NO_BASELINE}"
+    return Table(caption, [heading, *rows])
 
 
 def _share(share: float | None) -> str:

@@ -11,10 +11,12 @@ import yaml
 
 from minerl_agent.configuration.backends import LABELS
 from minerl_agent.report.curves import learning_curves
+from minerl_agent.report.embedding import data_url, svg_url
 from minerl_agent.report.funnel import clock, diagnosis
 from minerl_agent.report.held_out import held_out_streams, held_out_tables, never_chosen_warning
 from minerl_agent.scoring.episodes import geometric_mean
-from minerl_agent.scoring.result_file import interval, notable_episodes, stored_replay, stored_result
+from minerl_agent.scoring.intervals import mean_interval
+from minerl_agent.scoring.result_file import notable_episodes, stored_replay, stored_result
 from minerl_agent.scoring.wording import describe_start, list_items
 from minerl_agent.train_folder import RunState, TrainFolder
 from mlagents_wrapper.support.files import atomic_write
@@ -26,51 +28,51 @@ from trainers.runtime.model_file import read_stored
 def write_report(folder: TrainFolder, path: Path) -> None:
     is_report = begins_with(b"<!doctype html>", b": training report</title>")
     require_replaceable(path, "an earlier report", is_report, "Give `report` another --output.")
-    header, result, state = read_stored(folder.model).header, stored_result(folder), folder.read_state()
+    header = read_stored(folder.model).header
     about = header["about"]
+    result = stored_result(folder)
+    state = folder.read_state()
     if state and state.run_id != about.get("run"):
         state = None  # the run in the folder is a later one, which did not replace the model
     custom = stored_result(folder, custom_start=True)
     script = files(__package__).joinpath("player.js").read_text()
-    entry = trainer_entry(state.settings["trainer"] if state else about.get("trainer", "ppo"))
-    learner, curves = entry.title, learning_curves(folder.run, state, entry) if state else {}
+    trainer = trainer_entry(state.settings["trainer"] if state else about.get("trainer", "ppo"))
+    curves = learning_curves(folder.run, state, trainer) if state else {}
     templates = jinja2.Environment(loader=jinja2.PackageLoader(__package__, "."), autoescape=True)
-    templates.globals |= {
-        each.__name__: each for each in (clock, describe_start, diagnosis, geometric_mean, list_items)
-    }
+    for helper in (clock, describe_start, diagnosis, geometric_mean, list_items):
+        templates.globals[helper.__name__] = helper
     page = templates.get_template("page.html").render(
         env=header["brain"]["brain_name"],
         about=about,
         labels=LABELS,
         result=result,
         state=state,
-        columns=_columns(result, state, about, learner),
-        learner=learner,
+        columns=_columns(result, state, about, trainer.title),
+        learner=trainer.title,
         videos=_videos(result, folder.test),
         custom=custom,
         custom_videos=_videos(custom, folder.custom_test),
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-        held_out=state and state.held_out and _held_out(state.held_out),
-        curves={title: _data_url("image/svg+xml", svg) for title, svg in curves.items()},
-        settings=state and yaml.safe_dump(state.settings, sort_keys=False, default_flow_style=None),
-        interval=lambda summary: interval([episode["score"] for episode in summary["episodes"]]),
+        held_out=_held_out(state.held_out) if state and state.held_out else None,
+        curves={title: svg_url(figure) for title, figure in curves.items()},
+        settings=yaml.safe_dump(state.settings, sort_keys=False, default_flow_style=None) if state else None,
+        interval=lambda summary: mean_interval([episode["score"] for episode in summary["episodes"]]),
     )
     with staged(path, is_report) as output, atomic_write(output) as file:
         file.write(page.encode(errors="replace"))
 
 
 def _videos(result: dict[str, Any] | None, place: Path) -> list[tuple[Any, ...]]:
-    return [
-        (
-            name,
-            episode,
-            _data_url("video/mp4", video.read_bytes()),
-            "ending" in episode and stored_replay(video),
-        )
-        for name, episode in (notable_episodes(result) if result else {}).items()
-        if (video := place / f"{name}.mp4").exists()
-    ]
+    if not result:
+        return []
+    videos = []
+    for name, episode in notable_episodes(result).items():
+        video = place / f"{name}.mp4"
+        if video.exists():
+            replay = stored_replay(video) if "ending" in episode else None
+            videos.append((name, episode, data_url("video/mp4", video.read_bytes()), replay))
+    return videos
 
 
 def _columns(
@@ -84,7 +86,7 @@ def _columns(
     first = "The clone" if state and state.settings.get("cloning") else "The model from init_path"
     columns = {
         f"{first}, on validation": by_step.get(0),
-        f"{learner} at step {improved or 0:,}, on validation": by_step.get(improved) if improved else None,
+        f"{learner} at step {improved:,}, on validation": by_step[improved] if improved else None,
         "The saved model, on test": result,
     }
     return {title: summary for title, summary in columns.items() if summary}
@@ -97,7 +99,3 @@ def _held_out(report: dict[str, Any]) -> dict[str, Any]:
         "streams": held_out_streams(report),
         "tables": held_out_tables(report),
     }
-
-
-def _data_url(kind: str, content: bytes) -> str:
-    return f"data:{kind};base64,{base64.b64encode(content).decode()}"

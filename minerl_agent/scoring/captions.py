@@ -1,5 +1,6 @@
 """What a video's frames do not show: the score, the action and the inventory at each of them."""
 
+import math
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import groupby
@@ -18,7 +19,10 @@ from mlagents_wrapper.settings import WrapperSettings
 
 Captions = dict[str, list[tuple[int, str]]]
 """For each label, the frames at which its text changes, and the new text."""
-_ZOOM, _WIDTH, _LINE, _LETTERS = 4, 320, 16, 48
+_ZOOM = 4
+_WIDTH = 320
+_LINE_HEIGHT = 16
+_LETTERS_IN_A_LINE = 48
 _FONT = ImageFont.load_default(13)
 
 
@@ -32,13 +36,15 @@ def make_captions(
         for branch in table.branches
         for choice in branch.choices
     ]
-    is_item, actions, item_actions = np.count_nonzero(table.items, axis=1) > 0, [], [(0, "")]
+    is_item = table.items.any(axis=1)
+    actions = []
+    item_actions = [(0, "")]
     for frame, choices in enumerate(decisions):
         rows = (choices + table.offsets)[choices > 0]
         actions.append((frame, ", ".join(names[row] for row in rows)))
-        if is_item[rows].any():  # it would flash by too fast to read
+        if is_item[rows].any():  # an item action gets a caption that stays, or it would flash by unread
             item_actions.append((frame, ", ".join(names[row] for row in rows[is_item[rows]])))
-    history = [(-(-tick // settings.frame_skip), score, held) for tick, score, held in episode.history]
+    history = [(math.ceil(tick / settings.frame_skip), score, held) for tick, score, held in episode.history]
     captions = {
         "Score": [(frame, f"{round(score, 1):g}") for frame, score, _ in history],
         "Action": [*actions, (len(decisions), "")],
@@ -49,6 +55,7 @@ def make_captions(
 
 
 def _changes(texts: Iterable[tuple[int, str]]) -> list[tuple[int, str]]:
+    """Keeps each frame's last text, and only if it differs from the text before."""
     return [next(run) for _, run in groupby(dict(texts).items(), lambda each: each[1])]
 
 
@@ -60,7 +67,8 @@ def write_captioned(source: Path, target: Path, title: str, captions: Captions) 
 
 
 def _captioned_frames(source: Path, title: str, captions: Captions) -> Iterator[np.ndarray]:
-    changes, shown = {label: dict(texts) for label, texts in captions.items()}, dict.fromkeys(captions, "")
+    changes = {label: dict(texts) for label, texts in captions.items()}
+    shown = dict.fromkeys(captions, "")
     with av.open(source) as video:
         for number, frame in enumerate(video.decode(video=0)):
             view = frame.to_ndarray(format="rgb24").repeat(_ZOOM, axis=1).repeat(_ZOOM, axis=0)
@@ -74,7 +82,7 @@ def _captioned_frames(source: Path, title: str, captions: Captions) -> Iterator[
 
 @lru_cache(maxsize=512)
 def _paragraph(text: str, lines: int, colour: str) -> np.ndarray:
-    image = Image.new("RGB", (_WIDTH, lines * _LINE))
-    for number, line in enumerate(wrap(text, _LETTERS)):
-        ImageDraw.Draw(image).text((10, number * _LINE), line, colour, _FONT)
+    image = Image.new("RGB", (_WIDTH, lines * _LINE_HEIGHT))
+    for number, line in enumerate(wrap(text, _LETTERS_IN_A_LINE)):
+        ImageDraw.Draw(image).text((10, number * _LINE_HEIGHT), line, colour, _FONT)
     return np.asarray(image)

@@ -48,7 +48,7 @@ def commonest(dead_ends: Iterable[DeadEnd | None]) -> list[dict[str, Any]]:
 
 
 def _next_item(episode: EpisodeRecord, task: Task) -> str:
-    """The milestone after its furthest. A table or a furnace is only a means, so it is never that."""
+    """The milestone after the furthest that it reached. A table or a furnace is only a means."""
     chain = [item for item in task.milestones if item not in STATIONS.values()]
     furthest = max((chain.index(item) for item in chain[:-1] if item in episode.items), default=-1)
     return chain[furthest + 1]
@@ -63,8 +63,10 @@ def _why_not_mined(target: str, episode: EpisodeRecord) -> DeadEnd:
 
 
 def _why_not_made(target: str, episode: EpisodeRecord) -> DeadEnd:
-    held, (verb, needs, _) = Counter(episode.inventory), RECIPES[target]
-    station, material = STATIONS.get(verb), next(iter(needs))
+    held = Counter(episode.inventory)
+    verb, needs, _ = RECIPES[target]
+    station = STATIONS.get(verb)
+    material = next(iter(needs))
     if station and station not in episode.items:
         return DeadEnd(f"had {{}} {_many(material)} and no {_name(station)}", held[material])
     for need, count in needs.items():
@@ -93,4 +95,7 @@ def _many(item: str) -> str:
 
 
 def _one(item: str) -> str:
-    return _name(item) if item in _MASS_NOUNS else f"{'an' if item[0] in 'aeiou' else 'a'} {_name(item)}"
+    if item in _MASS_NOUNS:
+        return _name(item)
+    article = "an" if item[0] in "aeiou" else "a"
+    return f"{article} {_name(item)}"

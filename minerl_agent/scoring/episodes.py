@@ -34,11 +34,11 @@ def play_episodes(
     """
     episodes: list[EpisodeRecord] = []
     pool.start(iter(seeds), stall_ticks)
-    ticks, total = 0, len(seeds) * episode_ticks
+    rng = np.random.default_rng(seeds.start)
+    ticks = 0
+    total = len(seeds) * episode_ticks
     with progress_bar(title, total or len(seeds)) as show:
-        for result in play(
-            pool, policy, max_ticks=max_ticks, rng=np.random.default_rng(seeds.start), stop=stop
-        ):
+        for result in play(pool, policy, max_ticks=max_ticks, rng=rng, stop=stop):
             episodes += result.finished.values()
             watch(result)
             ticks += result.ticks
@@ -69,7 +69,7 @@ def diagnose(episodes: Sequence[EpisodeRecord], env_id: str) -> dict[str, Any]:
     dead_ends = [dead_end(episode, TASKS[env_id]) for episode in episodes]
     for row, episode, reason in zip(summary["episodes"], episodes, dead_ends, strict=True):
         row |= {key: getattr(episode, key) for key in ("milestones", "ending", "inventory", "failed_actions")}
-        row["dead_end"] = reason and str(reason)
+        row["dead_end"] = str(reason) if reason else None
     mean = geometric_mean(summary["item_rates"]) if summary["item_rates"] else None
     return summary | {"geometric_mean": mean, "dead_ends": commonest(dead_ends)}
 

@@ -1,11 +1,8 @@
 """The latest test's result and videos, which the train folder keeps for the report."""
 
 import json
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from minerl_agent.scoring.videos import EpisodeVideos
 from minerl_agent.train_folder import TrainFolder, copy_file
@@ -16,18 +13,8 @@ from mlagents_wrapper.tasks import TICKS_PER_SECOND
 from trainers.runtime.model_file import fingerprint
 
 FORMAT_VERSION = 1
-_RESAMPLES = 2000
+_is_result = begins_with(b'{"format_version":', b'"model":')
 _is_replay = begins_with(b'{"format_version":', b'"captions":')
-
-
-def interval(scores: Sequence[float]) -> tuple[float, float]:
-    """A 95% bootstrap interval of the mean. Scores are far from normal: one diamond pays 1,024."""
-    from scipy.stats import bootstrap  # slow to import
-
-    if len(scores) < 2:
-        return scores[0], scores[0]
-    found = bootstrap((scores,), np.mean, n_resamples=_RESAMPLES, batch=100, method="percentile", rng=0)
-    return float(found.confidence_interval.low), float(found.confidence_interval.high)
 
 
 def notable_episodes(result: dict[str, Any]) -> dict[str, dict[str, Any]]:
@@ -37,19 +24,18 @@ def notable_episodes(result: dict[str, Any]) -> dict[str, dict[str, Any]]:
 
 def store_result(folder: TrainFolder, result: dict[str, Any], model: str, recorded: EpisodeVideos) -> None:
     """`model` is the fingerprint of the one that played."""
-    is_result, remedy = (
-        begins_with(b'{"format_version":', b'"model":'),
-        "Move it, or pass another --train-dir.",
-    )
+    remedy = "Move it, or pass another --train-dir."
     place = folder.custom_test if "custom_start" in result else folder.test
-    require_replaceable(place / "result.json", "an earlier result", is_result, remedy)
+    require_replaceable(place / "result.json", "an earlier result", _is_result, remedy)
     for name in notable_episodes(result):
         require_replaceable(place / f"{name}.replay.json", "a video's captions", _is_replay, remedy)
-    (place / "result.json").unlink(missing_ok=True)  # never beside another test's videos
+    # The result goes first and comes back last, so that it never stands beside another test's videos.
+    (place / "result.json").unlink(missing_ok=True)
     for name, episode in notable_episodes(result).items():
         for suffix in (".mp4", ".replay.json"):
             (place / f"{name}{suffix}").unlink(missing_ok=True)
-        if (video := recorded.video_of(episode["seed"])).exists():
+        video = recorded.video_of(episode["seed"])
+        if video.exists():
             copy_file(video, place / f"{name}.mp4")
             if captions := recorded.captions_of(episode["seed"]):
                 timing = {"frame_ticks": recorded.frame_ticks, "frames_per_second": TICKS_PER_SECOND}
@@ -72,13 +58,15 @@ def stored_replay(video: Path) -> dict[str, Any] | None:
 
 
 def stored_result(folder: TrainFolder, custom_start: bool = False) -> dict[str, Any] | None:
-    """None unless it is of the folder's present model."""
-    if not (path := (folder.custom_test if custom_start else folder.test) / "result.json").exists():
+    """Returns None unless the stored result is of the folder's present model."""
+    place = folder.custom_test if custom_start else folder.test
+    path = place / "result.json"
+    if not path.exists():
         return None
     try:
         result = json.loads(path.read_bytes())
         version, model = int(result["format_version"]), result["model"]
-        notable_episodes(result)
+        notable_episodes(result)  # it fails unless there are episodes with scores
     except (ValueError, LookupError, TypeError):
         raise UserError(f"{path} is damaged. Remove it, and `minerl-agent test` writes it anew.") from None
     if version > FORMAT_VERSION:

@@ -21,10 +21,13 @@ class EpisodeVideos:
 
     def __init__(self, folder: Path, env_id: str, settings: WrapperSettings) -> None:
         self.frame_ticks = settings.frame_skip
-        self._folder, self._env_id, self._settings = folder, env_id, settings
+        self._folder = folder
+        self._env_id = env_id
+        self._settings = settings
         self._decisions: dict[int, list[np.ndarray]] = {}
         self._played: dict[int | None, tuple[EpisodeRecord, np.ndarray]] = {}
-        self._writers: dict[int, tuple[ExitStack, Callable[[np.ndarray], None]]] = {}
+        self._open_videos: dict[int, ExitStack] = {}
+        self._add_frame: dict[int, Callable[[np.ndarray], None]] = {}
 
     def video_of(self, seed: int | None) -> Path:
         return self._folder / f"world-{seed}.mp4"
@@ -43,12 +46,14 @@ class EpisodeVideos:
             unfinished = self._folder / f"env-{env}.mp4"
             if info.episode_start[rows.start]:
                 self._finish(env)  # an episode that a crash broke off
-                stack = ExitStack()
-                self._writers[env] = stack, stack.enter_context(video_writer(unfinished, _QUALITY))
+                self._open_videos[env] = ExitStack()
+                self._add_frame[env] = self._open_videos[env].enter_context(
+                    video_writer(unfinished, _QUALITY)
+                )
                 self._decisions[env] = []
             else:
                 self._decisions[env].append(info.previous_vector_actions[rows.start])
-            self._writers[env][1](as_rgb(info.visual_observations[0][rows.start]))
+            self._add_frame[env](as_rgb(info.visual_observations[0][rows.start]))
             if env in result.finished:
                 self._finish(env)
                 episode = result.finished[env]
@@ -56,9 +61,10 @@ class EpisodeVideos:
                 self._played[episode.seed] = episode, np.array(self._decisions.pop(env))
 
     def _finish(self, env: int) -> None:
-        if env in self._writers:
-            self._writers.pop(env)[0].close()
+        if env in self._open_videos:
+            del self._add_frame[env]
+            self._open_videos.pop(env).close()
 
     def close(self) -> None:
-        for env in list(self._writers):
+        for env in list(self._open_videos):
             self._finish(env)

@@ -21,7 +21,7 @@ RELEASED = Path(__file__).parents[2] / "released" / "0.1.0" / "train"
 @pytest.fixture
 def no_charts(monkeypatch):
     monkeypatch.setattr(page, "curve_charts", lambda _: {})
-    monkeypatch.setattr(page, "score_chart", lambda _: b"")
+    monkeypatch.setattr(page, "svg_url", lambda _: "")
 
 
 def make_run(name, scores=(1, 2), result=(), **settings):

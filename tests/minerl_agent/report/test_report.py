@@ -12,7 +12,6 @@ import pytest
 
 from minerl_agent.cli import main
 from minerl_agent.report.funnel import funnel
-from minerl_agent.scoring.result_file import interval
 from mlagents_wrapper.tasks import ITEMS
 from tests.helpers.command_line import TINY, refusal_of, result_of, run
 from tests.helpers.streams import busy_episode, write_stream
@@ -42,10 +41,11 @@ def result(finished, project):
     return json.loads(Path("train/test/result.json").read_text())
 
 
-def test_the_interval_is_near_the_normal_one_for_normal_scores():
-    scores = np.random.default_rng(1).normal(50, 10, 400)
-    half = 1.96 * scores.std() / 20
-    assert interval(scores) == pytest.approx((scores.mean() - half, scores.mean() + half), abs=0.1)
+def test_a_single_episode_is_reported_with_no_interval(capfd, result):
+    Path("train/test/result.json").write_text(json.dumps(result | {"episodes": result["episodes"][:1]}))
+    result_of(capfd, "report")
+    assert "1 test episode\n" in PAGE.read_text()
+    assert "(95% interval " not in PAGE.read_text()
 
 
 @pytest.fixture(scope="module")

@@ -1,17 +1,24 @@
 import numpy as np
 import pytest
 
-from minerl_agent.experiments import intervals
-from minerl_agent.experiments.intervals import difference_interval, mean_interval
+from minerl_agent.scoring import intervals
+from minerl_agent.scoring.intervals import difference_interval, mean_interval
 
 TRIALS = 150
 
 
-@pytest.fixture(autouse=True)
+@pytest.fixture
 def fewer_resamples(monkeypatch):
-    monkeypatch.setattr(intervals, "_RESAMPLES", 400)
+    monkeypatch.setattr(intervals, "_BATCHES", 4)
 
 
+def test_one_models_interval_is_near_the_normal_one_for_normal_scores():
+    scores = np.random.default_rng(1).normal(50, 10, 400)
+    half = 1.96 * scores.std() / 20
+    assert mean_interval(list(scores)) == pytest.approx((scores.mean() - half, scores.mean() + half), abs=0.1)
+
+
+@pytest.mark.usefixtures("fewer_resamples")
 @pytest.mark.parametrize(("seeds", "seed_spread", "world_spread"), [(2, 3, 1), (3, 3, 1), (5, 1, 5)])
 def test_the_interval_holds_the_true_mean_about_95_times_in_100(seeds, seed_spread, world_spread):
     rng, held = np.random.default_rng(0), 0
@@ -22,7 +29,7 @@ def test_the_interval_holds_the_true_mean_about_95_times_in_100(seeds, seed_spre
     assert 0.91 <= held / TRIALS <= 0.99
 
 
-def test_the_luck_of_shared_worlds_cancels_in_a_difference():
+def test_the_luck_of_shared_worlds_cancels_in_a_difference(fewer_resamples):
     rng, held, widths = np.random.default_rng(0), 0, []
     for _ in range(TRIALS):
         one, other = rng.normal(0, 100, 20) + rng.normal(0, 1, (2, 4, 1)) + rng.normal(0, 1, (2, 4, 20))

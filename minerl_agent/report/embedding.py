@@ -1,0 +1,17 @@
+"""Turns charts and videos into data URLs, so that a page needs no other file."""
+
+import base64
+import io
+
+from matplotlib.figure import Figure
+
+
+def data_url(kind: str, content: bytes) -> str:
+    return f"data:{kind};base64,{base64.b64encode(content).decode()}"
+
+
+def svg_url(figure: Figure) -> str:
+    figure.axes[0].spines[["top", "right"]].set_visible(False)
+    svg = io.BytesIO()
+    figure.savefig(svg, format="svg")
+    return data_url("image/svg+xml", svg.getvalue())
