@@ -21,7 +21,8 @@ class Cropping(NamedTuple):
     stack: bool = False
 
     def brain(self, played: BrainParameters) -> BrainParameters:
-        (top, bottom, left, right), count = self.crop, 1 + self.stack
+        top, bottom, left, right = self.crop
+        count = 2 if self.stack else 1
         cameras = [
             CameraResolution(height - top - bottom, width - left - right, channels * count)
             for height, width, channels in played.camera_resolutions
@@ -39,18 +40,17 @@ class Cropping(NamedTuple):
 
     def episode(self, played: BrainInfo, before: BrainInfo) -> BrainInfo:
         """The first step is stacked on `before`. Vectors are stacked only where there is no camera."""
-
-        def stacked(earlier: np.ndarray, rows: np.ndarray) -> np.ndarray:
-            return (
-                np.concatenate([np.concatenate([earlier, rows[:-1]]), rows], axis=-1) if self.stack else rows
-            )
-
         if not played.visual_observations:
-            vectors = stacked(before.vector_observations, played.vector_observations)
+            vectors = self._stacked(before.vector_observations, played.vector_observations)
             return replace(played, vector_observations=vectors)
-        return replace(
-            played, visual_observations=list(map(stacked, self._cropped(before), self._cropped(played)))
-        )
+        frames = list(map(self._stacked, self._cropped(before), self._cropped(played)))
+        return replace(played, visual_observations=frames)
+
+    def _stacked(self, before: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        if not self.stack:
+            return rows
+        previous_rows = np.concatenate([before, rows[:-1]])
+        return np.concatenate([previous_rows, rows], axis=-1)
 
     def _cropped(self, info: BrainInfo) -> list[np.ndarray]:
         top, bottom, left, right = self.crop
@@ -74,15 +74,18 @@ class Cropping(NamedTuple):
             firsts = [_first_seen(each) if cameras else each.vector_observations[0] for each in episodes]
         else:  # a video is lossy, so a stream's metadata holds the fingerprint
             _require_shape(path, FRAME_SHAPE, shape)
-            if states := {str(s.metadata().get("start_state")) for s in find_streams(path)} - {"None"}:
-                return states
-            raise UserError(
-                f"{path} holds no streams that `record` wrote, so it has no start states to skip."
-            )
+            return _start_states_of_streams(path)
         newest = [first[..., -shape[-1] :] for first in firsts]
         for first in newest:
             _require_shape(path, first.shape, shape)
         return set(map(_fingerprint, newest))
+
+
+def _start_states_of_streams(path: Path) -> set[str]:
+    found = [stream.metadata().get("start_state") for stream in find_streams(path)]
+    if not any(found):
+        raise UserError(f"{path} holds no streams that `record` wrote, so it has no start states to skip.")
+    return {str(state) for state in found if state}
 
 
 def _require_shape(path: Path, found: tuple[int, ...], shape: tuple[int, ...]) -> None:
@@ -93,7 +96,9 @@ def _require_shape(path: Path, found: tuple[int, ...], shape: tuple[int, ...]) -
 
 
 def _first_seen(info: BrainInfo) -> np.ndarray:
-    return (*info.visual_observations, info.vector_observations)[0][0]
+    if info.visual_observations:
+        return info.visual_observations[0][0]
+    return info.vector_observations[0]
 
 
 def _fingerprint(observation: np.ndarray) -> str:

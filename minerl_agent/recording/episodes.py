@@ -1,6 +1,5 @@
 """Plays and records one episode. Recording workers run this."""
 
-from contextlib import suppress
 from functools import lru_cache
 from itertools import chain
 from pathlib import Path
@@ -26,7 +25,8 @@ from mlagents_wrapper.workers.env_group import gymnasium_spec
 from mlagents_wrapper.wrapper import MineRLToMLAgentWrapper
 
 _SURPLUS_FRAMES = (26, 60)
-_QUALITY, _PRESET = 16, "ultrafast"  # a slower preset gives smaller files, but no better pictures
+_QUALITY = 16
+_PRESET = "ultrafast"  # a slower preset gives smaller files, but no better pictures
 
 
 class EpisodeSpec(NamedTuple):
@@ -59,16 +59,21 @@ class _Episode:
     """An episode that has had its burn-in."""
 
     def __init__(self, spec: EpisodeSpec, world: int) -> None:
-        self._spec, self._world, self._rng = spec, world, np.random.default_rng([world, 1])
-        self.env = env = _env(spec.env_id, spec.wrapper)
-        self.before = self.start = env.reset(world)
+        self._spec = spec
+        self._world = world
+        self.env = _env(spec.env_id, spec.wrapper)
+        self.start = self.env.reset(world)
+        self.before = self.start
+        rng = np.random.default_rng([world, 1])
         names = dict.fromkeys((RANDOM, spec.burn_in_player, spec.player))
-        self._players = {name: make_player(name, env, self._rng) for name in names if name != TEACHER}
-        chosen, noise = self._players[spec.burn_in_player], self._players[RANDOM]
-        for _ in range(self._rng.integers(*spec.burn_in, endpoint=True)):
-            action = chosen(self.start)  # always asked, since a model may have a memory
-            action = noise(self.start) if self._rng.random() < spec.epsilon else action
-            self.before, self.start = self.start, env.step(action)
+        self._players = {name: make_player(name, self.env, rng) for name in names if name != TEACHER}
+        for _ in range(rng.integers(*spec.burn_in, endpoint=True)):
+            # The burn-in's player is asked at every step, since a model may have a memory.
+            action = self._players[spec.burn_in_player](self.start)
+            if rng.random() < spec.epsilon:
+                action = self._players[RANDOM](self.start)
+            self.before = self.start
+            self.start = self.env.step(action)
             if self.start.local_done[0]:
                 raise _Unusable
         self.start_state = spec.cropping.start_state(self.start)
@@ -76,21 +81,25 @@ class _Episode:
             raise _Unusable
 
     def play_decisions(self) -> BrainInfo:
-        steps, choose = [self.start], self._players[self._spec.player]
+        choose = self._players[self._spec.player]
+        steps = [self.start]
         while not steps[-1].local_done[0] and len(steps) - 1 != self._spec.length:
             steps.append(self.env.step(choose(steps[-1])))
         return join_agents(steps)
 
     def play_teacher(self, most_ticks: float = np.inf) -> TickNotes | None:
-        log, ticks = self.env.env, (self._spec.length or np.inf) * self._spec.wrapper.frame_skip
-        notes = teach(log, self._world, self._spec.style, min(ticks, most_ticks))
+        log = self.env.env
+        if self._spec.length:
+            most_ticks = min(most_ticks, self._spec.length * self._spec.wrapper.frame_skip)
+        notes = teach(log, self._world, self._spec.style, most_ticks)
         if not log.rewards:
             raise _Unusable
         return notes
 
     def teacher_decisions(self) -> BrainInfo:
-        """Its ticks through the codec, as a recorded stream's go."""
-        log, wrapper = self.env.env, self._spec.wrapper
+        """The teacher plays in ticks, which become decisions in the same way as a recorded stream's."""
+        log = self.env.env
+        wrapper = self._spec.wrapper
         frames: list[np.ndarray] = []
         log.begin(lambda frame: frames.append(frame.copy()))
         self.play_teacher()
@@ -108,16 +117,22 @@ class _Episode:
 
 
 def record_trajectory(spec: EpisodeSpec, world: int) -> BrainInfo | None:
-    """None if the episode is of no use."""
-    with suppress(_Unusable):
+    """Returns None if the episode is of no use."""
+    try:
         recording = _Episode(spec, world)
         played = recording.teacher_decisions() if spec.player == TEACHER else recording.play_decisions()
-        if len(played.agents) > (spec.length or 1):
-            played = rows_of(played, slice(spec.length and spec.length + 1))
-            played.max_reached[-1] |= not played.local_done[-1]
-            played.local_done[-1], played.rewards[0] = True, 0
-            return spec.cropping.episode(played, recording.before)
-    return None
+    except _Unusable:
+        return None
+    decisions = len(played.agents) - 1
+    if decisions < (spec.length or 1):
+        return None
+    if spec.length:
+        played = rows_of(played, slice(spec.length + 1))
+    if not played.local_done[-1]:
+        played.max_reached[-1] = True
+        played.local_done[-1] = True
+    played.rewards[0] = 0  # it belongs to the burn-in
+    return spec.cropping.episode(played, recording.before)
 
 
 def is_recorded(folder: Path) -> bool:
@@ -128,43 +143,48 @@ def is_recorded(folder: Path) -> bool:
 def record_stream(
     spec: EpisodeSpec, world: int, folder: Path, curation: Curation | None = None
 ) -> Path | None:
-    """None if the episode is of no use, or if it is too long or unsuccessful for `curation`.
+    """Returns None if the episode is of no use, or if it is too long or unsuccessful for `curation`."""
+    if not is_recorded(folder):
+        try:
+            _play_and_write(spec, world, folder, curation)
+        except _Unusable:
+            return None
+    return folder
 
-    The episode is played without drawing, and only one that is of use is replayed for its video.
-    """
-    if is_recorded(folder):
-        return folder
-    with suppress(_Unusable):
-        recording = _Episode(spec, world)
-        log, notes = recording.env.env, None
-        most_steps = (curation and curation.max_steps) or np.inf
-        with log.drawing_later() as frames:
-            if spec.player == TEACHER:
-                notes = recording.play_teacher(most_steps + 1)
-            else:
-                log.draws = True  # a model plays by what it sees
-                recording.play_decisions()
-        live = log.episode()
-        episode, hands, lead_in = play_in(log, world, notes).recorded if notes else (live, log.hands, 0)
-        success = reached_goal(log.task, episode.rewards, lambda: episode.inventory)
-        if len(episode.rewards) < (spec.length or 0) * spec.wrapper.frame_skip:
-            raise _Unusable
-        if curation and (len(live.rewards) > most_steps or (curation.require_success and not success)):
-            raise _Unusable
-        # A real video starts with frames that belong to no step: in the human style, the cut opening.
-        surplus = 0 if spec.style == HUMAN else int(np.random.default_rng(world).integers(*_SURPLUS_FRAMES))
-        with new_stream_folder(folder) as partial:
-            with video_writer(partial / "recording.mp4", _QUALITY, _PRESET) as add:
-                for frame in chain(np.zeros((surplus, *FRAME_SHAPE), np.uint8), frames(live)):
-                    add(frame)
-            write_arrays_and_metadata(
-                partial, folder.name, episode_arrays(episode, log.task, hands),
-                surplus + lead_in + len(episode.inventory),
-                success=success, simulated=True, world=world, start_state=recording.start_state,
-                **({"style": spec.style} if spec.player == TEACHER else {}),
-            )  # fmt: skip
-            if folder.is_dir() and not is_recorded(folder):
-                for stray in list(folder.iterdir()):
-                    stray.rename(partial / stray.name)
-                folder.rmdir()
-    return folder if is_recorded(folder) else None
+
+def _play_and_write(spec: EpisodeSpec, world: int, folder: Path, curation: Curation | None) -> None:
+    """The episode is played without drawing, and only one that is of use is replayed for its video."""
+    recording = _Episode(spec, world)
+    log = recording.env.env
+    most_steps = curation.max_steps if curation and curation.max_steps else np.inf
+    notes = None
+    with log.drawing_later() as frames:
+        if spec.player == TEACHER:
+            notes = recording.play_teacher(most_steps + 1)
+        else:
+            log.draws = True  # a model plays by what it sees
+            recording.play_decisions()
+    live = log.episode()
+    episode, hands, lead_in = play_in(log, world, notes).recorded if notes else (live, log.hands, 0)
+    success = reached_goal(log.task, episode.rewards, lambda: episode.inventory)
+    too_short = len(episode.rewards) < (spec.length or 0) * spec.wrapper.frame_skip
+    too_long = len(live.rewards) > most_steps
+    if too_short or too_long or (curation and curation.require_success and not success):
+        raise _Unusable
+
+    metadata = {"success": success, "simulated": True, "world": world, "start_state": recording.start_state}
+    if spec.player == TEACHER:
+        metadata["style"] = spec.style
+    # A real video starts with frames that belong to no step. In the human style, they are the cut opening.
+    surplus = 0 if spec.style == HUMAN else int(np.random.default_rng(world).integers(*_SURPLUS_FRAMES))
+    frame_count = surplus + lead_in + len(episode.inventory)
+    with new_stream_folder(folder) as partial:
+        with video_writer(partial / "recording.mp4", _QUALITY, _PRESET) as add:
+            for frame in chain(np.zeros((surplus, *FRAME_SHAPE), np.uint8), frames(live)):
+                add(frame)
+        arrays = episode_arrays(episode, log.task, hands)
+        write_arrays_and_metadata(partial, folder.name, arrays, frame_count, **metadata)
+        if folder.is_dir() and not is_recorded(folder):
+            for stray in list(folder.iterdir()):
+                stray.rename(partial / stray.name)
+            folder.rmdir()

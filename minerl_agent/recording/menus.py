@@ -10,7 +10,7 @@ from mlagents_wrapper.tasks import Task
 
 _SMELT_TICKS = 200
 _WHOLE_STACK_PROB = 0.5
-_MISCOUNT_PROB = 0.04  # a tick in a menu
+_MISCOUNT_PROB = 0.04  # for each tick in a menu
 
 
 def _change(live: Episode, task: Task, item: str, tick: int) -> np.ndarray:
@@ -21,11 +21,13 @@ def _change(live: Episode, task: Task, item: str, tick: int) -> np.ndarray:
 
 def in_bulk(live: Episode, task: Task, clicks: Sequence[Click]) -> tuple[np.ndarray, np.ndarray]:
     """The inventory and rewards when all of a click's batches arrive on its last tick."""
-    inventory, rewards = live.inventory.astype(np.int64), live.rewards.copy()
+    inventory = live.inventory.astype(np.int64)
+    rewards = live.rewards.copy()
     for _, item, (*earlier, last) in clicks:
         for tick in earlier:
             inventory[tick + 1 : last + 1] -= _change(live, task, item, tick)
-            rewards[last], rewards[tick] = rewards[last] + rewards[tick], 0
+            rewards[last] += rewards[tick]
+            rewards[tick] = 0
     return inventory.clip(0), rewards
 
 
@@ -38,30 +40,43 @@ def without_furnace_loads(
     rng: np.random.Generator,
 ) -> np.ndarray:
     """Ore and fuel leave at loading. An open furnace's input and fuel are counted, and its output is not."""
-    inventory, rows, shut = inventory.copy(), np.arange(len(inventory)), notes.menu != "furnace"
+    inventory = inventory.copy()
+    rows = np.arange(len(inventory))
+    shut = notes.menu != "furnace"
     for load, next_load in zip(notes.loads, [*notes.loads[1:], len(rows)], strict=False):
         takes = [c for c in clicks if c.verb == "nearbySmelt" and load <= c.ticks[0] < next_load]
-        begun, fuels = load + 1, set()
+        begun = load + 1
+        fuels = set()
         for item, tick, taken in [(c.item, tick, c.ticks[-1]) for c in takes for tick in c.ticks]:
             done = min(begun + _SMELT_TICKS, taken - 1)  # sooner, for a player who does not wait
-            used, inside = -_change(live, task, item, tick).clip(max=0), (load < rows) & (rows <= taken)
+            used = -_change(live, task, item, tick).clip(max=0)
+            inside = (load < rows) & (rows <= taken)
+            smelted = "iron_ore" if item == "iron_ingot" else "log"
             for column in np.flatnonzero(used):
-                is_input = task.items[column] == ("iron_ore" if item == "iron_ingot" else "log")
-                inventory[inside & (shut | (rows >= (done if is_input else begun))), column] -= used[column]
-                fuels |= set() if is_input else {column}
+                if task.items[column] == smelted:
+                    used_up = rows >= done
+                else:
+                    used_up = rows >= begun
+                    fuels.add(column)
+                inventory[inside & (shut | used_up), column] -= used[column]
             begun = done
-        if fuels and rng.random() < _WHOLE_STACK_PROB:  # what does not burn is taken back
-            inside, column = (load < rows) & (rows <= takes[-1].ticks[-1]), min(fuels)
+        # A player may load a whole stack of fuel, and take back what did not burn.
+        if fuels and rng.random() < _WHOLE_STACK_PROB:
+            inside = (load < rows) & (rows <= takes[-1].ticks[-1])
+            column = min(fuels)
             inventory[inside & shut, column] -= max(inventory[inside, column].min(), 0)
     return inventory.clip(0)
 
 
 def with_miscounts(inventory: np.ndarray, notes: Notes, rng: np.random.Generator) -> np.ndarray:
     """A stack on its way between the cursor and a slot is missed, or counted twice, for a few ticks."""
-    counted, in_menu = inventory.copy(), notes.menu != ""
+    counted = inventory.copy()
+    in_menu = notes.menu != ""
     for row in np.flatnonzero(in_menu & (rng.random(len(in_menu)) < _MISCOUNT_PROB)):
-        if len(carried := np.flatnonzero(inventory[row])):
-            column, rows = rng.choice(carried), slice(row, row + rng.integers(1, 4))
+        carried = np.flatnonzero(inventory[row])
+        if len(carried):
+            column = rng.choice(carried)
+            rows = slice(row, row + rng.integers(1, 4))
             moved = rng.integers(min(inventory[row, column], 64)) + 1
             counted[rows, column] += rng.choice((-1, 1)) * moved * in_menu[rows]
     return counted.clip(0)

@@ -11,8 +11,8 @@ from mlagents_wrapper.tasks import ITEM_ACTIONS, Task
 VERBS = tuple(ITEM_ACTIONS)
 MENUS = {"craft": "inventory", "nearbyCraft": "crafting_table", "nearbySmelt": "furnace"}
 STATIONS = ("crafting_table", "furnace")
-_ONE_CLICK = 10  # ticks between like commands
-_LOADED_BEFORE = 600  # ticks, at most
+_ONE_CLICK = 10  # like commands that are at most this many ticks apart count as one click
+_LOADED_BEFORE = 600  # a furnace is loaded at most this many ticks before its output is taken
 _BLOCK_IN_HAND_PROB = 0.25
 
 
@@ -36,9 +36,8 @@ class Click(NamedTuple):
 
 
 def read_notes(per_tick: Sequence[Mapping[str, Any]]) -> Notes:
-    menu, selected = (
-        np.array(["", *(n.get(key, "") for n in per_tick)], "U16") for key in ("menu", "selected")
-    )
+    menu = np.array(["", *(note.get("menu", "") for note in per_tick)], "U16")
+    selected = np.array(["", *(note.get("selected", "") for note in per_tick)], "U16")
     return Notes(menu, selected, [tick for tick, note in enumerate(per_tick) if note.get("loads")])
 
 
@@ -50,15 +49,15 @@ def find_clicks(live: Episode, task: Task) -> list[Click]:
         item = ITEM_ACTIONS[verb][live.actions.items[tick, column]]
         if verb not in MENUS:
             last_command = tick
-        elif np.diff(live.inventory[tick : tick + 2, task.items.index(item)])[0] > 0:
-            if (
-                clicks
-                and clicks[-1].item == item
-                and clicks[-1].ticks[-1] > max(last_command, tick - _ONE_CLICK - 1)
-            ):
-                clicks[-1].ticks.append(tick)
-            else:
-                clicks.append(Click(verb, item, [tick]))
+            continue
+        counts = live.inventory[:, task.items.index(item)]
+        if counts[tick + 1] <= counts[tick]:  # the command failed
+            continue
+        earliest = max(last_command + 1, tick - _ONE_CLICK)
+        if clicks and clicks[-1].item == item and clicks[-1].ticks[-1] >= earliest:
+            clicks[-1].ticks.append(tick)
+        else:
+            clicks.append(Click(verb, item, [tick]))
     return clicks
 
 
@@ -69,13 +68,15 @@ def guess_notes(live: Episode, task: Task, clicks: Sequence[Click], rng: np.rand
     furnaces_set = np.flatnonzero(places == ITEM_ACTIONS["place"].index("furnace"))
     last_take = -1
     for verb, _, ticks in clicks:
-        opens, closes = max(ticks[0] - 1, 1), ticks[-1] + 3
+        opens = max(ticks[0] - 1, 1)
+        closes = ticks[-1] + 3
         if verb == "nearbySmelt":
             set_down = furnaces_set[furnaces_set < ticks[0]].max(initial=-1)
             load = min(max(set_down + 2, last_take + 3, ticks[0] - _LOADED_BEFORE), ticks[0])
             notes.loads.append(int(load))
             notes.menu[load + 1] = "furnace"
-            opens, last_take = max(ticks[-1] - 1, 1), ticks[-1]
+            last_take = ticks[-1]
+            opens = max(last_take - 1, 1)
         notes.menu[opens:closes] = MENUS[verb]
         if verb != "craft" and rng.random() < _BLOCK_IN_HAND_PROB:
             carried = [

@@ -29,12 +29,15 @@ def make_player(name: str, env: Any, rng: np.random.Generator) -> Player:
     ends = np.cumsum(env.brain_parameters.vector_action_space_size)
 
     def choose(info: BrainInfo) -> np.ndarray:
-        scores = rng.random(ends[-1]) + (0 if info.action_masks is None else info.action_masks[0])
+        scores = rng.random(ends[-1])
+        if info.action_masks is not None:
+            scores += info.action_masks[0]  # an allowed choice then beats every masked one
         return np.array([branch.argmax() for branch in np.split(scores, ends[:-1])], np.int32)
 
     return choose
 
 
 @lru_cache(2)
-def _policy(path: str, _version: int) -> "Policy":
+def _policy(path: str, _modified: int) -> "Policy":
+    """The file's time is part of the cache's key, so that a model that was replaced is loaded again."""
     return trainers.Policy.load(path)

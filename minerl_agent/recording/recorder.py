@@ -12,8 +12,10 @@ from mlagents_wrapper.encoding.ticks import Episode, TickActions
 from mlagents_wrapper.tasks import ITEM_ACTIONS, TOOLS, Task
 
 _BLOCKS = ITEM_ACTIONS["place"]
-_UNLABELLED_STICKS, _UNLABELLED_CRAFTS = 0.15, 0.03  # only the first is a reported figure
-_BLANK_PROB, _BLANK_AT_MENU_PROB = 0.0002, 0.05  # a tick; on opening or closing one
+_UNLABELLED_STICKS = 0.15  # as reported of the real streams
+_UNLABELLED_CRAFTS = 0.03  # a guess
+_BLANK_PROB = 0.0002  # on any tick
+_BLANK_AT_MENU_PROB = 0.05  # on a tick that opens or closes a menu
 _MIN_LEAD_IN, _MAX_LEAD_IN = 26, 292  # as in the real streams
 
 
@@ -49,7 +51,8 @@ def write_down(
     - Counts waver in menus, and now and then an observation is blank.
     - The camera is the change of angle, so it holds nothing beyond straight up or down.
     """
-    rng, clicks = np.random.default_rng([seed, 2]), find_clicks(live, task)
+    rng = np.random.default_rng([seed, 2])
+    clicks = find_clicks(live, task)
     noted = guess_notes(live, task, clicks, rng) if notes is None else read_notes(notes)
     inventory, rewards = in_bulk(live, task, clicks)
     inventory = without_furnace_loads(inventory, live, task, clicks, noted, rng)
@@ -59,11 +62,15 @@ def write_down(
     for column, item in enumerate(task.items):
         hand[(hand == item) & (inventory[:, column] == 0)] = "air"
     items = _craft_labels(clicks, len(rewards), rng)
-    for verb, labels in (("place", _place_labels(hand, pressed)), ("equip", _equip_labels(hand, noted))):
-        items[:, VERBS.index(verb)] = labels * (verb in task.item_actions)
+    if "place" in task.item_actions:
+        items[:, VERBS.index("place")] = _place_labels(hand, pressed)
+    if "equip" in task.item_actions:
+        items[:, VERBS.index("equip")] = _equip_labels(hand, noted)
 
-    inventory, blank = with_miscounts(inventory, noted, rng), _blanks(noted, rng)
-    inventory[blank], hand[blank] = 0, "air"
+    inventory = with_miscounts(inventory, noted, rng)
+    blank = _blanks(noted, rng)
+    inventory[blank] = 0
+    hand[blank] = "air"
     lead_in = _opening(live, rng)
     actions = TickActions(
         live.actions.buttons[lead_in:], _measured(live.actions.camera)[lead_in:], items[lead_in:]
@@ -89,11 +96,15 @@ def _right_clicks(live: Episode, notes: Notes, hand: np.ndarray, rng: np.random.
 
 
 def _place_labels(hand: np.ndarray, pressed: np.ndarray) -> np.ndarray:
-    return sum(index * (hand[:-1] == block) for index, block in enumerate(_BLOCKS)) * pressed
+    labels = np.zeros(len(pressed), np.int8)
+    for index, block in enumerate(_BLOCKS):
+        labels[pressed & (hand[:-1] == block)] = index
+    return labels
 
 
 def _equip_labels(hand: np.ndarray, notes: Notes) -> np.ndarray:
-    labels, last = np.zeros(len(hand) - 1, np.int8), ""
+    labels = np.zeros(len(hand) - 1, np.int8)
+    last = ""
     for tick in np.flatnonzero((np.isin(hand, TOOLS) & ~np.isin(notes.menu, STATIONS))[1:]):
         if hand[tick + 1] != last:
             last = hand[tick + 1]
@@ -104,7 +115,12 @@ def _equip_labels(hand: np.ndarray, notes: Notes) -> np.ndarray:
 def _craft_labels(clicks: Sequence[Click], ticks: int, rng: np.random.Generator) -> np.ndarray:
     items = np.zeros((ticks, len(VERBS)), np.int8)
     for verb, item, (*_, last) in clicks:
-        missed = _UNLABELLED_STICKS if item == "stick" else _UNLABELLED_CRAFTS * (verb != "nearbySmelt")
+        if verb == "nearbySmelt":
+            missed = 0.0
+        elif item == "stick":
+            missed = _UNLABELLED_STICKS
+        else:
+            missed = _UNLABELLED_CRAFTS
         if rng.random() >= missed:
             items[last, VERBS.index(verb)] = ITEM_ACTIONS[verb].index(item)
     return items
@@ -116,16 +132,18 @@ def _blanks(notes: Notes, rng: np.random.Generator) -> np.ndarray:
 
 
 def _measured(camera: np.ndarray) -> np.ndarray:
-    measured, pitch = camera.copy(), 0.0
+    measured = camera.copy()
+    pitch = 0.0
     for tick, change in enumerate(camera[:, 0].tolist()):
         if abs(pitch + change) > 90:
-            measured[tick, 0] = change = np.copysign(90, change) - pitch
+            change = np.copysign(90, change) - pitch
+            measured[tick, 0] = change
         pitch += change
     return measured
 
 
 def _opening(live: Episode, rng: np.random.Generator) -> int:
-    """Never so long that it loses an item."""
+    """How many opening ticks to cut. The cut ends before the first gain, so that no item is lost."""
     gains = np.flatnonzero((live.rewards >= 1) | np.diff(live.inventory, axis=0).any(axis=1))
     return int(min(_MIN_LEAD_IN + rng.lognormal(2.4, 1.1), _MAX_LEAD_IN, *gains[:1], len(live.rewards) - 1))
 

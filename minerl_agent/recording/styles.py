@@ -8,7 +8,9 @@ from minerl_agent.recording.tick_log import TickLog
 from mlagents_wrapper.dataset.stream import SIMULATED_PLAYER
 from mlagents_wrapper.encoding.ticks import Episode
 
-TIDY, HUMAN = STYLES = ("tidy", "human")
+TIDY = "tidy"
+HUMAN = "human"
+STYLES = (TIDY, HUMAN)
 PLAYER_NAMES = {TIDY: SIMULATED_PLAYER, HUMAN: f"{SIMULATED_PLAYER}_human_style"}
 """As in the names of streams."""
 TickNotes = list[dict[str, Any]]
@@ -31,13 +33,17 @@ def teach(log: TickLog, world: int, style: str, most_ticks: float = math.inf) ->
     teacher = Teacher(log.world, world, style)
     if style == HUMAN:
         log.world.lift_time_limit()
-    while not log.ended and len(log.rewards) < most_ticks and (action := teacher.act()) is not None:
+    while not log.ended and len(log.rewards) < most_ticks:
+        action = teacher.act()
+        if action is None:  # it has given up
+            break
         log.step(action)
     return teacher.notes if style == HUMAN else None
 
 
 def play_in(log: TickLog, world: int, notes: TickNotes | None) -> Play:
-    live, held = log.episode(), [hand["type"] for hand in log.hands]
+    live = log.episode()
+    held = [hand["type"] for hand in log.hands]
     return Play(live, log.hands, notes, write_down(live, held, log.task, world, notes))
 
 

@@ -40,7 +40,9 @@ def record_enough(
     env_id: str, curation: Curation, steps: int, stop: Callable[[], bool], workers: int | None = None
 ) -> Path:
     """Record world after world until curation keeps `steps`, or `stop()`. Earlier recordings are reused."""
-    root, kept, dropped_in_a_row = teacher_root(), 0, 0
+    root = teacher_root()
+    kept = 0
+    dropped_in_a_row = 0
     curation = curation.model_copy(update={"streams": None, "max_total_steps": None})  # each is judged alone
     with (
         progress_bar("Recording the teacher", steps) as show,
@@ -48,7 +50,8 @@ def record_enough(
     ):
         for folder in folders:
             gained = sum(v.steps for v in curate(find_streams(folder), curation) if v.kept) if folder else 0
-            kept, dropped_in_a_row = kept + gained, 0 if gained else dropped_in_a_row + 1
+            kept += gained
+            dropped_in_a_row = 0 if gained else dropped_in_a_row + 1
             show(min(kept, steps))
             if kept > steps or dropped_in_a_row > _MOST_DROPPED_IN_A_ROW or (kept and stop()):
                 break
@@ -56,20 +59,23 @@ def record_enough(
 
 
 def _recorded(root: Path, env_id: str, curation: Curation, workers: int | None) -> Generator[Path | None]:
-    """None for a run that `curation` would drop. That is not stored, and an empty file says so next time."""
-    spec, rule = EpisodeSpec(env_id), f"{curation.max_steps}-{curation.require_success}"
+    """Yields each world's stream, or None if `curation` would drop its run.
+
+    A dropped run is not stored. An empty file marks it, so that it is not played again.
+    """
     # In the same world, the two Obtain tasks' teachers would begin alike.
     worlds = _WORLDS[len(_WORLDS) // 2 :] if get_task(env_id).goal == "iron_pickaxe" else _WORLDS
+    folders = [stream_folder(root, env_id, world) for world in worlds]
+    spec = EpisodeSpec(env_id)
     # The first is stored whatever happens, so that if nothing is kept, loading can say why.
     jobs = [
-        (spec, world, stream_folder(root, env_id, world), None if world == worlds[0] else curation)
-        for world in worlds
+        (spec, world, folder, None if world == worlds[0] else curation)
+        for world, folder in zip(worlds, folders, strict=True)
     ]
 
     def mark(folder: Path) -> Path:
-        return folder.with_name(f".{folder.name}.dropped-{rule}")
+        return folder.with_name(f".{folder.name}.dropped-{curation.max_steps}-{curation.require_success}")
 
-    folders = [job[2] for job in jobs]
     known = list(takewhile(lambda folder: is_recorded(folder) or mark(folder).exists(), folders))
     yield from (folder if is_recorded(folder) else None for folder in known)
     with closing(ordered_map(record_stream, jobs[len(known) :], workers)) as results:

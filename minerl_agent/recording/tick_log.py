@@ -19,11 +19,14 @@ from mlagents_wrapper.tasks import get_task
 
 class TickLog:
     def __init__(self, env_id: str, draws: bool = True) -> None:
-        self.world, self.task = minerl_sim.make(env_id), get_task(env_id)
+        self.world = minerl_sim.make(env_id)
+        self.task = get_task(env_id)
         self.draws = draws
 
     def reset(self, seed: int) -> Any:
-        self._observation, self.ended, self.timed_out = self.world.reset(seed=seed)[0], False, False
+        self._observation, _ = self.world.reset(seed=seed)
+        self.ended = False
+        self.timed_out = False
         self.begin(lambda _: None)
         return self._observation
 
@@ -31,15 +34,18 @@ class TickLog:
         """Forget what came before the present observation."""
         self._on_frame = on_frame
         self._actions: list[dict[str, Any]] = []
-        self._seen: list[tuple[list[int], float]] = []
+        self._inventories: list[list[int]] = []
+        self._angles: list[float] = []
         self.rewards: list[float] = []
         self.hands: list[dict[str, Any]] = []
         self._note(changed=True)
 
     def step(self, action: dict[str, Any]) -> Any:
         step = self.world.step if self.draws else self.world.step_unseen
-        self._observation, reward, terminated, truncated, _ = result = step(action)
-        self.ended, self.timed_out = terminated or truncated, truncated and not terminated
+        result = step(action)
+        self._observation, reward, terminated, truncated, _ = result
+        self.ended = terminated or truncated
+        self.timed_out = truncated and not terminated
         self._actions.append(action)
         self.rewards.append(reward)
         self._note(self.world.game["inventory_changed"])
@@ -48,17 +54,19 @@ class TickLog:
     def _note(self, changed: bool) -> None:
         if changed:
             true = self.world.true_inventory()
-            self._counts, self._held = read_inventory(true, self.task), true.get("equipped_items")
-        observation = self._observation
-        self._seen.append((self._counts, read_compass(observation, self.task)))
+            self._counts = read_inventory(true, self.task)
+            self._held = true.get("equipped_items")
+        self._inventories.append(self._counts)
+        self._angles.append(read_compass(self._observation, self.task))
         if self._held:
             self.hands.append(self._held["mainhand"])
-        self._on_frame(observation["pov"])
+        self._on_frame(self._observation["pov"])
 
     @contextmanager
     def drawing_later(self) -> Iterator[Callable[[Episode], Iterator[np.ndarray]]]:
         """Begin, and draw nothing for now. Yields a function that replays the episode for its frames."""
-        start, draws = self.world.save_state(), self.draws
+        start = self.world.save_state()
+        draws = self.draws
 
         def frames(episode: Episode) -> Iterator[np.ndarray]:
             yield self.world.restore_state(start)[0]["pov"]
@@ -74,5 +82,5 @@ class TickLog:
             self.draws = draws
 
     def episode(self) -> Episode:
-        inventories, angles = map(np.array, zip(*self._seen, strict=True))
-        return Episode(actions_from_dicts(self._actions), np.array(self.rewards), inventories, angles)
+        actions = actions_from_dicts(self._actions)
+        return Episode(actions, np.array(self.rewards), np.array(self._inventories), np.array(self._angles))

@@ -12,9 +12,14 @@ BACKGROUND, CARD, RAISED = "#14171c", "#1e232b", "#323a47"
 TEXT, MUTED, FAINT = "#eef1f5", "#a2adbd", "#828d9e"
 GREEN, AMBER, BLUE = "#6fd08c", "#f2bd5b", "#6cb2f5"
 _MATERIALS = {
-    "wooden": "#b8925a", "stone": "#97999c", "iron": "#e6e8ea", "coal": "#55565c", "diamond": "#62e3dc",
-    "torch": AMBER, "sapling": "#4f8f3a",
-}  # fmt: skip
+    "wooden": "#b8925a",
+    "stone": "#97999c",
+    "iron": "#e6e8ea",
+    "coal": "#55565c",
+    "diamond": "#62e3dc",
+    "torch": AMBER,
+    "sapling": "#4f8f3a",
+}
 _HANDLE = "#8a6a3a"
 
 
@@ -25,14 +30,21 @@ class Canvas:
         self._font = cache(lambda size, bold: pygame.font.SysFont("segoeui,dejavusans,arial", size, bold))
 
     def text(
-        self, words: str, x: int, y: int, colour: str = TEXT, size: int = 13, bold: bool = False,
-        anchor: str = "midleft", width: int = 2000,
-    ) -> pygame.Rect:  # fmt: skip
+        self,
+        words: str,
+        x: int,
+        y: int,
+        colour: str = TEXT,
+        size: int = 13,
+        bold: bool = False,
+        anchor: str = "midleft",
+        width: int = 2000,
+    ) -> None:
         font = self._font(size, bold)
         while len(words) > 1 and font.size(words)[0] > width:
             words = words[:-2] + "…"
         image = font.render(words, True, colour)
-        return self.surface.blit(image, image.get_rect(**{anchor: (x, y)}))
+        self.surface.blit(image, image.get_rect(**{anchor: (x, y)}))
 
     def box(self, area: pygame.Rect, colour: str, radius: int = 6, outline: int = 0) -> None:
         pygame.draw.rect(self.surface, colour, area, outline, border_radius=radius)

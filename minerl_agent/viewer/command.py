@@ -45,7 +45,7 @@ def play_world(flags: Flags) -> dict[str, Any]:
         raise UserError(f"{root} holds human recordings of Minecraft. Give --data-root another folder.")
     with _display():
         _require_writable(root)
-        # Not the test worlds, which a clone of these runs would then have seen.
+        # The person never plays a test world, or a clone of these runs would have seen it.
         result = _show(Session(settings.env, RECORDING_WORLDS + settings.seed, root=root))
     saved = any(run["stream"] for run in result["episodes"])
     return result | {"train_command": _train_command(settings.env, root) if saved else None}
@@ -90,9 +90,10 @@ def _settings(flags: Flags, env_id: str | None = None) -> RunSettings:
 
 
 def _require_writable(root: Path) -> None:
-    """Found out now, and not after a quarter of an hour's play."""
+    """It is better to find out now than after a quarter of an hour's play."""
     try:
-        TemporaryFile(dir=next(path for path in (root, *root.absolute().parents) if path.exists())).close()
+        nearest = next(path for path in (root, *root.absolute().parents) if path.exists())
+        TemporaryFile(dir=nearest).close()
     except OSError as error:
         raise UserError(f"Runs cannot be saved in {root} ({error.strerror}). Change --data-root.") from None
 
@@ -138,7 +139,7 @@ def _show(session: Session) -> dict[str, Any]:
 
 def _train_command(env_id: str, root: Path) -> str:
     """By default, curation drops runs that are long or stop short of the goal."""
-    return shlex.join([
-        "minerl-agent", "train", "--backend", "sim", "--env", env_id, "--data-root", str(root.absolute()),
-        "--set", "demonstrations.require_success=false", "--set", "demonstrations.max_steps=null",
-    ])  # fmt: skip
+    return (
+        f"minerl-agent train --backend sim --env {env_id} --data-root {shlex.quote(str(root.absolute()))} "
+        "--set demonstrations.require_success=false --set demonstrations.max_steps=null"
+    )

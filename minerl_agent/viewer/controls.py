@@ -8,15 +8,31 @@ _DEGREES_PER_COUNT = 0.15  # as at the game's default sensitivity
 _ARROW_DEGREES = 5.0
 # By position, so that WASD is in the same place on every layout.
 _BUTTONS = {
-    pygame.KSCAN_W: "forward", pygame.KSCAN_S: "back", pygame.KSCAN_A: "left", pygame.KSCAN_D: "right",
-    pygame.KSCAN_SPACE: "jump", pygame.KSCAN_LSHIFT: "sneak", pygame.KSCAN_LCTRL: "sprint",
+    pygame.KSCAN_W: "forward",
+    pygame.KSCAN_S: "back",
+    pygame.KSCAN_A: "left",
+    pygame.KSCAN_D: "right",
+    pygame.KSCAN_SPACE: "jump",
+    pygame.KSCAN_LSHIFT: "sneak",
+    pygame.KSCAN_LCTRL: "sprint",
     pygame.KSCAN_F: "attack",
-}  # fmt: skip
+}
 _ARROWS = {
-    pygame.KSCAN_UP: "look up", pygame.KSCAN_DOWN: "look down",
-    pygame.KSCAN_LEFT: "look left", pygame.KSCAN_RIGHT: "look right",
-}  # fmt: skip
+    pygame.KSCAN_UP: "look up",
+    pygame.KSCAN_DOWN: "look down",
+    pygame.KSCAN_LEFT: "look left",
+    pygame.KSCAN_RIGHT: "look right",
+}
 _KEYS = _BUTTONS | _ARROWS
+
+
+def _turn(pressed: set[str], positive: str, negative: str) -> float:
+    degrees = 0.0
+    if positive in pressed:
+        degrees += _ARROW_DEGREES
+    if negative in pressed:
+        degrees -= _ARROW_DEGREES
+    return degrees
 
 
 class Controls:
@@ -44,9 +60,10 @@ class Controls:
     def take(self) -> Action:
         """What was pressed and turned since the last call."""
         on = self._held | self._tapped
-        pitch = self._down + _ARROW_DEGREES * (("look down" in on) - ("look up" in on))
-        yaw = self._right + _ARROW_DEGREES * (("look right" in on) - ("look left" in on))
-        self._tapped, self._down, self._right = set(), 0.0, 0.0
+        pitch = self._down + _turn(on, "look down", "look up")
+        yaw = self._right + _turn(on, "look right", "look left")
+        self._tapped.clear()
+        self._down = self._right = 0.0
         action: Action = dict.fromkeys(on & set(_BUTTONS.values()), 1)
         if pitch or yaw:
             action["camera"] = tuple(min(max(degrees, -180), 180) for degrees in (pitch, yaw))

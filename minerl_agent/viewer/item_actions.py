@@ -32,7 +32,9 @@ def held_item(env: WorldEnv) -> str:
 
 
 def offers(env: WorldEnv) -> list[Offer]:
-    owned, held, found = counts(env), held_item(env), []
+    owned = counts(env)
+    held = held_item(env)
+    found = []
     for verb in (*MAKING, "equip", "place"):
         for item in env.task.item_actions.get(verb, ())[1:]:
             if verb in MAKING:
@@ -51,11 +53,12 @@ def _makeable(env: WorldEnv, item: str, owned: dict[str, int]) -> tuple[bool, st
         return False, f"face a {spoken(STATIONS[verb])}"
     trial = boxed(env.game).copy()[0]  # so that the world's own rules decide
     craft(trial, env.terrain, ITEM_IDS[item])
-    made = trial["totals"][ITEM_IDS[item]] > owned[item]
-    return bool(made), recipe if made else "no fuel" if verb == "nearbySmelt" else "no room"
+    if trial["totals"][ITEM_IDS[item]] > owned[item]:
+        return True, recipe
+    return False, "no fuel" if verb == "nearbySmelt" else "no room"
 
 
 def compile_checks(env: WorldEnv) -> None:
-    """Or the game would freeze on the first log."""
+    """Compiles the recipe checks before play begins, or the game would freeze on the first log."""
     station_nearby(env.game, env.terrain, RECIPE_STATION[0])
     craft(boxed(env.game).copy()[0], env.terrain, ITEM_IDS["planks"])

@@ -8,9 +8,12 @@ from minerl_agent.viewer.canvas import AMBER, CARD, FAINT, GREEN, MUTED, RAISED,
 from minerl_agent.viewer.item_actions import MAKING, Offer, spoken
 
 _TITLES = {
-    "craft": "Craft", "nearbyCraft": "Craft at a table", "nearbySmelt": "Smelt in a furnace",
-    "equip": "Equip", "place": "Place at the crosshair",
-}  # fmt: skip
+    "craft": "Craft",
+    "nearbyCraft": "Craft at a table",
+    "nearbySmelt": "Smelt in a furnace",
+    "equip": "Equip",
+    "place": "Place at the crosshair",
+}
 _ROW, _HEADING = 32, 30
 _STEPS = {pygame.K_UP: -1, pygame.K_LEFT: -1, pygame.K_DOWN: 1, pygame.K_RIGHT: 1}
 
@@ -19,12 +22,10 @@ class Menu:
     def __init__(self, area: pygame.Rect, offers: list[Offer]) -> None:
         self._area = area
         self._rows: list[pygame.Rect] = []
-        columns = {
-            True: pygame.Rect(area.x + 14, area.y + 8, 340, _ROW - 3),
-            False: pygame.Rect(area.x + 366, area.y + 8, area.w - 380, _ROW - 3),
-        }
+        left = pygame.Rect(area.x + 14, area.y + 8, 340, _ROW - 3)
+        right = pygame.Rect(area.x + 366, area.y + 8, area.w - 380, _ROW - 3)
         for verb, group in groupby(offers, lambda offer: offer.verb):
-            row = columns[verb in MAKING]
+            row = left if verb in MAKING else right
             row.y += _HEADING
             for _ in group:
                 self._rows.append(row.copy())
@@ -35,8 +36,10 @@ class Menu:
         """The offer that this event picks, if any."""
         picked = event.type == pygame.KEYDOWN and event.key in (pygame.K_RETURN, pygame.K_KP_ENTER)
         if event.type in (pygame.MOUSEMOTION, pygame.MOUSEBUTTONDOWN):
-            if (under := pygame.Rect(event.pos, (1, 1)).collidelist(self._rows)) >= 0:
-                self._selected, picked = under, event.type == pygame.MOUSEBUTTONDOWN and event.button == 1
+            under = pygame.Rect(event.pos, (1, 1)).collidelist(self._rows)
+            if under >= 0:
+                self._selected = under
+                picked = event.type == pygame.MOUSEBUTTONDOWN and event.button == pygame.BUTTON_LEFT
         elif event.type == pygame.KEYDOWN and event.key in _STEPS:
             ahead = [(self._selected + _STEPS[event.key] * n) % len(offers) for n in range(1, len(offers))]
             self._selected = next((i for i in ahead if offers[i].possible), self._selected)
@@ -53,7 +56,12 @@ class Menu:
             canvas.icon(item, row.x + 8, row.centery, lit=possible)
             name = "empty hand" if item == "air" else spoken(item)
             canvas.text(name, row.x + 32, row.centery, TEXT if possible else FAINT)
-            colour = GREEN if possible else FAINT if note[:1].isdigit() else AMBER
+            if possible:
+                colour = GREEN
+            elif note[:1].isdigit():  # the note is a recipe, whose ingredients are missing
+                colour = FAINT
+            else:
+                colour = AMBER
             canvas.text(note, row.right - 8, row.centery, colour, 12, anchor="midright")
         hint = "Click, or use the arrows and Enter. E closes. The world waits."
         canvas.text(hint, self._area.centerx, self._area.bottom - 26, MUTED, anchor="center")

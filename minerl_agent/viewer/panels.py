@@ -46,15 +46,18 @@ def draw_view(canvas: Canvas, session: Session, banner: str) -> None:
     doing = [button for button in BUTTONS if action.get(button)]
     doing += [f"{verb} {spoken(action[verb])}" for verb in ITEM_ACTIONS if action.get(verb, "none") != "none"]
     if doing:
-        canvas.shade(strip := pygame.Rect(VIEW.x, VIEW.bottom - 28, VIEW.w, 28), 170)
+        strip = pygame.Rect(VIEW.x, VIEW.bottom - 28, VIEW.w, 28)
+        canvas.shade(strip, 170)
         canvas.text("  ·  ".join(doing), *strip.center, anchor="center", width=VIEW.w)
     if banner:
-        canvas.shade(strip := pygame.Rect(VIEW.x, VIEW.y + 180, VIEW.w, 56), 210)
+        strip = pygame.Rect(VIEW.x, VIEW.y + 180, VIEW.w, 56)
+        canvas.shade(strip, 210)
         canvas.text(banner, *strip.center, size=18, bold=True, anchor="center")
 
 
 def draw_score(canvas: Canvas, session: Session) -> None:
-    room, game = canvas.card(_SCORE, "Score"), session.env.game
+    room = canvas.card(_SCORE, "Score")
+    game = session.env.game
     canvas.text(f"{round(session.score, 1):g}", room.x, room.y + 16, size=32, bold=True)
     minutes, seconds = divmod(session.ticks // TICKS_PER_SECOND, 60)
     canvas.text(
@@ -66,12 +69,15 @@ def draw_score(canvas: Canvas, session: Session) -> None:
     for index, item in enumerate(session.task.milestones):
         canvas.icon(item, room.x + 21 * index, room.y + 64, lit=reached[item] > 0)
     canvas.text(f"Goal: {spoken(session.task.goal)}", room.x, room.y + 94, MUTED)
-    if due := [(item, reward) for item, reward in session.task.milestones.items() if not reached[item]]:
-        canvas.text(f"Next: {spoken(due[0][0])}, +{due[0][1]}", room.x, room.y + 114, GREEN)
+    for item, reward in session.task.milestones.items():
+        if not reached[item]:
+            canvas.text(f"Next: {spoken(item)}, +{reward}", room.x, room.y + 114, GREEN)
+            break
 
 
 def draw_inventory(canvas: Canvas, session: Session, to_place: str | None) -> None:
-    room, held = canvas.card(_INVENTORY, "Inventory"), held_item(session.env)
+    room = canvas.card(_INVENTORY, "Inventory")
+    held = held_item(session.env)
     owned = [(item, count) for item, count in counts(session.env).items() if count and item != "air"]
     if not owned:
         canvas.text("Empty", room.x, room.y + 10, FAINT)
@@ -112,13 +118,17 @@ def draw_side(canvas: Canvas, odds: list[BranchOdds], keys: Keys) -> None:
 
 def _draw_odds(canvas: Canvas, room: pygame.Rect, odds: list[BranchOdds]) -> None:
     height = min(30, room.h // len(odds))
+    tallest = height - 5
     for index, (name, probabilities, chosen, choice) in enumerate(odds):
-        y, width, tallest = room.y + index * height + height // 2, 91 / len(probabilities), height - 5
+        y = room.y + index * height + height // 2
+        width = 91 / len(probabilities)
         canvas.text(name, room.x, y, MUTED, 12, width=80)
         for column, share in enumerate(probabilities.tolist()):
             slot = pygame.Rect(room.x + 84 + column * width, y - tallest // 2, max(width - 1, 1), tallest)
             canvas.box(slot, RAISED, 0)
-            filled = max(round(share * tallest), column == chosen)
+            filled = round(share * tallest)
+            if column == chosen:
+                filled = max(filled, 1)  # an unlikely choice still shows
             bar = pygame.Rect(slot.x, slot.bottom - filled, slot.w, filled)
             canvas.box(bar, GREEN if column == chosen else BLUE, 0)
         canvas.text(spoken(choice), room.x + 183, y, FAINT if choice == "none" else TEXT, 12, width=102)

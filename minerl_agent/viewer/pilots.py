@@ -31,13 +31,15 @@ class BranchOdds(NamedTuple):
 
 
 class TeacherPilot:
+    name = "The scripted teacher"
     ticks_to_decision = 1
 
     def __init__(self, style: str) -> None:
-        self.name, self._style = "The scripted teacher", style
+        self._style = style
 
     def begin(self, env: "WorldEnv", world: int, observation: Any) -> None:
-        self._env, self._world = env, world
+        self._env = env
+        self._world = world
         self._teacher: Teacher | None = None
         if self._style == HUMAN:
             env.lift_time_limit()
@@ -66,8 +68,10 @@ class ModelPilot:
     name = "The model"
 
     def __init__(self, policy: "Policy") -> None:
-        self._policy, self._brain = policy, policy.brain
-        self._task, self._settings = get_task(self._brain.brain_name), settings_of(self._brain)
+        self._policy = policy
+        self._brain = policy.brain
+        self._task = get_task(self._brain.brain_name)
+        self._settings = settings_of(self._brain)
 
     @property
     def ticks_to_decision(self) -> int:
@@ -108,7 +112,7 @@ class ModelPilot:
         self._odds: list[BranchOdds] = []
 
     def odds(self) -> list[BranchOdds]:
-        """Of the latest decision. Turns are sorted by angle."""
+        """The probabilities behind the latest decision. Turns are sorted by angle."""
         if not self._odds:
             given = self._policy.action_probabilities(self._seen, self._decision)
             table = action_table(self._task.env_id, self._settings)

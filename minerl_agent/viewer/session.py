@@ -22,14 +22,19 @@ class Session:
     """With a `root`, runs are saved there. With a `pilot`, it plays whenever the person does not."""
 
     def __init__(self, env_id: str, world: int, pilot: Pilot | None = None, root: Path | None = None) -> None:
-        self._log, self.pilot, self._root = TickLog(env_id), pilot, root
-        self.env, self.task = self._log.world, self._log.task
+        self.pilot = pilot
+        self._root = root
+        self._log = TickLog(env_id)
+        self.env = self._log.world
+        self.task = self._log.task
         self.finished: list[dict[str, Any]] = []
         self._begin(world)
 
     def _begin(self, world: int) -> None:
-        self.world, self.observation = world, self._log.reset(world)
-        self.score, self.ticks, self.person_ticks = 0.0, 0, 0
+        self.world = world
+        self.observation = self._log.reset(world)
+        self.score = 0.0
+        self.ticks = self.person_ticks = 0
         self.action: Action = {}
         self.gave_up = self._moved = False
         self._saved: Path | None = None
@@ -44,49 +49,56 @@ class Session:
     def ending(self) -> str | None:
         if not self._log.ended:
             return None
-        return "Goal reached" if self.env.succeeded else "Out of time" if self._log.timed_out else "Died"
+        if self.env.succeeded:
+            return "Goal reached"
+        return "Out of time" if self._log.timed_out else "Died"
 
     def step_person(self, keys: Action) -> None:
         if not self.ending:
-            self.gave_up, self._moved = False, self._moved or any(keys.values())
+            self.gave_up = False
+            self._moved = self._moved or any(keys.values())
             self.person_ticks += 1
             self._step(_short_of_straight_down(self.env.action_space.noop() | keys, self.env), own=False)
 
     def step_pilot(self) -> None:
-        if self.pilot and not self.ending:
-            action = self.pilot.act()
-            self.gave_up = action is None
-            if action is not None:
-                limited = isinstance(self.pilot, ModelPilot)  # as the wrapper does in training and testing
-                self._step(_short_of_straight_down(action, self.env) if limited else action, own=True)
+        if not self.pilot or self.ending:
+            return
+        action = self.pilot.act()
+        self.gave_up = action is None
+        if action is None:
+            return
+        if isinstance(self.pilot, ModelPilot):  # the wrapper does the same in training and testing
+            action = _short_of_straight_down(action, self.env)
+        self._step(action, own=True)
 
     def _step(self, action: Action, own: bool) -> None:
         self.observation, reward, *_ = self._log.step(action)
-        self.action, self.score, self.ticks = action, self.score + reward, self.ticks + 1
+        self.action = action
+        self.score += reward
+        self.ticks += 1
         if self.pilot:
             self.pilot.observe(action, self.observation, own)
 
     def save(self) -> Path | None:
-        """The run so far, in place of its earlier save. None if there is nothing to save."""
+        """Saves the run so far, in place of its earlier save. Returns None if there is nothing to save."""
         if not (self._root and self._moved):
             return None
         folder = self._root / self.task.env_id / f"{self._name}-{self.ticks}"
         if folder != self._saved:
-            episode = self._log.episode()
-            with new_stream_folder(folder) as partial:
-                frames = write_video(partial / "recording.mp4", self._frames)
-                write_arrays_and_metadata(
-                    partial, folder.name, episode_arrays(episode, self.task, self._log.hands), frames,
-                    success=reached_goal(self.task, episode.rewards, lambda: episode.inventory),
-                    simulated=True, player=PERSON_PLAYER, world=self.world,
-                )  # fmt: skip
-            self._remove_save()
+            self._write(folder)
+            if self._saved:
+                shutil.rmtree(self._saved, ignore_errors=True)
             self._saved = folder
         return folder
 
-    def _remove_save(self) -> None:
-        if self._saved:
-            shutil.rmtree(self._saved, ignore_errors=True)
+    def _write(self, folder: Path) -> None:
+        episode = self._log.episode()
+        arrays = episode_arrays(episode, self.task, self._log.hands)
+        success = reached_goal(self.task, episode.rewards, lambda: episode.inventory)
+        metadata = {"success": success, "simulated": True, "player": PERSON_PLAYER, "world": self.world}
+        with new_stream_folder(folder) as partial:
+            frame_count = write_video(partial / "recording.mp4", self._frames)
+            write_arrays_and_metadata(partial, folder.name, arrays, frame_count, **metadata)
 
     def finish(self) -> None:
         if self.ticks:

@@ -14,22 +14,35 @@ from minerl_agent.viewer.session import Session
 from mlagents_wrapper.support.errors import UserError
 from mlagents_wrapper.tasks import TICKS_PER_SECOND
 
-_SPEEDS = (0.25, 16)
+_LOWEST_SPEED = 0.25
+_HIGHEST_SPEED = 16
 _INVENTORY_LAG = 2  # ticks before an observation shows what was made
-_FASTER, _SLOWER = (pygame.K_EQUALS, pygame.K_PLUS, pygame.K_KP_PLUS), (pygame.K_MINUS, pygame.K_KP_MINUS)
+_FASTER = (pygame.K_EQUALS, pygame.K_PLUS, pygame.K_KP_PLUS)
+_SLOWER = (pygame.K_MINUS, pygame.K_KP_MINUS)
 _PLAYING_KEYS = (
-    ("W A S D", "walk"), ("Mouse, arrows", "look"), ("Left click, F", "hold to break a block"),
-    ("Space Shift Ctrl", "jump, sneak, sprint"), ("E", "craft, smelt, equip, place"),
-    ("Right click, wheel", "place a block, choose which"), ("Esc", "pause and free the mouse"),
-)  # fmt: skip
+    ("W A S D", "walk"),
+    ("Mouse, arrows", "look"),
+    ("Left click, F", "hold to break a block"),
+    ("Space Shift Ctrl", "jump, sneak, sprint"),
+    ("E", "craft, smelt, equip, place"),
+    ("Right click, wheel", "place a block, choose which"),
+    ("Esc", "pause and free the mouse"),
+)
 _SAVING_KEYS = (
-    ("F2", "save the run so far"), ("N", "save, and go to a new world"),
-    ("Delete", "discard the run, and retry"), ("Q, when paused", "save and quit"),
-)  # fmt: skip
+    ("F2", "save the run so far"),
+    ("N", "save, and go to a new world"),
+    ("Delete", "discard the run, and retry"),
+    ("Q, when paused", "save and quit"),
+)
 _WATCHING_KEYS = (
-    ("Space", "pause, resume"), (".", "step one decision"), ("+  -", "faster, slower"), ("T", "take over"),
-    ("N", "next world"), ("Delete", "restart this world"), ("Q", "quit"),
-)  # fmt: skip
+    ("Space", "pause, resume"),
+    (".", "step one decision"),
+    ("+  -", "faster, slower"),
+    ("T", "take over"),
+    ("N", "next world"),
+    ("Delete", "restart this world"),
+    ("Q", "quit"),
+)
 
 
 class Window:
@@ -40,9 +53,13 @@ class Window:
         self._controls = Controls()
         self._person_plays = self._paused = session.pilot is None
         self._menu: Menu | None = None
-        self._speed, self._ticks_due = 1.0, 0.0
-        self._block, self._placing = "", deque[str]()
-        self._open, self._grabbed = True, False
+        self._speed = 1.0
+        self._ticks_due = 0.0
+        self._block = ""
+        self._placing: deque[str] = deque()
+        self._open = True
+        self._grabbed = False
+        self._title = ""
         self._notice = "" if session.pilot else "Each run is saved when it ends, and when the window closes."
 
     def run(self, stop: Callable[[], bool]) -> None:
@@ -62,15 +79,18 @@ class Window:
 
     def _sync_mouse(self) -> None:
         if self._grabbed != self._steering:
-            self._grabbed, self._controls = self._steering, Controls()
+            self._grabbed = self._steering
+            self._controls = Controls()
             pygame.event.set_grab(self._grabbed)  # hidden and grabbed, it reports endless relative motion
             pygame.mouse.set_visible(not self._grabbed)
 
     def _advance(self) -> None:
         session = self._session
         if self._steering:
-            placed = {"place": self._placing.popleft()} if self._placing else {}
-            session.step_person(self._controls.take() | placed)
+            action = self._controls.take()
+            if self._placing:
+                action["place"] = self._placing.popleft()
+            session.step_person(action)
             self._save_if_ended()
         elif not (self._person_plays or self._paused):
             ticks, self._ticks_due = divmod(self._ticks_due + self._speed, 1)
@@ -80,7 +100,8 @@ class Window:
     def _handle(self, event: pygame.event.Event) -> None:
         key = event.key if event.type == pygame.KEYDOWN else None
         if event.type == pygame.QUIT or (key == pygame.K_q and not (self._steering or self._menu)):
-            self._open = not self._save()  # if the disk is full, there is time to make room
+            if self._save():  # if the disk is full, the window stays, and there is time to make room
+                self._open = False
         elif event.type == pygame.WINDOWFOCUSLOST and not pygame.key.get_focused():
             self._paused |= self._steering
         elif key in (pygame.K_n, pygame.K_DELETE):
@@ -88,7 +109,9 @@ class Window:
         elif key == pygame.K_F2:
             self._save()
         elif key == pygame.K_t and self._session.pilot:
-            self._person_plays, self._paused, self._menu = not self._person_plays, False, None
+            self._person_plays = not self._person_plays
+            self._paused = False
+            self._menu = None
         elif self._menu:
             self._handle_menu(self._menu, event, key)
         elif self._person_plays:
@@ -105,7 +128,8 @@ class Window:
         elif event.type == pygame.MOUSEWHEEL:
             self._block = self._block_to_place(-event.y) or ""
         elif self._steering and button == pygame.BUTTON_RIGHT:
-            self._placing.extend(filter(None, [self._block_to_place()]))
+            if block := self._block_to_place():
+                self._placing.append(block)
         elif self._steering:
             self._controls.note(event)
 
@@ -114,8 +138,9 @@ class Window:
         if key in (pygame.K_e, pygame.K_ESCAPE):
             self._menu = None
         elif offer := menu.choose(event, offers(session.env)):
-            for keys in [{offer.verb: offer.item}, *[{}] * _INVENTORY_LAG]:
-                session.step_person(keys)
+            session.step_person({offer.verb: offer.item})
+            for _ in range(_INVENTORY_LAG):
+                session.step_person({})
             if offer.verb not in MAKING or session.ending:
                 self._menu = None
             self._save_if_ended()
@@ -123,12 +148,14 @@ class Window:
     def _handle_watching(self, key: int) -> None:
         if key in (pygame.K_SPACE, pygame.K_ESCAPE):
             self._paused = not self._paused
-        elif key == pygame.K_PERIOD and (pilot := self._session.pilot):
+        elif key == pygame.K_PERIOD and self._session.pilot:
             self._paused = True
-            for _ in range(pilot.ticks_to_decision):
+            for _ in range(self._session.pilot.ticks_to_decision):
                 self._session.step_pilot()
-        elif key in _FASTER + _SLOWER:
-            self._speed = min(max(self._speed * (2 if key in _FASTER else 0.5), _SPEEDS[0]), _SPEEDS[1])
+        elif key in _FASTER:
+            self._speed = min(self._speed * 2, _HIGHEST_SPEED)
+        elif key in _SLOWER:
+            self._speed = max(self._speed / 2, _LOWEST_SPEED)
 
     def _block_to_place(self, shift: int = 0) -> str | None:
         blocks = [each.item for each in offers(self._session.env) if each.verb == "place" and each.possible]
@@ -141,7 +168,9 @@ class Window:
             self._notice = ""
         elif self._save():
             self._session.next_world()
-        self._menu, self._paused = None, self._paused or self._person_plays
+        self._menu = None
+        if self._person_plays:
+            self._paused = True
 
     def _save_if_ended(self) -> None:
         if self._session.ending:
@@ -172,10 +201,13 @@ class Window:
     def _keys(self) -> panels.Keys:
         if not self._person_plays:
             return _WATCHING_KEYS
-        return _PLAYING_KEYS + ((("T", "hand back"),) if self._session.pilot else _SAVING_KEYS)
+        if self._session.pilot:
+            return (*_PLAYING_KEYS, ("T", "hand back"))
+        return _PLAYING_KEYS + _SAVING_KEYS
 
     def _draw(self) -> None:
-        canvas, session, (status, banner) = self._canvas, self._session, self._status()
+        canvas, session = self._canvas, self._session
+        status, banner = self._status()
         offered = offers(session.env)
         panels.draw_header(canvas, session, status, self._notice)
         panels.draw_view(canvas, session, banner)
@@ -186,5 +218,6 @@ class Window:
         if self._menu:
             self._menu.draw(canvas, offered)
         pygame.display.flip()
-        if pygame.display.get_caption()[:1] != (title := f"minerl-agent: {status}",):
-            pygame.display.set_caption(title)
+        if status != self._title:
+            self._title = status
+            pygame.display.set_caption(f"minerl-agent: {status}")
