@@ -50,27 +50,34 @@ _SPARE_WORLDS = 10_000  # for a file; a spare stream would be left on disk
 
 def record(flags: Flags, asked: RecordFlags) -> dict[str, Any]:
     _require_style(asked)
-    models = {
-        name: _brain_of(name) for name in (asked.player, asked.burn_in_model or RANDOM) if _is_model(name)
-    }
-    first = next(iter(models.values()), None)
+    players = (asked.player, asked.burn_in_model or RANDOM)
+    models = {name: _brain_of(name) for name in players if _is_model(name)}
+    first = next(iter(models.values()), None)  # it chooses the env and the wrapper's settings
     settings = load_settings(flags, "quick", first.brain_name if first else None)
     _require_playable(settings, asked)
     require_room_to_record(settings)
-    wrapper = (first and first.wrapper_settings) or settings.wrapper
+    wrapper = first.wrapper_settings if first and first.wrapper_settings else settings.wrapper
     brain, most_ticks = describe_env(Setup(settings, _backend(settings)), wrapper)
     _require_time_to_record(asked, most_ticks, wrapper.frame_skip)
     for name, trained_for in models.items():
         require_same_spaces(trained_for, brain, f"The model {name} does not fit {settings.env}")
     cropping = Cropping(asked.crop, asked.stack)
     framed = cropping.brain(brain)
-    known_starts = frozenset().union(
-        *(cropping.start_states_in(path, brain) for path in asked.skip_starts_in)
-    )
+    known_starts: set[str] = set()
+    for path in asked.skip_starts_in:
+        known_starts |= cropping.start_states_in(path, brain)
     spec = EpisodeSpec(
-        settings.env, wrapper, asked.player, asked.burn_in, _burn_in_player(asked), asked.epsilon,
-        asked.length, cropping, known_starts, asked.style,
-    )  # fmt: skip
+        env_id=settings.env,
+        wrapper=wrapper,
+        player=asked.player,
+        burn_in=asked.burn_in,
+        burn_in_player=_burn_in_player(asked),
+        epsilon=asked.epsilon,
+        length=asked.length,
+        cropping=cropping,
+        known_starts=frozenset(known_starts),
+        style=asked.style,
+    )
     return _to_file(asked.output, framed, spec, settings) if asked.output else _to_streams(spec, settings)
 
 
@@ -83,9 +90,10 @@ def _is_model(player: str) -> bool:
 
 
 def _brain_of(model: str) -> BrainParameters:
-    if not model_file(model).is_file():
+    path = model_file(model)
+    if not path.is_file():
         raise UserError(f"There is no model at {model}. A player is {TEACHER}, {RANDOM} or a model's path.")
-    stored = read_stored(path := model_file(model))
+    stored = read_stored(path)
     require_its_encoder(stored, path)
     return stored.brain
 
@@ -100,9 +108,10 @@ def _require_style(asked: RecordFlags) -> None:
         "--length": asked.length,
         "--skip-starts-in": asked.skip_starts_in,
     }
-    if asked.style == HUMAN and (flag := next(filter(conflicts.get, conflicts), None)):
+    given = [flag for flag, value in conflicts.items() if value]
+    if asked.style == HUMAN and given:
         raise UserError(
-            f"--style human records whole runs of the teacher as MineRL streams. Leave out {flag}."
+            f"--style human records whole runs of the teacher as MineRL streams. Leave out {given[0]}."
         )
 
 
@@ -136,9 +145,12 @@ def _burn_in_player(asked: RecordFlags) -> str:
         raise UserError(f"--burn-in takes the fewest decisions and then the most; got {fewest} {most}.")
     if not most and (asked.burn_in_model or asked.epsilon):
         raise UserError("--burn-in-model and --epsilon shape the burn-in. Give its length with --burn-in.")
-    if most and (asked.burn_in_model or asked.player) == TEACHER:
+    if not most:
+        return RANDOM
+    player = asked.burn_in_model or asked.player
+    if player == TEACHER:
         raise UserError(f"The teacher plays no burn-in. Give --burn-in-model a model's path, or {RANDOM}.")
-    return (asked.burn_in_model or asked.player) if most else RANDOM
+    return player
 
 
 def _usable(
@@ -152,7 +164,8 @@ def _usable(
 
     Workers are started for as many worlds as are still needed, and `spare` more.
     """
-    worlds, kept, passed_over, unusable_in_a_row = count(RECORDING_WORLDS + settings.seed), 0, 0, 0
+    worlds = count(RECORDING_WORLDS + settings.seed)
+    kept = passed_over = unusable_in_a_row = 0
     workers = usual_workers() if settings.pool.num_workers is None else settings.pool.num_workers
     if ENCODERS and any(map(_is_model, (spec.player, spec.burn_in_player))):
         workers = 0  # only this process has the user's encoders
@@ -162,10 +175,12 @@ def _usable(
             with closing(ordered_map(function, list(map(job, wanted)), workers)) as results:
                 for result, world in zip(results, wanted, strict=True):
                     if result is None:
-                        passed_over, unusable_in_a_row = passed_over + 1, unusable_in_a_row + 1
+                        passed_over += 1
+                        unusable_in_a_row += 1
                     else:
                         yield world, result
-                        kept, unusable_in_a_row = kept + 1, 0
+                        kept += 1
+                        unusable_in_a_row = 0
                     show(kept)
                     if kept == settings.episodes:
                         break
@@ -190,12 +205,10 @@ def _to_file(path: Path, brain: BrainParameters, spec: EpisodeSpec, settings: Ru
     summaries = []
 
     def episodes() -> Iterator[BrainInfo]:
-        for world, episode in _usable(
-            record_trajectory, lambda world: (spec, world), spec, settings, _SPARE_WORLDS
-        ):
-            summaries.append(
-                {"seed": world, "score": float(episode.rewards.sum()), "steps": len(episode.agents) - 1}
-            )
+        recorded = _usable(record_trajectory, lambda world: (spec, world), spec, settings, _SPARE_WORLDS)
+        for world, episode in recorded:
+            score = float(episode.rewards.sum())
+            summaries.append({"seed": world, "score": score, "steps": len(episode.agents) - 1})
             yield episode
 
     with staged(path) as output:
@@ -224,7 +237,7 @@ def _to_streams(spec: EpisodeSpec, settings: RunSettings) -> dict[str, Any]:
 
 
 def _player_name(spec: EpisodeSpec) -> str:
-    """Another way of playing a world gets another name, since a stream that is there is not made again."""
+    """Each way of playing gets a name of its own, since a stream that exists is not recorded again."""
     models = [fingerprint(model_file(name)) for name in (spec.player, spec.burn_in_player) if _is_model(name)]
     described = repr((spec._replace(known_starts=frozenset()), sorted(spec.known_starts), models))
     kind = "model" if _is_model(spec.player) else spec.player

@@ -20,6 +20,7 @@ from minerl_agent.scoring.captions import write_captioned
 from minerl_agent.scoring.episodes import diagnose, play_episodes
 from minerl_agent.scoring.result_file import store_result
 from minerl_agent.scoring.videos import EpisodeVideos
+from minerl_agent.scoring.wording import is_embedded
 from minerl_agent.train_folder import TrainFolder, copy_file
 from mlagents_wrapper.brain import require_same_spaces, settings_of
 from mlagents_wrapper.settings import WrapperSettings
@@ -35,14 +36,16 @@ log = logging.getLogger("minerl_agent")
 
 
 def evaluate_model(flags: Flags, video: bool = False, model: Path | None = None) -> dict[str, Any]:
-    """Never touches the data: the model holds all that it needs. By default it is the train folder's."""
+    """Tests `model`, or else the train folder's. It needs no demonstrations."""
     folder = TrainFolder(find_train_dir(flags))
     path = model or model_to_play(flags)
-    stored, played = read_stored(path), fingerprint(path)
+    stored = read_stored(path)
+    played = fingerprint(path)  # now, since a training run may replace the file during the test
     brain = stored.brain
     require_its_encoder(stored, path)
     setup = setup_for_testing(flags, brain.brain_name)
-    settings, wrapper = setup.settings, settings_of(brain)
+    settings = setup.settings
+    wrapper = settings_of(brain)
     complaint = f"{path} was trained for {brain.brain_name}, whose spaces differ from {settings.env}'s"
     offered, episode_ticks = describe_env(setup, wrapper)
     require_same_spaces(brain, offered, complaint)
@@ -62,14 +65,13 @@ def evaluate_model(flags: Flags, video: bool = False, model: Path | None = None)
         closing(EpisodeVideos(Path(scratch), settings.env, wrapper)) as recorded,
     ):
         result = _test(setup, wrapper, policy, recorded.watch, episode_ticks, start)
+        if path == REHEARSAL_MODEL:
+            result["rehearsal"] = True
         try:
-            if path == REHEARSAL_MODEL:
-                result["rehearsal"] = True
             if path == folder.model:  # the folder keeps its own model's score, and no other's
                 store_result(folder, result, played, recorded)
             if video:
-                videos = folder.videos / "rehearsal" if path == REHEARSAL_MODEL else folder.videos
-                _keep_videos(recorded, result, videos / "custom-start" if start else videos)
+                _keep_videos(recorded, result, folder.videos)
         except (OSError, UserError) as error:  # the score is still worth printing
             log.warning("The result cannot be kept in %s: %s", folder.path, error)
     return result
@@ -79,11 +81,17 @@ def _custom_start(flags: Flags, setup: Setup) -> dict[str, Any]:
     """The options of the embedded world's `reset`, which checks their names and ranges."""
     inventory = {}
     for assignment in flags.start_items:
-        if not (match := re.fullmatch(r"(\w+)=([1-9][0-9]{0,5})", assignment)):
+        match = re.fullmatch(r"(\w+)=([1-9][0-9]{0,5})", assignment)
+        if not match:
             raise UserError(f"--start-item takes ITEM=COUNT, such as stone_pickaxe=1, not {assignment!r}.")
         inventory[match[1]] = int(match[2])
-    asked = {"inventory": inventory, "depth": flags.start_depth, "textures": "second" * flags.second_textures}
-    start = {key: value for key, value in asked.items() if value}
+    start: dict[str, Any] = {}
+    if inventory:
+        start["inventory"] = inventory
+    if flags.start_depth:
+        start["depth"] = flags.start_depth
+    if flags.second_textures:
+        start["textures"] = "second"
     if start and setup.backend != "sim":
         raise UserError(
             "--start-item, --start-depth and --second-textures are for the embedded world, and the backend "
@@ -106,33 +114,44 @@ def _test(
     start: dict[str, Any],
 ) -> dict[str, Any]:
     settings = setup.settings
-    worlds = range(first := TEST_WORLDS + settings.seed, first + settings.episodes)
+    first = TEST_WORLDS + settings.seed
+    worlds = range(first, first + settings.episodes)
     limit = InstanceLimit(1 if setup.counts_instances else None)
     with open_pool(setup, wrapper, _envs(setup), limit, start) as pool:
         episodes = play_episodes(pool, policy, worlds, "Testing", watch=watch, episode_ticks=episode_ticks)
-    played_on = {"backend": setup.backend, "env": settings.env} | ({"served": True} if pool.served else {})
-    return played_on | ({"custom_start": start} if start else {}) | diagnose(episodes or [], settings.env)
+    result: dict[str, Any] = {"backend": setup.backend, "env": settings.env}
+    if pool.served:
+        result["served"] = True
+    if start:
+        result["custom_start"] = start
+    return result | diagnose(episodes or [], settings.env)
 
 
 def _keep_videos(recorded: EpisodeVideos, result: dict[str, Any], target: Path) -> None:
-    videos = {e["seed"]: path for e in result["episodes"] if (path := recorded.video_of(e["seed"])).exists()}
-    embedded = result["backend"] == "sim" or result.get("served")
-    game = ("The embedded world" if embedded else "Minecraft") + ", custom start" * ("custom_start" in result)
-    with progress_bar("Writing the videos", len(videos)) as show:
-        for done, (seed, path) in enumerate(videos.items(), start=1):
+    seeds = [episode["seed"] for episode in result["episodes"] if recorded.video_of(episode["seed"]).exists()]
+    if not seeds:
+        log.warning("%s has no camera, so there are no videos.", result["env"])
+        return
+    game = "The embedded world" if is_embedded(result) else "Minecraft"
+    if "rehearsal" in result:
+        target /= "rehearsal"
+    if "custom_start" in result:
+        target /= "custom-start"
+        game += ", custom start"
+    with progress_bar("Writing the videos", len(seeds)) as show:
+        for done, seed in enumerate(seeds, start=1):
+            path = recorded.video_of(seed)
             if captions := recorded.captions_of(seed):
                 write_captioned(path, target / path.name, f"{game}, seed {seed}", captions)
             else:
                 copy_file(path, target / path.name)
             show(done)
-    if videos:
-        log.info("The videos are in %s.", target)
-    else:
-        log.warning("%s has no camera, so there are no videos.", result["env"])
+    log.info("The videos are in %s.", target)
 
 
 def _warn_of_other_backend(about: dict[str, Any], backend: str) -> None:
-    trained_on, origin = about.get("backend", backend), about.get("data_origin", "none")
+    trained_on = about.get("backend", backend)
+    origin = about.get("data_origin", "none")
     if trained_on != backend and not (trained_on == "none" and backend == "minerl"):
         log.warning(
             f"This model was trained on backend {trained_on} with {origin} data, and is being tested on "

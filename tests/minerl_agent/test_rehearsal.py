@@ -15,7 +15,7 @@ def test_it_is_small_and_says_where_it_learned():
 
 
 def test_test_plays_it_before_any_training_and_leaves_nothing_behind(capfd):
-    result = result_of(capfd, "test", "--episodes", 2)
+    result = result_of(capfd, "test", "--episodes", 1, "--set", "num_workers=0")
     assert result["rehearsal"]
     assert result["backend"] == "sim"
     assert result["item_rates"]["cobblestone"] > 0

@@ -19,6 +19,7 @@ from trainers.runtime.model_file import read_stored, write_stored
 
 SLY_NAME = "v3_simulated_teacher-<img src=x onerror=alert(1)>"
 PAGE = Path("train/report.html")
+SERIAL = "--set", "num_workers=0"  # a worker takes seconds to start
 
 
 @pytest.fixture(scope="module")
@@ -31,7 +32,7 @@ def finished(tmp_path_factory):
     (folder / "tiny.yaml").write_text(TINY + "validation: {episodes: 2}\nstall_ticks: 500\nsummary_freq: 16")
     with pytest.MonkeyPatch.context() as patch, pytest.raises(SystemExit, match="0"):
         patch.chdir(folder)
-        main(["run", "--config", "tiny.yaml", "--data-root", "scripted"])
+        main(["run", "--config", "tiny.yaml", "--data-root", "scripted", *SERIAL])
     return folder
 
 
@@ -61,7 +62,9 @@ def browser(tmp_path_factory):
     ]
     options = webdriver.ChromeOptions()
     options.binary_location = shutil.which("chromium")
-    for flag in flags + ["--no-sandbox"] * (os.geteuid() == 0):
+    if os.geteuid() == 0:
+        flags.append("--no-sandbox")
+    for flag in flags:
         options.add_argument(flag)
     with webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver"))) as driver:
         yield driver
@@ -92,7 +95,7 @@ def test_a_browser_shows_the_score_curves_and_videos_and_names_stay_text(result,
 def test_a_custom_start_is_kept_apart_and_a_click_on_a_milestone_seeks_its_video(capfd, result, browser):
     start = ("--start-item", "log=9", "--start-item", "stone_pickaxe=1", "--start-depth", 8)
     start += ("--second-textures",)
-    status, out, err = run(capfd, "test", "--config", "tiny.yaml", "--episodes", 1, *start)
+    status, out, err = run(capfd, "test", "--config", "tiny.yaml", "--episodes", 1, *SERIAL, *start)
     assert status == 0, err
     assert "Custom start: with 9 log, 1 stone pickaxe, at depth 8, with the second textures" in out
     assert json.loads(Path("train/test/result.json").read_text()) == result
@@ -134,7 +137,7 @@ def test_the_funnel_counts_from_those_that_reached_the_item_before():
 
 
 def test_videos_have_a_frame_for_each_decision(capfd, result):
-    tested = result_of(capfd, "test", "--config", "tiny.yaml", "--video", "--seed", 5)
+    tested = result_of(capfd, "test", "--config", "tiny.yaml", "--video", "--seed", 5, *SERIAL)
     for episode in tested["episodes"]:
         with av.open(f"train/videos/world-{episode['seed']}.mp4") as video:
             assert sum(1 for _ in video.decode()) == -(-episode["steps"] // 100) + 1
