@@ -98,7 +98,7 @@ class WorldEnv(gymnasium.Env[Observation, Mapping[str, Any]]):
         self._renderer = Renderer(look)
         observation = self.start(terrain, game, items)
         self.custom_start = bool(items or depth) or look is not LOOKS[USUAL]
-        return observation, self._info()
+        return observation, self.info()
 
     def start(self, terrain: Terrain, game: Game, items: Mapping[str, int] | None = None) -> Observation:
         """Begin an episode in a given world."""
@@ -134,7 +134,7 @@ class WorldEnv(gymnasium.Env[Observation, Mapping[str, Any]]):
             raise UserError(f"That state is of {state.env_id}, and this env is {self.env_id}.")
         vars(self).update(copy_episode(state.attributes, state.attributes["_game"]))
         self._boxed_game, self.custom_start = boxed(self._game), True
-        return self._render_observation(), self._info()
+        return self._render_observation(), self.info()
 
     def render(self) -> Any:
         """In `rgb_array` mode, the view enlarged to 256 × 256. In `human` mode, each tick shows itself."""
@@ -151,7 +151,8 @@ class WorldEnv(gymnasium.Env[Observation, Mapping[str, Any]]):
         if not hasattr(self, "terrain"):
             raise RuntimeError("No episode has begun. Call reset() first.")
 
-    def _info(self) -> dict[str, Any]:
+    def info(self) -> dict[str, Any]:
+        """What `reset` and `step` return as their `info`."""
         return {"custom_start": True} if self.custom_start else {}
 
     def lift_time_limit(self) -> None:
@@ -160,14 +161,14 @@ class WorldEnv(gymnasium.Env[Observation, Mapping[str, Any]]):
 
     def step(self, action: Mapping[str, Any]) -> Step:
         reward, terminated, truncated = self._advance(action)
-        return self._render_observation(), reward, terminated, truncated, self._info()
+        return self._render_observation(), reward, terminated, truncated, self.info()
 
     def step_unseen(self, action: Mapping[str, Any]) -> Step:
         """`step` without drawing: `pov` is the last frame drawn, unless the episode ends here."""
         reward, terminated, truncated = self._advance(action)
         if terminated or truncated or self._window:
-            return self._render_observation(), reward, terminated, truncated, self._info()
-        return self._observation(), reward, False, False, self._info()
+            return self._render_observation(), reward, terminated, truncated, self.info()
+        return self._observation(), reward, False, False, self.info()
 
     def step_ticks(self, ticks: Sequence[Tick]) -> Played:
         """`step_unseen` for each tick and `step` for the last, without their dicts. Stops at the end."""

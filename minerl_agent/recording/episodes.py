@@ -103,15 +103,15 @@ class _Episode:
         frames: list[np.ndarray] = []
         log.begin(lambda frame: frames.append(frame.copy()))
         self.play_teacher()
-        actions, rewards, inventory, compass = log.episode()
-        starts, decisions, _ = encode_actions(actions, log.task, wrapper)
-        ticks = np.append(starts, len(rewards))
-        states = track_states(self.env.state, actions, inventory[1:], compass[1:], log.task).at(ticks)
+        episode = log.episode()
+        starts, decisions, _ = encode_actions(episode.actions, log.task, wrapper)
+        ticks = np.append(starts, len(episode.rewards))
+        states = track_states(self.env.state, episode, log.task)
         return trajectory(
             [np.array([frames[tick] for tick in ticks])],
-            encode_states(states, log.task, wrapper),
+            encode_states([states[tick] for tick in ticks], log.task, wrapper),
             decisions,
-            np.add.reduceat(rewards, starts),
+            np.add.reduceat(episode.rewards, starts),
             log.ended and not log.timed_out,
         )
 

@@ -1,7 +1,6 @@
 """The world for other libraries' agents: our encoder's observations, and our codec's discrete actions."""
 
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import gymnasium
@@ -12,14 +11,16 @@ from minerl_sim.env import Step, WorldEnv
 from minerl_sim.saved_state import SavedState
 from mlagents_wrapper.brain import BrainInfo
 from mlagents_wrapper.encoding.observations import AgentState, encode_states
+from mlagents_wrapper.encoding.ticks import Played, Tick
 from mlagents_wrapper.settings import WrapperSettings
+from mlagents_wrapper.stepping import steps_ticks
 from mlagents_wrapper.support.errors import UserError
 from mlagents_wrapper.tasks import FRAME_SHAPE, TICKS_PER_SECOND, Task
 from mlagents_wrapper.wrapper import GivenSettings, MineRLToMLAgentWrapper
 
 _THUMBNAIL_SIDE = 16
 _FEATURE_RANGE = -1, 6
-"""From the compass behind, to the encoded count of a full inventory."""
+"""The lowest feature is a compass that points behind, and the highest is the count of a full inventory."""
 _MOVES = {
     "attack": {"attack": 1},
     "forward": {"forward": 1},
@@ -41,23 +42,30 @@ class FlatState(NamedTuple):
 class _Relay:
     """Stands between the env and the codec, which takes no `reset` options and returns no `info`."""
 
-    def __init__(self, env: gymnasium.Env) -> None:
+    def __init__(self, env: Any) -> None:
+        self.env = env
         self.first_observation: Any = None
         self.info: dict[str, Any] = {}
-        self.step = partial(self._step, env.step)
-        if isinstance(env, WorldEnv):  # wrappers in between must see every tick
-            self.step_unseen = partial(self._step, env.step_unseen)
 
     def reset(self) -> Any:
-        observation, self.first_observation = self.first_observation, None
+        observation = self.first_observation
         if observation is None:  # the codec resets by itself when stepped past an episode's end
             raise RuntimeError("No episode is running. Call reset() first.")
+        self.first_observation = None
         return observation
 
-    def _step(self, step: Callable[[Any], Any], action: Any) -> Step:
-        result = step(action)
+    def step(self, action: Any) -> Step:
+        result = self.env.step(action)
         self.info = result[-1]
         return result
+
+
+class _BareWorldRelay(_Relay):
+    """With no wrapper in between that must see every tick, the world plays a whole decision at once."""
+
+    def step_ticks(self, ticks: Sequence[Tick]) -> Played:
+        self.info = self.env.info()
+        return self.env.step_ticks(ticks)
 
 
 def _one_branch(task: Task) -> dict[str, Any]:
@@ -68,7 +76,8 @@ def _one_branch(task: Task) -> dict[str, Any]:
 
 
 def _thumbnail(frame: np.ndarray) -> np.ndarray:
-    side, scale = _THUMBNAIL_SIDE, len(frame) // _THUMBNAIL_SIDE
+    side = _THUMBNAIL_SIDE
+    scale = len(frame) // side
     rows = frame.reshape(side, scale, -1).sum(axis=1, dtype=np.float32)
     return rows.reshape(side * side, scale, -1).sum(axis=1).ravel() / (255 * scale**2)
 
@@ -87,12 +96,16 @@ class FlatWrapper(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
             self, observation=observation, discrete=discrete, settings=settings
         )
         super().__init__(env)
-        if not isinstance(world := env.unwrapped, WorldEnv):
+        world = env.unwrapped
+        if not isinstance(world, WorldEnv):
             raise UserError(f"FlatWrapper takes an env of the embedded world, not {env}.")
         parsed = WrapperSettings.parse(settings)
         if discrete and not parsed.action_set:
             parsed = WrapperSettings.parse(parsed.model_dump() | {"action_set": _one_branch(world.task)})
-        self._world, self._settings, self._form, self._relay = world, parsed, observation, _Relay(env)
+        self._world = world
+        self._settings = parsed
+        self._form = observation
+        self._relay = _BareWorldRelay(env) if steps_ticks(env) else _Relay(env)
         self._codec = MineRLToMLAgentWrapper(self._relay, parsed, env_id=world.env_id)
         self.metadata = {**env.metadata, "render_fps": TICKS_PER_SECOND / parsed.frame_skip}
 
@@ -133,11 +146,11 @@ class FlatWrapper(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
         self._relay.first_observation, info = self._world.restore_state(state.world)
         first = self._codec.reset()
         self._codec.state = state.agent
-        return self._observe(first, encode_states(state.agent, self._world.task, self._settings)), info
+        first.vector_observations = encode_states([state.agent], self._world.task, self._settings)
+        return self._observe(first), info
 
-    def _observe(self, step: BrainInfo, vectors: np.ndarray | None = None) -> Any:
-        frame = step.visual_observations[0][0]
-        vector = (step.vector_observations if vectors is None else vectors)[0]
+    def _observe(self, step: BrainInfo) -> Any:
+        frame, vector = step.visual_observations[0][0], step.vector_observations[0]
         if self._form == "flat":
             return np.concatenate([vector, _thumbnail(frame)])
         return frame if self._form == "pixels" else {"pov": frame, "vector": vector}

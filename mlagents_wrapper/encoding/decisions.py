@@ -7,11 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from mlagents_wrapper.encoding.actions import branches, decode_actions
-from mlagents_wrapper.encoding.ticks import Tick, TickActions, plain_ticks
+from mlagents_wrapper.encoding.ticks import Tick, plain_ticks
 from mlagents_wrapper.settings import WrapperSettings
 from mlagents_wrapper.support.errors import UserError
 from mlagents_wrapper.tasks import ITEM_ACTIONS, Task, get_task
 
+STEEPEST_PITCH = 89.9
+"""At exactly 90°, the game fails every nearbyCraft and nearbySmelt."""
 _CACHED_DECISIONS = 4096
 
 
@@ -20,7 +22,6 @@ class Decision(NamedTuple):
 
     choices: np.ndarray
     """(1, branches) indices."""
-    actions: TickActions
     ticks: list[Tick]
     pitch: np.float32
     """How far it looks down, in all."""
@@ -48,14 +49,15 @@ def _decode(
     ticks = plain_ticks(actions)
     first = dict(zip(ITEM_ACTIONS, ticks[0].items, strict=True))
     asked = [(verb, items[first[verb]]) for verb, items in task.item_actions.items() if first[verb]]
-    return Decision(row, actions, ticks, actions.camera[0, 0] * len(ticks), asked)
+    return Decision(row, ticks, actions.camera[0, 0] * len(ticks), asked)
 
 
-def limit_pitch(decision: Decision, degrees: float) -> Decision:
-    """The same decision, but looking down by no more than `degrees` in all."""
-    camera = decision.actions.camera.copy()
-    reached = np.minimum(camera[:, 0].cumsum(), degrees)
-    camera[0, 0], camera[1:, 0] = reached[0], reached[1:] - reached[:-1]
-    pitches = zip(decision.ticks, camera[:, 0].tolist(), strict=True)
-    ticks = [Tick(tick.buttons, pitch, tick.yaw, tick.items) for tick, pitch in pitches]
-    return decision._replace(actions=decision.actions._replace(camera=camera), ticks=ticks)
+def limit_pitch(decision: Decision, pitch: float) -> list[Tick]:
+    """The decision's ticks, changed if need be so that a player at `pitch` stops short of straight down."""
+    degrees_left = STEEPEST_PITCH - pitch
+    if decision.pitch <= degrees_left:
+        return decision.ticks
+    wanted = np.array([tick.pitch for tick in decision.ticks], np.float32)
+    turns = np.minimum(wanted.cumsum(), max(degrees_left, 0))
+    turns[1:] = np.diff(turns)
+    return [tick._replace(pitch=turn) for tick, turn in zip(decision.ticks, turns.tolist(), strict=True)]

@@ -21,18 +21,14 @@ class Attempt(NamedTuple):
 
 
 class EpisodeLog:
-    """Fills in an EpisodeRecord.
-
-    It need only hear of a decision that has an item action, a reward or an inventory change, or that comes
-    while an attempt is `pending`. An attempt that is still pending when the episode ends is not counted.
-    """
+    """Fills in an EpisodeRecord. An attempt that is still pending when the episode ends is not counted."""
 
     def __init__(
         self, episode: EpisodeRecord, task: Task, inventory: list[int], given: Mapping[str, int] | None = None
     ) -> None:
         """`given` is a custom start's inventory, which counts toward the goal and is never paid for."""
         self._given = given or {}
-        self.pending: list[Attempt] = []
+        self._pending: list[Attempt] = []
         self._episode, self._task = episode, task
         self._counts = [0] * len(task.items)
         self._seen: set[str] = set()
@@ -43,42 +39,46 @@ class EpisodeLog:
     ) -> None:
         """The decision just played: its (verb, item) actions, and each of its ticks' results."""
         first = self._episode.steps - len(rewards) + 1
-        self.pending += [Attempt(verb, item, first) for verb, item in asked]
+        self._pending += [Attempt(verb, item, first) for verb, item in asked]
         for tick, (counts, reward) in enumerate(zip(inventories, rewards, strict=True), first):
             if reward or counts != self._counts:
                 self._note_tick(tick, counts, reward)
-            while self.pending and self.pending[0].tick + _LAG_TICKS <= tick:
-                self._give_up(self.pending.pop(0))
+            while self._pending and self._pending[0].tick + _LAG_TICKS <= tick:
+                self._give_up(self._pending.pop(0))
 
     def end(self, last_reward: float, max_reached: bool) -> None:
         task, episode = self._task, self._episode
         if task.has_compass:  # the dense variant adds that tick's movement, which may be negative
             won = last_reward > 0.9 * task.goal_reward
+        elif task.items:
+            won = task.goal in episode.items
         else:
-            won = (
-                task.goal in episode.items
-                if task.items
-                else episode.score + self._given.get("log", 0) >= TREECHOP_LOGS
-            )
-        out_of_time = max_reached or episode.steps >= task.max_steps - _CLOCK_SLACK_TICKS
-        episode.ending = "goal" if won else "time limit" if out_of_time else "death"
+            won = episode.score + self._given.get("log", 0) >= TREECHOP_LOGS
+        if won:
+            episode.ending = "goal"
+        elif max_reached or episode.steps >= task.max_steps - _CLOCK_SLACK_TICKS:
+            episode.ending = "time limit"
+        else:
+            episode.ending = "death"
         if episode.ending == "death" and not episode.inventory and episode.history[-1][0] == episode.steps:
             episode.inventory = episode.history[-2][2]  # the dead drop what they hold
 
     def _note_tick(self, tick: int, counts: list[int], reward: float) -> None:
-        task, episode, before = self._task, self._episode, self._episode.inventory
-        asked_for = [attempt.item for attempt in self.pending if attempt.verb not in ("place", "equip")]
+        task, episode = self._task, self._episode
+        asked_for = [attempt.item for attempt in self._pending if attempt.verb not in ("place", "equip")]
         if counts != self._counts:
             self._counts = counts
+            before = episode.inventory
             episode.inventory = {item: n for item, n in zip(task.items, counts, strict=True) if n}
             self._seen.update(episode.inventory)
-            if self.pending:
+            if self._pending:
                 self._settle(before, episode.inventory)
         episode.add_reward(reward)
         episode.history.append((tick, episode.score, episode.inventory))
         if task.milestones and reward >= task.goal_reward:
             self._seen.add(task.goal)
-        if reward or not episode.items >= self._seen & task.milestones.keys():
+        milestones_seen = self._seen & task.milestones.keys()
+        if reward or milestones_seen - episode.items:
             unpaid = sum(task.milestones.get(item, 0) for item in self._given.keys() & self._seen)
             score = 0 if task.dense else episode.score + unpaid  # a dense score does not tell items apart
             episode.items = milestones_reached(task, self._seen, score, [*asked_for, *episode.items])
@@ -90,25 +90,26 @@ class EpisodeLog:
         """Drop the attempts that explain this change. Undoing each uncovers the others of the same tick."""
         change = Counter(after)
         change.subtract(before)
-        placing = [attempt for attempt in self.pending if attempt.verb == "place"]
-        making = [attempt for attempt in self.pending if attempt.verb not in ("place", "equip")]
+        placing = [attempt for attempt in self._pending if attempt.verb == "place"]
+        making = [attempt for attempt in self._pending if attempt.verb not in ("place", "equip")]
         for attempt in sorted(making, key=lambda attempt: _PRODUCTS_FIRST[attempt.item]):
             _, needs, makes = RECIPES[attempt.item]
             placed_at_once = any(other.item == attempt.item for other in placing) and all(
                 change[need] <= -count for need, count in needs.items()
             )
             if change[attempt.item] > 0 or placed_at_once:
-                self.pending.remove(attempt)
+                self._pending.remove(attempt)
                 change[attempt.item] -= makes
                 change.update(needs)
         for attempt in placing:
             if change[attempt.item] < 0:
-                self.pending.remove(attempt)
+                self._pending.remove(attempt)
                 change[attempt.item] += 1
 
     def _give_up(self, attempt: Attempt) -> None:
         """An `equip` changes no count, so it is taken to work if the tool is there."""
         verb, item, _ = attempt
         if verb != "equip" or (item != "air" and item not in self._episode.inventory):
-            failed, name = self._episode.failed_actions, f"{verb} {item}"
+            failed = self._episode.failed_actions
+            name = f"{verb} {item}"
             failed[name] = failed.get(name, 0) + 1

@@ -1,195 +1,149 @@
 """The observation encoder: the inventory and the agent's own past actions as one feature vector.
 
+Live play and recordings both go through `next_state`, a tick at a time, and then `encode_states`. They work
+on plain numbers, because numpy is slow on one row, and numba would make every worker slow to start.
+
 The held tool is derived and never read: minerl 0.2.9 does not report it, no version reports its damage,
 and the recordings were labelled by other code than the live game's.
 """
 
-from collections.abc import Sequence
+from bisect import bisect_right
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 
-from mlagents_wrapper.encoding.ticks import Tick, TickActions
+from mlagents_wrapper.encoding.ticks import Episode, Tick, plain_ticks
 from mlagents_wrapper.settings import WrapperSettings
 from mlagents_wrapper.tasks import ITEM_ACTIONS, TOOLS, Task
 
+NO_TOOL = -1
 _EQUIP = list(ITEM_ACTIONS).index("equip")
 _FIRST_TOOL = ITEM_ACTIONS["equip"].index(TOOLS[0])
 _PITCH_STEP = 15
-_PITCH_MARKS = np.arange(-90, 90, _PITCH_STEP)
-_QUIET_MARKS = 2 ** np.arange(3, 10)
+_PITCH_MARKS = tuple(range(-90, 90, _PITCH_STEP))
+_QUIET_MARKS = (8, 16, 32, 64, 128, 256, 512)
 _ROOT_SCALE = 8  # keeps a few hundred of an item near the other features' size
-NO_TOOL = -1
+_COMPASS_FEATURES = 3
+_CACHED_FEATURES = 1024
 
 
 class AgentState(NamedTuple):
-    """What is known at each of several observations. Every array leads with that axis."""
+    """What the agent knows at one observation."""
 
-    inventory: np.ndarray
-    most_held: np.ndarray
-    quiet_ticks: np.ndarray
+    inventory: tuple[int, ...]
+    most_held: tuple[int, ...]
+    quiet_ticks: int
     """Ticks since the inventory last changed."""
-    tool: np.ndarray
+    tool: int
     """An index into TOOLS, or NO_TOOL."""
-    pitch: np.ndarray
-    compass: np.ndarray
-
-    def at(self, rows: np.ndarray | slice) -> "AgentState":
-        return AgentState(*(column[rows] for column in self))
+    pitch: float
+    compass: float
 
 
 def initial_state(
-    inventory: np.ndarray, compass: float, tool: int = NO_TOOL, pitch: float = 0.0
+    inventory: Iterable[int], compass: float, tool: int = NO_TOOL, pitch: float = 0.0
 ) -> AgentState:
-    counts = inventory[None]
-    return AgentState(
-        counts, counts, np.zeros(1, int), np.array([tool]), np.array([pitch]), np.array([compass])
-    )
+    counts = tuple(map(int, inventory))
+    return AgentState(counts, counts, 0, tool, float(pitch), float(compass))
 
 
-def track_states(
-    start: AgentState, actions: TickActions, inventory: np.ndarray, compass: np.ndarray, task: Task
+def next_state(
+    state: AgentState, tick: Tick, counts: Iterable[int], compass: float, task: Task
 ) -> AgentState:
-    """The T + 1 states from `start` on, given T actions and the T observations after them."""
-    inventory = np.concatenate([start.inventory, inventory])
-    most_held = np.maximum(np.maximum.accumulate(inventory), start.most_held)
-    ticks, changed = np.arange(len(inventory)), np.append(False, np.diff(inventory, axis=0).any(axis=1))
-    quiet_ticks = ticks - np.maximum.accumulate(np.where(changed, ticks, -start.quiet_ticks))
-    pitches = accumulate(actions.camera[:, 0].tolist(), _add_pitch, initial=start.pitch[0])
-    tool = _held_tools(start.tool[0], actions.items[:, _EQUIP], inventory, task)
-    return AgentState(
-        inventory,
-        most_held,
-        quiet_ticks,
-        tool,
-        np.fromiter(pitches, float),
-        np.append(start.compass, compass),
-    )
+    """The state after `tick`, given the inventory's `counts` and the `compass` that were then observed.
 
-
-class LiveEncoder:
-    """`track_states` and `encode_states` for one agent, in plain numbers, since numpy is slow on one row."""
-
-    def __init__(self, state: AgentState, task: Task, settings: WrapperSettings) -> None:
-        self._task, self._thresholds = task, np.array(settings.inventory_thresholds)
-        self._tool_columns = [task.items.index(tool) for tool in TOOLS if "equip" in task.item_actions]
-        self.inventory, self._most_held, self._quiet_ticks, self._tool, self.pitch, self._compass = (
-            column[0].tolist() for column in state
-        )
-        self._counts: np.ndarray | None = None
-
-    def state(self) -> AgentState:
-        counts = (np.array([row], int) for row in (self.inventory, self._most_held))
-        rest = (np.array([value]) for value in (self._quiet_ticks, self._tool, self.pitch, self._compass))
-        return AgentState(*counts, *rest)
-
-    def advance(self, ticks: Sequence[Tick], inventories: list[list[int]], compass: float) -> bool:
-        """Follow as many ticks as there are inventories. Returns whether an item passed its `most_held`."""
-        most_before, self._compass = self._most_held, compass
-        for tick, counts in zip(ticks, inventories, strict=False):
-            self.pitch = _add_pitch(self.pitch, tick.pitch)
-            self._quiet_ticks += 1
-            if tick.items[_EQUIP] and self._tool_columns:
-                wanted = tick.items[_EQUIP] - _FIRST_TOOL
-                if wanted == NO_TOOL or self.inventory[self._tool_columns[wanted]]:
-                    self._tool = wanted
-            if counts != self.inventory:
-                column = None if self._tool == NO_TOOL else self._tool_columns[self._tool]
-                if column is not None and counts[column] < self.inventory[column]:
-                    self._tool = NO_TOOL
-                self._most_held = list(map(max, self._most_held, counts))
-                self.inventory, self._quiet_ticks, self._counts = counts, 0, None
-        return self._most_held != most_before
-
-    def vector(self) -> np.ndarray:
-        """(1, features)."""
-        if self._counts is None:
-            inventory, most_held = np.array([[self.inventory], [self._most_held]], int)
-            self._counts = _joined(_count_features(inventory, most_held, self._thresholds))
-        quiet_ticks = 1 << self._quiet_ticks.bit_length() >> 1  # the marks are powers of two
-        has_tools = bool(self._tool_columns)
-        parts = [
-            self._counts,
-            _one_quiet_and_tool(quiet_ticks, self._tool, has_tools),
-            _one_pitch(self.pitch),
-        ]
-        if self._task.has_compass:
-            parts.append(_compass_features(np.array([self._compass])))
-        return _joined(parts)
-
-
-def _add_pitch(pitch: float, change: float) -> float:
-    pitch += change
-    return -90.0 if pitch < -90 else 90.0 if pitch > 90 else pitch
-
-
-def _held_tools(first: int, equips: np.ndarray, inventory: np.ndarray, task: Task) -> np.ndarray:
-    """A tool is held from an `equip` made while owning it, until another `equip` or until one is lost."""
-    held = np.full(len(inventory), first)
-    if "equip" not in task.item_actions:
-        return held
-    owned = inventory[:, [task.items.index(tool) for tool in TOOLS]]
-    lost = owned[1:] < owned[:-1]
-    for tick in np.flatnonzero((equips > 0) | lost.any(axis=1)):
-        tool, wanted = held[tick], equips[tick] - _FIRST_TOOL
-        if equips[tick] and (wanted == NO_TOOL or owned[tick, wanted]):  # `air` comes just before the tools
+    A tool is held from an `equip` made while owning it, until another `equip` or until one is lost.
+    """
+    before, most_held, quiet_ticks, tool, pitch, _ = state
+    inventory = tuple(counts)
+    if tick.items[_EQUIP] and "equip" in task.item_actions:
+        wanted = tick.items[_EQUIP] - _FIRST_TOOL  # `air` comes just before the tools, and so gives NO_TOOL
+        if wanted == NO_TOOL or _count_of(wanted, before, task):
             tool = wanted
-        held[tick + 1 :] = NO_TOOL if lost[tick, tool] else tool
-    return held
+    if inventory == before:
+        quiet_ticks += 1
+    else:
+        quiet_ticks = 0
+        most_held = tuple(map(max, most_held, inventory))
+        if tool != NO_TOOL and _count_of(tool, inventory, task) < _count_of(tool, before, task):
+            tool = NO_TOOL
+    if tick.pitch:
+        pitch = min(max(pitch + tick.pitch, -90.0), 90.0)
+    return AgentState(inventory, most_held, quiet_ticks, tool, pitch, compass)
 
 
-def encode_states(state: AgentState, task: Task, settings: WrapperSettings) -> np.ndarray:
-    """(rows, features) float32. Counts become thresholds, since crafting needs exact amounts."""
-    parts = [
-        *_count_features(state.inventory, state.most_held, np.array(settings.inventory_thresholds)),
-        *_quiet_and_tool_features(state.quiet_ticks, state.tool, "equip" in task.item_actions),
-        _pitch_features(state.pitch),
-    ]
-    if task.has_compass:
-        parts.append(_compass_features(state.compass))
-    return _joined(parts)
+def _count_of(tool: int, inventory: tuple[int, ...], task: Task) -> int:
+    return inventory[task.items.index(TOOLS[tool])] if "equip" in task.item_actions else 0
 
 
-def _joined(parts: list[np.ndarray]) -> np.ndarray:
-    return np.concatenate(parts, axis=1, dtype=np.float32)
+def track_states(start: AgentState, episode: Episode, task: Task) -> list[AgentState]:
+    """The state at each of an episode's observations, of which `start` is the first."""
+    states = [start]
+    inventories, angles = episode.inventory[1:].tolist(), episode.compass[1:].tolist()
+    for tick, counts, angle in zip(plain_ticks(episode.actions), inventories, angles, strict=True):
+        states.append(next_state(states[-1], tick, counts, angle, task))
+    return states
 
 
-def _count_features(inventory: np.ndarray, most_held: np.ndarray, thresholds: np.ndarray) -> list[np.ndarray]:
-    enough = inventory[:, :, None] >= thresholds
-    return [np.sqrt(most_held) / _ROOT_SCALE, most_held > 0, enough.reshape(len(enough), -1)]
+def encode_states(states: Sequence[AgentState], task: Task, settings: WrapperSettings) -> np.ndarray:
+    """(states, features) float32."""
+    parts = []
+    for state in states:
+        parts.append(_count_features(state.inventory, state.most_held, settings.inventory_thresholds))
+        parts.append(_quiet_features(min(state.quiet_ticks, _QUIET_MARKS[-1])))
+        if "equip" in task.item_actions:
+            parts.append(_tool_features(state.tool))
+        parts.append(_pitch_features(state.pitch))
+        if task.has_compass:
+            parts.append(_compass_features(state.compass))
+    return np.concatenate(parts).reshape(len(states), -1)
 
 
-def _quiet_and_tool_features(quiet_ticks: np.ndarray, tool: np.ndarray, has_tools: bool) -> list[np.ndarray]:
-    quiet = quiet_ticks[:, None] >= _QUIET_MARKS
-    return [quiet, tool[:, None] == np.arange(NO_TOOL, len(TOOLS))] if has_tools else [quiet]
+@lru_cache(_CACHED_FEATURES)
+def _count_features(
+    inventory: tuple[int, ...], most_held: tuple[int, ...], thresholds: tuple[int, ...]
+) -> np.ndarray:
+    """Counts become thresholds, since crafting needs exact amounts."""
+    most = np.array(most_held)
+    enough = np.greater_equal.outer(inventory, thresholds)
+    return np.concatenate([np.sqrt(most) / _ROOT_SCALE, most > 0, enough.ravel()], dtype=np.float32)
 
 
-def _pitch_features(pitch: np.ndarray) -> np.ndarray:
-    return np.minimum(np.maximum((pitch[:, None] - _PITCH_MARKS) / _PITCH_STEP, 0), 1)
+@lru_cache(_CACHED_FEATURES)
+def _quiet_features(quiet_ticks: int) -> np.ndarray:
+    return np.array([quiet_ticks >= mark for mark in _QUIET_MARKS], np.float32)
+
+
+@lru_cache(_CACHED_FEATURES)
+def _tool_features(held: int) -> np.ndarray:
+    return np.array([tool == held for tool in range(NO_TOOL, len(TOOLS))], np.float32)
+
+
+@lru_cache(_CACHED_FEATURES)
+def _pitch_features(pitch: float) -> np.ndarray:
+    """For each mark, how much of the step after it the pitch has passed, from 0 to 1."""
+    features = np.zeros(len(_PITCH_MARKS), np.float32)
+    last = bisect_right(_PITCH_MARKS, pitch) - 1
+    if last >= 0:
+        features[:last] = 1
+        features[last] = min((pitch - _PITCH_MARKS[last]) / _PITCH_STEP, 1)
+    return features
+
+
+def _compass_features(compass: float) -> np.ndarray:
+    angle = np.radians(compass)
+    return np.array([np.sin(angle), np.cos(angle), angle / np.pi], np.float32)
 
 
 def pitch_of(vectors: np.ndarray, task: Task) -> np.ndarray:
     """The degrees that each encoded state looks down."""
-    end = vectors.shape[1] - task.has_compass * _compass_features(np.zeros(1)).shape[1]
-    return vectors[:, end - len(_PITCH_MARKS) : end].sum(axis=1) * _PITCH_STEP + _PITCH_MARKS[0]
-
-
-def _compass_features(compass: np.ndarray) -> np.ndarray:
-    angle = np.radians(compass)
-    return np.column_stack([np.sin(angle), np.cos(angle), angle / np.pi])
-
-
-@lru_cache(1024)
-def _one_quiet_and_tool(quiet_ticks: int, tool: int, has_tools: bool) -> np.ndarray:
-    return _joined(_quiet_and_tool_features(np.array([quiet_ticks]), np.array([tool]), has_tools))
-
-
-@lru_cache(4096)
-def _one_pitch(pitch: float) -> np.ndarray:
-    return _joined([_pitch_features(np.array([pitch]))])
+    if task.has_compass:
+        vectors = vectors[:, :-_COMPASS_FEATURES]
+    below_the_top = vectors[:, -len(_PITCH_MARKS) :].sum(axis=1) * _PITCH_STEP
+    return below_the_top.astype(np.float64) + _PITCH_MARKS[0]
 
 
 def vector_size(task: Task, settings: WrapperSettings) -> int:
-    return encode_states(initial_state(np.zeros(len(task.items), int), 0), task, settings).shape[1]
+    return encode_states([initial_state([0] * len(task.items), 0)], task, settings).shape[1]

@@ -6,7 +6,13 @@ import numpy as np
 
 from mlagents_wrapper.encoding.action_table import ActionTable, action_table
 from mlagents_wrapper.encoding.actions import Decisions, encode_actions, rotation
-from mlagents_wrapper.encoding.observations import NO_TOOL, encode_states, initial_state, track_states
+from mlagents_wrapper.encoding.observations import (
+    NO_TOOL,
+    AgentState,
+    encode_states,
+    initial_state,
+    track_states,
+)
 from mlagents_wrapper.encoding.ticks import Episode
 from mlagents_wrapper.settings import WrapperSettings
 from mlagents_wrapper.tasks import Task
@@ -46,56 +52,88 @@ def encode_episode(
     With `every_offset` the episode is repeated, once for each tick offset of the decisions.
     """
     first = initial_state(episode.inventory[0], episode.compass[0], first_tool, first_pitch)
-    states = track_states(first, episode.actions, episode.inventory[1:], episode.compass[1:], task)
-    offsets = range(settings.frame_skip if options.every_offset else 1)
-    drift = _RESTING_DRIFT * options.skip_pauses
+    states = track_states(first, episode, task)
     table = action_table(task.env_id, settings)
+    offsets = range(settings.frame_skip if options.every_offset else 1)
+    drift = _RESTING_DRIFT if options.skip_pauses else 0.0
     encoded = [encode_actions(episode.actions, task, settings, offset, repaired, drift) for offset in offsets]
-    parts = [_columns(decisions, table, episode, states.quiet_ticks, options) for decisions in encoded]
-    columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-    seen = states.at(columns["tick"])._replace(quiet_ticks=columns.pop("quiet_ticks"))
-    columns["vector_obs"] = encode_states(seen, task, settings)
-    layout = np.dtype(
-        [(name, column.dtype, column.shape[1:]) for name, column in columns.items()], align=True
+    parts = []
+    for decisions in encoded:
+        columns, seen = _decision_columns(decisions, table, episode, states, options)
+        columns["vector_obs"] = encode_states(seen, task, settings)
+        parts.append(columns)
+    degrees, lost_degrees = rotation(episode.actions, encoded[0], table)
+    counts = EncodingCounts(
+        decisions=len(encoded[0].starts),
+        clipped_turns=int(encoded[0].clipped.sum()),
+        multi_item_ticks=int((np.count_nonzero(episode.actions.items, axis=1) > 1).sum()),
+        repaired_streams=int(repaired),
+        degrees=degrees,
+        lost_degrees=lost_degrees,
     )
-    rows = np.zeros(len(columns["tick"]), layout)
-    for name, column in columns.items():
-        rows[name] = column
-    multi_item_ticks = (np.count_nonzero(episode.actions.items, axis=1) > 1).sum()
-    counts = len(encoded[0].starts), int(encoded[0].clipped.sum()), int(multi_item_ticks), int(repaired)
-    return rows, EncodingCounts(*counts, *rotation(episode.actions, encoded[0], table))
+    return _as_records(parts), counts
 
 
-def _columns(
-    decisions: Decisions, table: ActionTable, episode: Episode, quiet_ticks: np.ndarray, options: RowOptions
-) -> dict[str, np.ndarray]:
-    (starts, actions, _), tick_rewards = decisions, episode.rewards
-    rewards = np.add.reduceat(tick_rewards.astype(np.float64), starts)
+def _decision_columns(
+    decisions: Decisions, table: ActionTable, episode: Episode, states: list[AgentState], options: RowOptions
+) -> tuple[dict[str, np.ndarray], list[AgentState]]:
+    """The columns of the decisions that are kept, and the state before each of them."""
+    starts, actions, _ = decisions
+    rewards = np.add.reduceat(episode.rewards.astype(np.float64), starts)
     done = starts == starts[-1]
-    kept = actions.any(axis=1) | (rewards != 0) | done | (not options.drop_idle and not options.skip_pauses)
-    quiet_ticks = quiet_ticks[starts]
+    kept = np.ones(len(starts), bool)
+    if options.drop_idle or options.skip_pauses:
+        kept = actions.any(axis=1) | (rewards != 0) | done
+    ticks = starts[kept]
+    seen = [states[tick] for tick in ticks.tolist()]
     if options.skip_pauses:
-        # A clone that learns to stand still for an item action stays there when the action fails. So a
-        # decision at rest takes the buttons of the next one that moves, in every branch that is free.
-        rows = actions + table.offsets
-        holds, turns = table.buttons.sum(axis=1) > 0, np.count_nonzero(table.camera, axis=1) > 0
-        moves = np.flatnonzero((holds | turns)[rows].any(axis=1) | done)
-        following = moves[np.searchsorted(moves, np.arange(len(actions)))]
-        only_holds = holds & ~turns & ~table.items.any(axis=1)
-        actions = np.where((actions == 0) & only_holds[rows[following]], actions[following], actions)
-        # The clone does not pause, so the time since the inventory changed must leave out the pauses too.
-        clock = np.append(0, kept.repeat(np.diff(starts, append=len(tick_rewards))).cumsum())
-        quiet_ticks = clock[starts] - clock[starts - quiet_ticks]
+        actions = _hold_buttons_through_rests(actions, done, table)
+        is_tick_kept = kept.repeat(np.diff(starts, append=len(episode.rewards)))
+        seen = _without_paused_time(seen, ticks, is_tick_kept)
     actions = actions[kept]
-    return {
-        "tick": starts[kept].astype(np.int32),
+    columns = {
+        "tick": ticks.astype(np.int32),
         "prev_action": np.concatenate([np.zeros_like(actions[:1]), actions[:-1]]),
         "actions": actions,
         "rewards": rewards[kept].astype(np.float32),
         "done": done[kept],
-        "gained": np.diff(episode.inventory[np.append(starts[kept], -1)].astype(int), axis=0) > 0,
-        "quiet_ticks": quiet_ticks[kept],
+        "gained": np.diff(episode.inventory[np.append(ticks, -1)].astype(int), axis=0) > 0,
     }
+    return columns, seen
+
+
+def _hold_buttons_through_rests(actions: np.ndarray, done: np.ndarray, table: ActionTable) -> np.ndarray:
+    """A decision at rest takes the buttons of the next one that moves, in every branch that is free.
+
+    Otherwise a clone learns to stand still for an item action, and stays there when the action fails.
+    """
+    rows = actions + table.offsets
+    holds = table.buttons.any(axis=1)
+    turns = table.camera.any(axis=1)
+    moves = np.flatnonzero((holds | turns)[rows].any(axis=1) | done)
+    following = moves[np.searchsorted(moves, np.arange(len(actions)))]
+    only_holds = holds & ~turns & ~table.items.any(axis=1)
+    return np.where((actions == 0) & only_holds[rows[following]], actions[following], actions)
+
+
+def _without_paused_time(
+    states: list[AgentState], ticks: np.ndarray, is_tick_kept: np.ndarray
+) -> list[AgentState]:
+    """The clone does not pause, so the time since the inventory changed must leave out the pauses too."""
+    clock = np.append(0, is_tick_kept.cumsum()).tolist()
+    return [
+        state._replace(quiet_ticks=clock[tick] - clock[tick - state.quiet_ticks])
+        for state, tick in zip(states, ticks.tolist(), strict=True)
+    ]
+
+
+def _as_records(parts: list[dict[str, np.ndarray]]) -> np.ndarray:
+    """One structured array with the rows of every part."""
+    layout = [(name, column.dtype, column.shape[1:]) for name, column in parts[0].items()]
+    rows = np.zeros(sum(len(part["tick"]) for part in parts), np.dtype(layout, align=True))
+    for name in parts[0]:
+        np.concatenate([part[name] for part in parts], out=rows[name])
+    return rows
 
 
 def split_by_offset(rows: np.ndarray) -> list[np.ndarray]:

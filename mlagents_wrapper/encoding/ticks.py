@@ -19,7 +19,7 @@ class TickActions(NamedTuple):
 
 
 class Tick(NamedTuple):
-    """A row of TickActions in plain numbers, for an env that has `step_ticks`."""
+    """A row of TickActions in plain numbers."""
 
     buttons: int
     """A bit for each of BUTTONS, the lowest first."""
@@ -71,7 +71,8 @@ def read_compass(observation: Mapping[str, Any], task: Task) -> float:
 def _item_index(verb: str, value: Any) -> int:
     """Only minerl 0.2.9 records enums as integers, in their declared order."""
     names = ITEM_ACTIONS[verb]
-    value = value if type(value) in (str, int) else np.asarray(value).item()
+    if type(value) not in (str, int):
+        value = np.asarray(value).item()
     if isinstance(value, str):
         return names.index(value) if value in names else 0
     if value not in range(len(names)):
@@ -95,15 +96,15 @@ def plain_ticks(actions: TickActions) -> list[Tick]:
     return list(map(Tick, bits.tolist(), *actions.camera.T.tolist(), map(tuple, actions.items.tolist())))
 
 
-def actions_to_dicts(actions: TickActions, task: Task) -> list[dict[str, Any]]:
+def tick_to_dict(tick: Tick, task: Task) -> dict[str, Any]:
     """The form that every minerl accepts: every key, buttons as Python ints and enums as names."""
-    dicts = []
-    for buttons, camera, items in zip(
-        actions.buttons.astype(int).tolist(), actions.camera, actions.items.tolist(), strict=True
-    ):
-        action = dict(zip(BUTTONS, buttons, strict=True), camera=camera)
-        for verb, index in zip(ITEM_ACTIONS, items, strict=True):
-            if verb in task.item_actions:
-                action[verb] = task.item_actions[verb][index]
-        dicts.append(action)
-    return dicts
+    action: dict[str, Any] = {button: (tick.buttons >> bit) & 1 for bit, button in enumerate(BUTTONS)}
+    action["camera"] = np.array([tick.pitch, tick.yaw], np.float32)
+    for verb, index in zip(ITEM_ACTIONS, tick.items, strict=True):
+        if verb in task.item_actions:
+            action[verb] = task.item_actions[verb][index]
+    return action
+
+
+def actions_to_dicts(actions: TickActions, task: Task) -> list[dict[str, Any]]:
+    return [tick_to_dict(tick, task) for tick in plain_ticks(actions)]

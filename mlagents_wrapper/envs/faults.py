@@ -7,8 +7,8 @@ from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 
+from mlagents_wrapper.stepping import GameError
 from mlagents_wrapper.support.errors import UserError
-from mlagents_wrapper.wrapper import GameError
 
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")

@@ -12,7 +12,7 @@ import numpy as np
 from mlagents_wrapper.brain import BrainInfo, EpisodeRecord, join_agents
 from mlagents_wrapper.envs.faults import EnvBug
 from mlagents_wrapper.settings import WrapperSettings
-from mlagents_wrapper.wrapper import GameError
+from mlagents_wrapper.stepping import GameError
 
 log = logging.getLogger("minerl_agent")
 

@@ -14,8 +14,8 @@ from minerl_sim.malmo.protocol import framed
 from mlagents_wrapper import MineRLToMLAgentWrapper
 from mlagents_wrapper.encoding.ticks import read_inventory
 from mlagents_wrapper.envs import minerl_adapter
+from mlagents_wrapper.stepping import GameError
 from mlagents_wrapper.tasks import get_task
-from mlagents_wrapper.wrapper import GameError
 from tests.helpers.servers import is_listening, wait_until
 
 

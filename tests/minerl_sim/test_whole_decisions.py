@@ -5,7 +5,6 @@ from dataclasses import asdict
 import gymnasium
 import numpy as np
 import pytest
-from gymnasium.utils.env_checker import data_equivalence
 
 import minerl_sim
 from minerl_agent.recording.styles import TIDY, play_unseen
@@ -15,18 +14,11 @@ from minerl_sim.rendering.renderer import Renderer, view_of
 from minerl_sim.worldgen.terrain import set_block
 from mlagents_wrapper import MineRLToMLAgentWrapper
 from mlagents_wrapper.encoding.actions import encode_actions
-from mlagents_wrapper.encoding.observations import LiveEncoder, encode_states, initial_state, track_states
-from mlagents_wrapper.encoding.ticks import plain_ticks
 from mlagents_wrapper.settings import WrapperSettings
 from mlagents_wrapper.tasks import DEFAULT_ENV, TASKS
 
 SETTINGS = WrapperSettings(frame_skip=4)
 KIT = {"inventory": {"log": 9, "cobblestone": 30, "stone_pickaxe": 1, "iron_axe": 1, "torch": 9}, "depth": 30}
-
-
-@pytest.fixture(scope="module")
-def taught():
-    return play_unseen(DEFAULT_ENV, 1000, TIDY).live
 
 
 def assert_same_play(env_id, decisions, options=None):
@@ -42,7 +34,8 @@ def assert_same_play(env_id, decisions, options=None):
     return fast.episode
 
 
-def test_the_teachers_decisions_play_the_same_whole_as_tick_by_tick(taught):
+def test_the_teachers_decisions_play_the_same_whole_as_tick_by_tick():
+    taught = play_unseen(DEFAULT_ENV, 1000, TIDY).live
     decisions = encode_actions(taught.actions, TASKS[DEFAULT_ENV], SETTINGS).actions
     assert assert_same_play(DEFAULT_ENV, decisions[:300]).steps == 1200
 
@@ -52,18 +45,6 @@ def test_so_do_item_actions_from_a_custom_start_and_the_compass(env_id, options)
     sizes = MineRLToMLAgentWrapper.get_brain_params(env_id, SETTINGS).vector_action_space_size
     decisions = np.random.default_rng(0).integers(sizes, size=(80, len(sizes)))
     assert len(assert_same_play(env_id, decisions, options).history) > 5
-
-
-def test_the_live_encoder_follows_a_whole_episode_as_the_recorded_one_does(taught):
-    task, start = TASKS[DEFAULT_ENV], initial_state(taught.inventory[0], 0.0)
-    states = track_states(start, taught.actions, taught.inventory[1:], taught.compass[1:], task)
-    encoder, vectors = LiveEncoder(start, task, SETTINGS), []
-    for tick, counts in zip(plain_ticks(taught.actions), taught.inventory[1:].tolist(), strict=True):
-        encoder.advance([tick], [counts], 0.0)
-        vectors.append(encoder.vector()[0])
-    assert np.array_equal(vectors, encode_states(states, task, SETTINGS)[1:])
-    assert data_equivalence(tuple(encoder.state()), tuple(states.at(slice(-1, None))), exact=True)
-    assert len(set(states.tool)) > 3
 
 
 def test_a_still_player_sees_cracks_drops_and_changed_blocks():

@@ -1,13 +1,15 @@
 import numpy as np
 import pytest
 
-import minerl_sim
+from minerl_sim.env import WorldEnv
 from mlagents_wrapper import MineRLToMLAgentWrapper
 from mlagents_wrapper.encoding.actions import branches
+from mlagents_wrapper.encoding.rows import RowOptions, encode_episode
+from mlagents_wrapper.encoding.ticks import Episode, actions_from_dicts
 from mlagents_wrapper.settings import WrapperSettings
+from mlagents_wrapper.stepping import GameError
 from mlagents_wrapper.support.errors import UserError
 from mlagents_wrapper.workers.env_group import EnvGroup, EnvSpec, StepRequest
-from mlagents_wrapper.wrapper import GameError
 from tests.helpers.streams import DIAMOND, numbered_frame
 from tests.helpers.toys import ScriptedEnv, observation
 
@@ -56,9 +58,11 @@ def test_an_ending_and_a_time_limit_are_told_apart(flags, max_reached):
 
 @pytest.mark.parametrize(("reward", "max_reached"), [(0, True), (1024, False)])
 def test_minecraft_ending_on_the_last_tick_is_a_time_limit_unless_it_was_the_diamond(reward, max_reached):
-    env = started([(observation(), reward, True, {"TimeLimit.truncated": False})])
-    env.episode.steps = DIAMOND.max_steps - 1
-    assert env.step(decision(env)).max_reached[0] == max_reached
+    last = (observation(), reward, True, {"TimeLimit.truncated": False})
+    env = started([(observation(), 0, False, {})] * (DIAMOND.max_steps - 1) + [last], skip=100)
+    idle = decision(env)
+    infos = [env.step(idle) for _ in range(DIAMOND.max_steps // 100)]
+    assert (infos[-1].local_done[0], infos[-1].max_reached[0]) == (True, max_reached)
 
 
 def test_the_step_after_an_ending_begins_a_new_episode():
@@ -95,23 +99,29 @@ def test_a_bad_action_is_named(actions, message):
         started().step(actions)
 
 
-def test_skipping_the_drawing_changes_nothing_that_the_policy_sees():
-    class DrawsEveryFrame:
-        def __init__(self, env):
-            self.reset, self.step, self.action_space = env.reset, env.step, env.action_space
+def test_a_subclass_of_the_world_sees_every_tick():
+    sent = []
 
-    envs = [
-        MineRLToMLAgentWrapper(env, {"frame_skip": 4})
-        for env in (minerl_sim.make(), DrawsEveryFrame(minerl_sim.make()))
-    ]
-    for env in envs:
-        env.reset(3)
-    for action in np.random.default_rng(0).integers(
-        envs[0].brain_parameters.vector_action_space_size, size=(30, 12)
-    ):
-        quick, plain = (env.step(action) for env in envs)
-        assert (quick.visual_observations[0] == plain.visual_observations[0]).all()
-        assert (quick.vector_observations == plain.vector_observations).all()
+    class Watched(WorldEnv):
+        def step(self, action):
+            sent.append(action["forward"])
+            return super().step(action)
+
+    env = MineRLToMLAgentWrapper(Watched(DIAMOND.env_id), {"frame_skip": 4})
+    env.reset(3)
+    env.step(decision(env, move="forward"))
+    assert sent == [1] * 4
+
+
+def test_live_play_gives_the_features_of_its_recording():
+    counts = [{"log": tick // 9, "iron_axe": 2 - tick // 50} for tick in range(120)]
+    env = started([(observation(**held), 0, False, {}) for held in counts])
+    sizes = env.brain_parameters.vector_action_space_size
+    live = [env.step(choices) for choices in np.random.default_rng(0).integers(sizes, size=(30, len(sizes)))]
+    inventory = np.array([[held.get(item, 0) for item in DIAMOND.items] for held in [{}, *counts]])
+    episode = Episode(actions_from_dicts(env.env.actions), np.zeros(120), inventory, np.zeros(121))
+    rows, _ = encode_episode(episode, DIAMOND, WrapperSettings(), RowOptions())
+    assert np.array_equal([info.vector_observations[0] for info in live[:-1]], rows["vector_obs"][4::4])
 
 
 def test_a_reward_or_a_new_high_of_any_item_counts_as_a_gain():

@@ -163,8 +163,8 @@ def _rows_of_ticks(
             *map(np.concatenate, zip(*(step.recorded_tick.action for step in steps[1:]), strict=True))
         ),
         np.concatenate([step.rewards for step in steps[1:]]),
-        np.concatenate([step.recorded_tick.state.inventory for step in steps]),
-        np.concatenate([step.recorded_tick.state.compass for step in steps]),
+        np.array([step.recorded_tick.state.inventory for step in steps], int),
+        np.array([step.recorded_tick.state.compass for step in steps]),
     )
     settings = settings_of(brain)
     warn_of_missing_actions([episode.actions], get_task(brain.brain_name), settings)

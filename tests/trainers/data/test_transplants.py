@@ -128,7 +128,7 @@ def test_the_turn_brings_what_the_renderer_drew_under_the_crosshair(pitch, cell)
 def test_the_pitch_is_read_back_from_the_vector(env_id, pitch):
     task = get_task(env_id)
     vectors = encode_states(
-        initial_state(np.ones(len(task.items), int), 30, pitch=pitch), task, WrapperSettings()
+        [initial_state(np.ones(len(task.items), int), 30, pitch=pitch)], task, WrapperSettings()
     )
     assert pitch_of(vectors, task) == pytest.approx([pitch], abs=1e-4)
 
