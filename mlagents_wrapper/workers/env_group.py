@@ -40,11 +40,10 @@ def is_multi_agent(env_id: str) -> bool:
 
 def gymnasium_spec(env_id: str, settings: WrapperSettings | None = None, rendered: bool = False) -> EnvSpec:
     """The spec of a Gymnasium or PettingZoo env."""
-    module, wrapper = (
-        ("mlagents_wrapper.envs.pettingzoo_adapter", "PettingZooWrapper")
-        if is_multi_agent(env_id)
-        else ("mlagents_wrapper.envs.gymnasium_adapter", "GymnasiumWrapper")
-    )
+    if is_multi_agent(env_id):
+        module, wrapper = "mlagents_wrapper.envs.pettingzoo_adapter", "PettingZooWrapper"
+    else:
+        module, wrapper = "mlagents_wrapper.envs.gymnasium_adapter", "GymnasiumWrapper"
     factory = f"{module}:{'make_rendered' if rendered else 'make'}"
     return EnvSpec(factory, env_id, settings or WrapperSettings(), f"{module}:{wrapper}")
 
@@ -86,6 +85,28 @@ def _time_limit(seconds: float) -> Iterator[None]:
         signal.setitimer(signal.ITIMER_REAL, 0)
 
 
+def _restart(env: Any, seed: int, heartbeat: np.ndarray | None) -> tuple[BrainInfo, int]:
+    """A new episode's first step, and the ticks that a heartbeat played before it."""
+    ticks = 0
+    if heartbeat is not None:
+        env.reset(seed)
+        env.step(heartbeat)
+        ticks = env.episode.steps
+    return env.reset(seed), ticks
+
+
+def _step(env: Any, actions: np.ndarray, stall_ticks: float) -> tuple[BrainInfo, int]:
+    """The next step and its ticks. An episode that has gained nothing for `stall_ticks` is truncated."""
+    episode = env.episode
+    steps_before = episode.steps
+    info = env.step(actions)
+    if episode.steps - episode.last_gain >= stall_ticks:
+        episode.ending = episode.ending or "stall"
+        info.max_reached |= ~info.local_done
+        info.local_done[:] = True
+    return info, episode.steps - steps_before
+
+
 class EnvGroup:
     def __init__(self, spec: EnvSpec, group: int) -> None:
         self._spec, self._group = spec, group
@@ -100,30 +121,23 @@ class EnvGroup:
             raise
 
     def _advance(self, request: StepRequest) -> StepResult:
-        infos, rows, ticks, finished, start = [], {}, 0, {}, 0
+        infos, rows, finished = [], {}, {}
+        ticks = agents = 0
         with _time_limit(request.seconds):
             for number in sorted(request.seeds.keys() | request.actions.keys()):
                 if number not in self._envs:
                     self._envs[number] = self._spec.make(number)
                 env = self._envs[number]
                 if number in request.seeds:
-                    info = env.reset(request.seeds[number])
-                    if number in request.actions:
-                        env.step(request.actions[number])
-                        ticks += env.episode.steps
-                        info = env.reset(request.seeds[number])
+                    info, played = _restart(env, request.seeds[number], request.actions.get(number))
                 else:
-                    episode, before = env.episode, env.episode.steps
-                    info = env.step(request.actions[number])
-                    ticks += episode.steps - before
-                    if episode.steps - episode.last_gain >= request.stall_ticks:
-                        episode.ending = episode.ending or "stall"
-                        info.max_reached |= ~info.local_done
-                        info.local_done[:] = True
+                    info, played = _step(env, request.actions[number], request.stall_ticks)
                     if all(info.local_done.tolist()):
-                        finished[number] = episode
+                        finished[number] = env.episode
                 infos.append(info)
-                rows[number] = slice(start, start := start + len(info.agents))
+                ticks += played
+                rows[number] = slice(agents, agents + len(info.agents))
+                agents += len(info.agents)
         served = getattr(env.env, "simulated", False)
         return StepResult(self._group, join_agents(infos), rows, ticks, finished, served)
 

@@ -14,14 +14,16 @@ from mlagents_wrapper.settings import Recovery
 from mlagents_wrapper.support.errors import UserError
 from mlagents_wrapper.tasks import is_minerl
 from mlagents_wrapper.workers.env_group import EnvSpec, StepRequest, StepResult
-from mlagents_wrapper.workers.processes import Worker, WorkerError, close_all
+from mlagents_wrapper.workers.processes import Worker, close_all
+from mlagents_wrapper.workers.remote import WorkerError
 
 log = logging.getLogger("minerl_agent")
 _RECONNECTS = 2
 _SUCCESSES_TO_CLEAR_FAILURES = 50
 _POLL_SECONDS = 0.2
 _GRACE_SECONDS = 5
-_FEW_GROUPS = 8  # so few, if served one by one, drift apart and then seldom wait for each other
+# Up to this many groups are served one by one, since they soon drift apart and then seldom wait.
+_FEW_GROUPS = 8
 
 
 class EnvsLost(UserError):
@@ -91,7 +93,9 @@ class EnvPool:
         self.served = False
         """Whether any game has turned out to be `minerl-agent serve`."""
         self.heartbeat: Heartbeat | None = None
-        self._spec, self._recovery, self._patience = spec, recovery or Recovery(), patience
+        self._spec = spec
+        self._recovery = recovery or Recovery()
+        self._patience = patience
         self._start_worker = start_worker
         parts = np.array_split(np.arange(envs), min(workers, envs))
         self._groups = {number: _Group(number, part.tolist()) for number, part in enumerate(parts)}
@@ -121,7 +125,8 @@ class EnvPool:
         An episode that gains nothing for `stall_ticks` is truncated; making it terminal
         would be a hand-written penalty. A worker is launched when it first has an episode to play.
         """
-        self._seeds, self._stall_ticks = seeds, stall_ticks
+        self._seeds = seeds
+        self._stall_ticks = stall_ticks
         self._replays.clear()
         self._lost_to.clear()
         for group in self._groups.values():
@@ -134,10 +139,12 @@ class EnvPool:
         while self._pending and not stop():
             if self.heartbeat and not all(group.outdated for group in self._pending):
                 self.beat()
-            if (group := self._next_to_answer()) is None:
+            group = self._next_to_answer()
+            if group is None:
                 continue
             self._pending.remove(group)
-            outdated, group.outdated, group.late = group.outdated, False, False
+            outdated = group.outdated
+            group.outdated = group.late = False
             group.answered_at = time.monotonic()
             result = self._collect(group)
             if result is not None and not outdated:
@@ -149,13 +156,15 @@ class EnvPool:
 
     def receive_all(self, stop: Callable[[], bool] = lambda: False) -> list[StepResult]:
         """The next result and, with many groups in no fixed order, those that wait behind it."""
-        results = [first] if (first := self.receive(stop)) else []
         gathers = len(self._groups) > _FEW_GROUPS and not self.is_repeatable
-        # A group whose episodes are all over looks idle until it is answered, and could be woken twice.
-        while results and gathers and self._groups[results[-1].group].worlds:
-            if not (result := self.receive(self._none_is_ready)):
-                break
+        results = []
+        result = self.receive(stop)
+        while result is not None:
             results.append(result)
+            # A group whose episodes are all over looks idle until it is answered, and could be woken twice.
+            if not gathers or not self._groups[result.group].worlds:
+                break
+            result = self.receive(self._none_is_ready)
         return results
 
     def _none_is_ready(self) -> bool:
@@ -164,16 +173,21 @@ class EnvPool:
     def respond(self, result: StepResult, actions: np.ndarray, max_ticks: float = np.inf) -> None:
         """Step the result's envs and restart the finished ones, as far as `max_ticks` in all allows."""
         playing = [env for env in result.rows if env not in result.finished]
-        affordable = max(0, (max_ticks - self.usage.ticks) / self._spec.settings.frame_skip)
-        steps = {env: actions[result.rows[env]] for env in playing[: int(min(affordable, len(playing)))]}
-        self._send(self._groups[result.group], steps, list(result.finished) if affordable >= 1 else [])
+        affordable = (max_ticks - self.usage.ticks) / self._spec.settings.frame_skip
+        if affordable < 1:
+            return
+        if affordable < len(playing):
+            playing = playing[: int(affordable)]
+        steps = {env: actions[result.rows[env]] for env in playing}
+        self._send(self._groups[result.group], steps, list(result.finished))
 
     def beat(self) -> None:
         """Send the `heartbeat` to each game that is due one, starting the first if none runs."""
         assert self.heartbeat
         seconds, action, world, max_ticks = self.heartbeat
         groups = list(self._groups.values())
-        for group in [group for group in groups if group.worker] or groups[:1]:
+        running = [group for group in groups if group.worker]
+        for group in running or groups[:1]:
             idle = group not in self._pending and not group.worlds
             affordable = self.usage.ticks + self._spec.settings.frame_skip <= max_ticks
             if idle and affordable and time.monotonic() > group.answered_at + seconds:
@@ -189,7 +203,8 @@ class EnvPool:
         """Returns whether there was anything to send."""
         seeds = {}
         for env in restarting:
-            if (seed := self._replays.popleft() if self._replays else next(self._seeds, None)) is not None:
+            seed = self._replays.popleft() if self._replays else next(self._seeds, None)
+            if seed is not None:
                 seeds[env] = group.worlds[env] = seed
         if not actions and not seeds:
             return False
@@ -240,7 +255,8 @@ class EnvPool:
         if group.successes == _SUCCESSES_TO_CLEAR_FAILURES:
             group.failures = 0
         for env in result.finished:
-            if (world := group.worlds.pop(env, None)) is not None:
+            if env in group.worlds:
+                world = group.worlds.pop(env)
                 for lost in self._lost_to.values():
                     lost.discard(world)
         return result
@@ -259,12 +275,14 @@ class EnvPool:
         log.debug("%s", fault)
         self._last_fault = summary = fault.splitlines()[-1] if fault else "unknown"
         self._replay_worlds(group)
-        group.failures, group.successes = group.failures + 1, 0
+        group.failures += 1
+        group.successes = 0
         if can_reconnect and group.failures <= _RECONNECTS:
             log.warning("Env group %d failed, and is being reconnected. %s", group.number, summary)
             return
         group.worker.kill()
-        group.worker, group.failures = None, 0
+        group.worker = None
+        group.failures = 0
         if self._relaunches < self._recovery.max_relaunches:
             self._relaunches += 1
             log.warning("Env group %d failed, and is being relaunched. %s", group.number, summary)

@@ -11,10 +11,10 @@ _POLL_SECONDS = 0.02
 
 
 def accept_with_key(server: socket.socket, key: bytes) -> Connection:
-    """The other end is multiprocessing's `Client`.
+    """The connection of the first multiprocessing `Client` that proves that it has the key.
 
-    Its `Listener` would fail on a stranger's first bytes, or wait for ever on a silent one. So each caller
-    is checked in a thread of its own.
+    multiprocessing's `Listener` would fail on a stranger's first bytes, or wait for ever on a silent one.
+    So each caller is checked in a thread of its own.
     """
     trusted = SimpleQueue[Connection]()
 

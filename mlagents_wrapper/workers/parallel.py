@@ -26,7 +26,8 @@ _ENVIRONMENT = {
     "OPENBLAS_NUM_THREADS": "1",
     "LOKY_MAX_MEMORY_LEAK_SIZE": "1e15",  # loky would take a long episode's frames for a leak, and warn
 }
-_in_job, _stopping = threading.Lock(), threading.Event()
+_in_job = threading.Lock()
+_stopping = threading.Event()
 
 
 def parallel_map(
@@ -37,7 +38,7 @@ def parallel_map(
     if count < 2:
         yield from ((index, function(*job)) for index, job in enumerate(jobs))
         return
-    # Sent by name: gym pins a cloudpickle that cannot pickle Python 3.11's code, and loky then hangs.
+    # The function is sent by name, since gym pins a cloudpickle that makes loky hang on Python 3.11.
     name = f"{function.__module__}:{function.__name__}"
     theirs, ours = Pipe(duplex=False)
     waiting = enumerate(jobs)
@@ -65,7 +66,8 @@ def ordered_map(
     function: Callable[..., Any], jobs: Sequence[tuple[Any, ...]], workers: int | None = None
 ) -> Generator[Any]:
     """`parallel_map`'s results in the order of the jobs."""
-    early, wanted = {}, 0
+    early = {}
+    wanted = 0
     with closing(parallel_map(function, jobs, workers)) as results:
         for index, result in results:
             early[index] = result

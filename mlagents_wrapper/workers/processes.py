@@ -1,6 +1,6 @@
 """The stateful process that hosts a group of envs.
 
-Hand-written, since its round trip takes half of loky's with one env (benchmarks/process_pools.py).
+It is written by hand, since with one env its round trip takes half of loky's (benchmarks/process_pools.py).
 It is a fresh interpreter: forking would copy TensorFlow's threads, and multiprocessing's spawn would
 run the caller's script again.
 """
@@ -16,73 +16,39 @@ import time
 import traceback
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing, suppress
-from multiprocessing.connection import Connection, Pipe, wait
+from multiprocessing.connection import Connection, Pipe
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
 from mlagents_wrapper.support.errors import UserError
 from mlagents_wrapper.support.files import own_temporary_folder, sweep
+from mlagents_wrapper.workers.remote import RemoteWorker, WorkerError
 
-SECONDS_TO_ANSWER = 0.2
 _SECONDS_TO_EXIT = 10
 
 
-class WorkerError(RuntimeError):
-    """A worker raised an unexpected error, or died."""
-
-
-class Worker:
-    """Answers one request at a time. It and its children end when its parent closes it, or dies."""
+class Worker(RemoteWorker):
+    """A process on this machine. It and its children end when its parent closes it, or dies."""
 
     def __init__(self) -> None:
-        self.connection, theirs = Pipe()
-        self._busy = False
+        ours, theirs = Pipe()
+        super().__init__(ours)
         self.process = start_process(theirs)
 
     @property
     def alive(self) -> bool:
         return self.process.poll() is None
 
-    def host(self, name: str, *arguments: Any) -> None:
-        """Create the object `module:class` in the worker. Requests call its methods; it needs a `close`."""
-        self._send(name, arguments, True)
-
-    def request(self, name: str, *arguments: Any) -> None:
-        """Call `module:function`, or a method of the hosted object."""
-        self._busy = True
-        self._send(name, arguments, False)
-
-    def _send(self, *message: Any) -> None:
-        with suppress(OSError):  # `result` reports the death
-            self.connection.send(message)
-
-    def ready(self, seconds: float = 0) -> bool:
-        """Whether `result` would answer at once, or does within `seconds`."""
-        return self.connection.poll(seconds)
-
-    @staticmethod
-    def wait_for_any(workers: Sequence["Worker"], seconds: float) -> None:
-        wait([worker.connection for worker in workers], seconds)
-
-    def result(self) -> Any:
-        try:
-            failure, value = self.connection.recv()
-        except (EOFError, OSError):
-            raise WorkerError(f"A worker process died with status {self.process.wait()}.") from None
-        self._busy = False
-        if failure is not None:
-            raise failure
-        return value
-
-    def ask_to_exit(self) -> None:
-        if self._busy and not self.connection.closed and not self.connection.poll(SECONDS_TO_ANSWER):
-            self.process.terminate()
-        self.connection.close()
-
     def kill(self, after_seconds: float = 0) -> None:
-        self.connection.close()
+        self._disconnect()
         end_process(self.process, after_seconds)
+
+    def _interrupt(self) -> None:
+        self.process.terminate()
+
+    def _cause_of_death(self) -> str:
+        return f"A worker process died with status {self.process.wait()}."
 
 
 def start_process(connection: Connection) -> subprocess.Popen:
@@ -136,7 +102,7 @@ class InlineWorker:
         self._hosted.close()
 
 
-def close_all(workers: Sequence[Worker]) -> None:
+def close_all(workers: Sequence[RemoteWorker]) -> None:
     for worker in workers:
         worker.ask_to_exit()
     deadline = time.monotonic() + _SECONDS_TO_EXIT
@@ -150,16 +116,16 @@ def serve(descriptor: int, parent: int) -> None:
     own_temporary_folder()
     os.set_inheritable(descriptor, False)  # or a game could keep the pipe open after this worker has died
     threading.Thread(target=_die_with, args=(parent,), daemon=True).start()
-    connection, hosted = Connection(descriptor), None
+    connection = Connection(descriptor)
+    hosted = None
     with ExitStack() as cleanup, suppress(EOFError, ConnectionError):
         while True:
             name, arguments, is_host = connection.recv()
             if is_host:
                 hosted = cleanup.enter_context(closing(resolve_name(name)(*arguments)))
             else:
-                connection.send(
-                    attempt(resolve_name(name) if ":" in name else getattr(hosted, name), arguments)
-                )
+                function = resolve_name(name) if ":" in name else getattr(hosted, name)
+                connection.send(attempt(function, arguments))
 
 
 def attempt(function: Callable[..., Any], arguments: Sequence[Any]) -> tuple[Exception | None, Any]:

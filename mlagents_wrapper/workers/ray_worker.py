@@ -1,19 +1,19 @@
-"""Env workers on the nodes of a Ray cluster, with the interface of a local `Worker`."""
+"""Env workers on the nodes of a Ray cluster."""
 
 import logging
 import os
 import secrets
 import socket
 import subprocess
-from collections.abc import Sequence
 from concurrent import futures
 from contextlib import suppress
-from multiprocessing.connection import Client, Connection, wait
+from multiprocessing.connection import Client, Connection
 from typing import Any
 
 from mlagents_wrapper.support.errors import UserError
 from mlagents_wrapper.workers.handshake import accept_with_key
-from mlagents_wrapper.workers.processes import SECONDS_TO_ANSWER, WorkerError, end_process, start_process
+from mlagents_wrapper.workers.processes import end_process, start_process
+from mlagents_wrapper.workers.remote import RemoteWorker
 
 os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
 try:
@@ -44,13 +44,14 @@ def connect(address: str) -> int:
             f"There is no Ray cluster at {address!r} ({error}). Run `ray get-auth-token --generate` and "
             "`ray start --head`, and set ray_address to the head's host:port, or to auto."
         ) from None
-    if not (cpus := int(ray.cluster_resources().get("CPU", 0))):
+    cpus = int(ray.cluster_resources().get("CPU", 0))
+    if not cpus:
         raise UserError(f"The Ray cluster at {address!r} has no node with a CPU to run envs on.")
     return cpus
 
 
 def _without_delay(connection: Connection) -> socket.socket:
-    """Its socket. A long message is sent in two parts, and TCP would hold the second back."""
+    """Sets TCP_NODELAY and returns the socket. TCP would hold back the second part of a long message."""
     channel = socket.socket(fileno=os.dup(connection.fileno()))
     channel.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return channel
@@ -84,37 +85,35 @@ class _Launcher:
             end_process(self._process, after_seconds)
 
 
-class RayWorker:
+class RayWorker(RemoteWorker):
     """Ray only starts and ends it. Requests go over a socket of their own, which costs far less."""
 
     def __init__(self) -> None:
-        self.alive, self._busy = True, False
-        self.connection: Connection | None = None
-        self._key, self._unsent = secrets.token_bytes(), list[tuple[Any, ...]]()
+        super().__init__(None)
+        self.alive = True
+        self._fault = "Ray lost a worker, or its node."
+        self._key = secrets.token_bytes()
         launcher: Any = ray.remote(num_cpus=_CPU_SHARE, scheduling_strategy="SPREAD", max_concurrency=2)
         self._actor = launcher(_Launcher).remote(self._key)
         self._address = self._actor.address.remote().future()
         self._run = self._actor.run.remote().future()
 
-    def host(self, name: str, *arguments: Any) -> None:
-        self._send(name, arguments, True)
+    def ready(self, seconds: float = 0) -> bool:
+        if self.alive and self.connection is None and futures.wait([self._address], seconds).done:
+            self._connect()
+        return not self.alive or super().ready(seconds)
 
-    def request(self, name: str, *arguments: Any) -> None:
-        self._busy = True
-        self._send(name, arguments, False)
-
-    def _send(self, *message: Any) -> None:
-        if self.connection is None:
-            self._unsent.append(message)
-        else:
-            with suppress(OSError):  # `result` reports the death
-                self.connection.send(message)
+    def kill(self, after_seconds: float = 0) -> None:
+        self._disconnect()
+        futures.wait([self._actor.end.remote(after_seconds).future()], after_seconds + 1)
+        ray.kill(self._actor)
 
     def _connect(self) -> None:
         try:
             self.connection = Client(self._address.result(), authkey=self._key)
         except (ray.exceptions.RayError, OSError, EOFError) as error:
-            self.alive, self._refusal = False, f"A Ray worker could not be reached: {error}"
+            self.alive = False
+            self._fault = f"A Ray worker could not be reached: {error}"
             return
         self._socket = _without_delay(self.connection)
         self._run.add_done_callback(lambda _: self._hang_up())  # a lost machine closes no socket itself
@@ -125,37 +124,14 @@ class RayWorker:
         with self._socket, suppress(OSError):
             self._socket.shutdown(socket.SHUT_RDWR)
 
-    def ready(self, seconds: float = 0) -> bool:
-        if self.alive and self.connection is None and futures.wait([self._address], seconds).done:
-            self._connect()
-        return not self.alive or (self.connection is not None and self.connection.poll(seconds))
-
-    @staticmethod
-    def wait_for_any(workers: Sequence["RayWorker"], seconds: float) -> None:
-        wait([worker.connection for worker in workers if worker.connection], seconds)
-
-    def result(self) -> Any:
-        if self.connection is None:
-            raise WorkerError(self._refusal)
-        try:
-            failure, value = self.connection.recv()
-        except (EOFError, OSError):
-            self.alive = False
-            raise WorkerError("Ray lost a worker, or its node.") from None
-        self._busy = False
-        if failure is not None:
-            raise failure
-        return value
-
-    def ask_to_exit(self) -> None:
-        if self.connection and not self.connection.closed:
-            if self._busy and not self.connection.poll(SECONDS_TO_ANSWER):
-                self._actor.interrupt.remote()
+    def _disconnect(self) -> None:
+        if self.connection is not None and not self.connection.closed:
             self._hang_up()
             self.connection.close()
 
-    def kill(self, after_seconds: float = 0) -> None:
-        self._busy = False
-        self.ask_to_exit()
-        futures.wait([self._actor.end.remote(after_seconds).future()], after_seconds + 1)
-        ray.kill(self._actor)
+    def _interrupt(self) -> None:
+        self._actor.interrupt.remote()
+
+    def _cause_of_death(self) -> str:
+        self.alive = False
+        return self._fault

@@ -8,7 +8,8 @@ from mlagents_wrapper.support.errors import UserError
 from mlagents_wrapper.tasks import DEFAULT_ENV
 from mlagents_wrapper.workers.env_group import EnvSpec
 from mlagents_wrapper.workers.env_pool import EnvPool
-from mlagents_wrapper.workers.processes import InlineWorker, WorkerError
+from mlagents_wrapper.workers.processes import InlineWorker
+from mlagents_wrapper.workers.remote import WorkerError
 
 
 def pool_of(factory, envs=3, env_id=DEFAULT_ENV):
