@@ -70,7 +70,7 @@ class EpisodeRecord:
     items: set[str] = field(default_factory=set)
     """The milestone items that were reached."""
     milestones: dict[str, int] = field(default_factory=dict)
-    """The tick at which each of them was. This and the rest are kept only for MineRL's tasks."""
+    """The tick at which each was reached. This field and those below are kept only for MineRL's tasks."""
     ending: str | None = None
     """`goal`, `death`, `time limit` or `stall`."""
     inventory: dict[str, int] = field(default_factory=dict)
@@ -140,11 +140,12 @@ def join_agents(infos: Sequence[BrainInfo]) -> BrainInfo:
 
 def require_same_spaces(found: BrainParameters, expected: BrainParameters, complaint: str) -> None:
     ours, theirs = _spaces(expected), _spaces(found)
-    if faults := [
+    faults = [
         f"{field} should be {value}, and is {theirs[field]}"
         for field, value in ours.items()
         if theirs.get(field, value) != value
-    ]:
+    ]
+    if faults:
         raise UserError(f"{complaint}: {'; '.join(faults)}.")
 
 

@@ -27,6 +27,12 @@ RECIPES = {
 STATIONS = {"nearbyCraft": "crafting_table", "nearbySmelt": "furnace"}
 SMELT_TICKS = 200
 BURN_TICKS = {
-    "coal": 1600, "log": 300, "planks": 300, "crafting_table": 300, "wooden_axe": 200, "wooden_pickaxe": 200,
-    "stick": 100, "sapling": 100,
-}  # fmt: skip
+    "coal": 1600,
+    "log": 300,
+    "planks": 300,
+    "crafting_table": 300,
+    "wooden_axe": 200,
+    "wooden_pickaxe": 200,
+    "stick": 100,
+    "sapling": 100,
+}

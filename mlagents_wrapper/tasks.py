@@ -23,11 +23,13 @@ TOOLS = ("wooden_axe", "wooden_pickaxe", "stone_axe", "stone_pickaxe", "iron_axe
 HELD_ITEMS = ("none", "air", *TOOLS, "other")
 
 # Alphabetical, which is the column order of the 2019 inventory matrix. There is no diamond slot.
+# fmt: off
 ITEMS = (
     "coal", "cobblestone", "crafting_table", "dirt", "furnace", "iron_axe", "iron_ingot", "iron_ore",
     "iron_pickaxe", "log", "planks", "stick", "stone", "stone_axe", "stone_pickaxe", "torch", "wooden_axe",
     "wooden_pickaxe",
-)  # fmt: skip
+)
+# fmt: on
 
 # Verbs in the order that the game applies them; values in the order of the 2019 integer enums.
 ITEM_ACTIONS = {
@@ -39,10 +41,19 @@ ITEM_ACTIONS = {
 }
 
 MILESTONES = {
-    "log": 1, "planks": 2, "stick": 4, "crafting_table": 4, "wooden_pickaxe": 8, "cobblestone": 16,
-    "furnace": 32, "stone_pickaxe": 32, "iron_ore": 64, "iron_ingot": 128, "iron_pickaxe": 256,
+    "log": 1,
+    "planks": 2,
+    "stick": 4,
+    "crafting_table": 4,
+    "wooden_pickaxe": 8,
+    "cobblestone": 16,
+    "furnace": 32,
+    "stone_pickaxe": 32,
+    "iron_ore": 64,
+    "iron_ingot": 128,
+    "iron_pickaxe": 256,
     "diamond": 1024,
-}  # fmt: skip
+}
 
 
 @dataclass(frozen=True)

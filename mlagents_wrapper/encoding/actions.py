@@ -54,14 +54,16 @@ def encode_actions(
     starts = _decision_starts(items.any(axis=1), settings.frame_skip, offset)
     ends = np.append(starts[1:], len(items))
     held = np.add.reduceat(ticks.buttons.astype(np.int32), starts) / (ends - starts)[:, None]
-    turns, items = np.add.reduceat(ticks.camera.astype(np.float64), starts), items[ends - 1]
+    turns = np.add.reduceat(ticks.camera.astype(np.float64), starts)
+    items = items[ends - 1]
     defaults = {name: _button_choice(held, buttons) for name, buttons in BUTTON_BRANCHES.items()}
     pressed = np.zeros(held.shape, bool)
     for name, buttons in BUTTON_BRANCHES.items():
         for choice, button in enumerate(buttons, start=1):
             pressed[:, BUTTONS.index(button)] = defaults[name] == choice
     defaults |= dict(zip(ITEM_ACTIONS, items.T, strict=True))
-    dead_zones = resting_drift * ~(pressed @ table.buttons.any(axis=0))
+    holds_a_button = pressed @ table.buttons.any(axis=0)
+    dead_zones = np.where(holds_a_button, 0.0, resting_drift)
     columns = []
     for name, _, rows, is_default in table.branches:
         if not is_default:
@@ -82,10 +84,13 @@ def decode_actions(decisions: np.ndarray, task: Task, settings: WrapperSettings)
 
     It fires on the first tick, because the game can take a tick or more to show the result.
     """
-    table, skip = action_table(task.env_id, settings), settings.frame_skip
+    table = action_table(task.env_id, settings)
+    skip = settings.frame_skip
+    verbs = len(ITEM_ACTIONS)
     # No two branches set the same key, so their effects add up.
-    effects, verbs = table.effects.take(decisions + table.offsets, axis=0).sum(axis=1), len(ITEM_ACTIONS)
-    buttons, camera = effects[:, : len(BUTTONS)] > 0, effects[:, len(BUTTONS) : -verbs] / skip
+    effects = table.effects.take(decisions + table.offsets, axis=0).sum(axis=1)
+    buttons = effects[:, : len(BUTTONS)] > 0
+    camera = effects[:, len(BUTTONS) : -verbs] / skip
     items = np.zeros((len(decisions) * skip, verbs), np.int8)
     items[::skip] = effects[:, -verbs:]
     return TickActions(buttons.repeat(skip, axis=0), camera.repeat(skip, axis=0), items)
@@ -102,7 +107,8 @@ def warn_of_missing_actions(recordings: Iterable[TickActions], task: Task, setti
     """Log the task's buttons and item actions that the recordings use and the action set lacks."""
     if settings.action_set is None:
         return
-    table, missing = action_table(task.env_id, settings), Counter[str]()
+    table = action_table(task.env_id, settings)
+    missing = Counter[str]()
     for buttons, _, items in recordings:
         held = buttons.sum(axis=0) * ~table.buttons.any(axis=0)
         missing.update(dict(zip(BUTTONS, held.tolist(), strict=True)))
@@ -148,12 +154,15 @@ def _round_turns(
     degrees = turn_degrees(settings)
     rising = sorted(degrees)
     edges = [(low + high) / 2 for low, high in pairwise(rising)]
-    most, level, carried, positions = np.inf if carry_clipped else rising[-1], rising.index(0), 0.0, []
+    most = np.inf if carry_clipped else rising[-1]
+    no_turn = rising.index(0)
+    carried = 0.0
+    positions = []
     for turn, dead_zone in zip(turns.clip(-most, most).tolist(), dead_zones.tolist(), strict=True):
         wanted = turn + carried
         if not -most <= wanted <= most:
             wanted = copysign(most, wanted)
-        position = level if abs(wanted) < dead_zone else bisect_left(edges, wanted)
+        position = no_turn if abs(wanted) < dead_zone else bisect_left(edges, wanted)
         carried = wanted - rising[position]
         positions.append(position)
     return np.argsort(degrees)[positions]
@@ -170,7 +179,8 @@ def _nearest(
         turns, turn_of_choice = np.unique(offered.camera, axis=0, return_inverse=True)
         makes_turn = turn_of_choice.reshape(-1, 1) == np.arange(len(turns))
         # Where turns and buttons share a branch, finishing a large turn would displace demonstrated buttons.
-        carry_clipped &= not offered.buttons.any()
+        if offered.buttons.any():
+            carry_clipped = False
         chosen = _nearest_turns(shown.camera, turns, best @ makes_turn, dead_zones, carry_clipped)
         best &= makes_turn.T[chosen]
     fit = _fit(shown.buttons.astype(int) @ offered.buttons.T, offered.buttons)
@@ -187,18 +197,21 @@ def _nearest_turns(
 ) -> list[int]:
     """`_round_turns` on both axes at once, among the `turns` that are `allowed` for each decision."""
     limits = np.array([turns.min(axis=0), turns.max(axis=0)])
-    if carry_clipped:  # but never carry a turn in a direction that no choice takes
+    if carry_clipped:  # Lift the limits, except in a direction that no choice takes.
         limits = np.where(limits, np.copysign(np.inf, limits), 0)
     (up, left), (down, right) = limits.tolist()
     points = [complex(*turn) for turn in turns.tolist()]  # pitch + yaw * 1j, so that abs() is the distance
     smallest_first = sorted(range(len(points)), key=lambda index: abs(points[index]))
-    carried, chosen = 0j, []
-    for turn, may, dead_zone in zip(
+    carried = 0j
+    chosen = []
+    for turn, is_allowed, dead_zone in zip(
         shown.clip(*limits).tolist(), allowed.tolist(), dead_zones.tolist(), strict=True
     ):
         pitch = min(max(turn[0] + carried.real, up), down)
         yaw = min(max(turn[1] + carried.imag, left), right)
-        aim = complex(pitch * (abs(pitch) >= dead_zone), yaw * (abs(yaw) >= dead_zone))
-        chosen.append(min(filter(may.__getitem__, smallest_first), key=lambda i: abs(aim - points[i])))
-        carried = complex(pitch, yaw) - points[chosen[-1]]
+        aim = complex(0 if abs(pitch) < dead_zone else pitch, 0 if abs(yaw) < dead_zone else yaw)
+        distances = {index: abs(aim - points[index]) for index in smallest_first if is_allowed[index]}
+        nearest = min(distances, key=distances.__getitem__)
+        chosen.append(nearest)
+        carried = complex(pitch, yaw) - points[nearest]
     return chosen

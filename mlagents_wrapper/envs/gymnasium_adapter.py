@@ -25,15 +25,14 @@ def make(env_id: str, **options: Any) -> gymnasium.Env:
             warnings.filterwarnings("ignore", ".*is out of date", DeprecationWarning)
             env = gymnasium.make(env_id, disable_env_checker=True, **options)
     except (gymnasium.error.Error, ImportError) as error:
-        unregistered = ":" in env_id and isinstance(error, gymnasium.error.NameNotFound)
-        hint = " Its module must call gymnasium.register; old gym's does not count." * unregistered
-        raise UserError(
-            f"{env_id!r} is no MineRL task, and Gymnasium cannot make it: {error}{hint}"
-        ) from None
+        message = f"{env_id!r} is no MineRL task, and Gymnasium cannot make it: {error}"
+        if ":" in env_id and isinstance(error, gymnasium.error.NameNotFound):
+            message += " Its module must call gymnasium.register; old gym's does not count."
+        raise UserError(message) from None
+    if env.spec and env.spec.max_episode_steps:
+        return env
     # Without a time limit, one endless episode would use up the budget or hang a test.
-    return (
-        env if env.spec and env.spec.max_episode_steps else gymnasium.wrappers.TimeLimit(env, LONGEST_EPISODE)
-    )
+    return gymnasium.wrappers.TimeLimit(env, LONGEST_EPISODE)
 
 
 def make_rendered(env_id: str) -> gymnasium.Env:
@@ -54,7 +53,9 @@ def make_rendered(env_id: str) -> gymnasium.Env:
 
 def short_seed(seed: int | None) -> int | None:
     """Hashes a longer seed to 32 bits, since many envs take no more."""
-    return int(np.random.SeedSequence(seed).generate_state(1)[0]) if seed and seed >> 32 else seed
+    if seed is None or 0 <= seed < 2**32:
+        return seed
+    return int(np.random.SeedSequence(seed).generate_state(1)[0])
 
 
 class GymnasiumWrapper:
@@ -62,7 +63,9 @@ class GymnasiumWrapper:
 
     @explained
     def __init__(self, env: Any, settings: WrapperSettings, *, env_id: str, agent_id: Hashable = 0) -> None:
-        self.env, self._agent_id, self._repeats = env, agent_id, settings.frame_skip
+        self.env = env
+        self._agent_id = agent_id
+        self._repeats = settings.frame_skip
         self._observed, self._acted = env.observation_space, env.action_space
         self.brain_parameters = describe_spaces(env_id, self._observed, self._acted, settings)
         self._no_action = np.zeros(*action_column(self.brain_parameters))
@@ -76,7 +79,8 @@ class GymnasiumWrapper:
 
     @explained
     def reset(self, seed: int | None = None) -> BrainInfo:
-        self.episode, self._running = EpisodeRecord(seed), True
+        self.episode = EpisodeRecord(seed)
+        self._running = True
         observation, info = checked_reset(self.env.reset(seed=short_seed(seed)))
         return self._brain_info(observation, info, self._no_action, 0.0, False)
 
@@ -84,10 +88,11 @@ class GymnasiumWrapper:
     def step(self, actions: np.ndarray) -> BrainInfo:
         if not self._running:
             return self.reset()
-        decision, total = np.ravel(actions), 0.0
+        decision = np.ravel(actions)
         action = to_action(self._acted, decision)
         if isinstance(self._acted, gymnasium.spaces.Box):
             decision = action.ravel().astype(np.float32)  # report the action after clipping
+        total = 0.0
         for _ in range(self._repeats):
             observation, reward, terminated, truncated, info = self.env.step(action)
             self.episode.steps += 1
@@ -106,9 +111,10 @@ class GymnasiumWrapper:
     ) -> BrainInfo:
         images, vector = split_observation(self._observed, observation)
         mask = read_mask(self._acted, observation, info)
-        if mask is not None:
+        if mask is None:  # Some envs that have masks give none when an episode ends.
+            mask = self._all_allowed
+        else:
             self._all_allowed = np.ones_like(mask)
-        mask = self._all_allowed if mask is None else mask  # some envs give none when an episode ends
         return BrainInfo(
             visual_observations=[image[None] for image in images],
             vector_observations=vector[None],

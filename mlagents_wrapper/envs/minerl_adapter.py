@@ -26,7 +26,9 @@ _SECONDS_TO_FIND_PYRO = 30
 
 def why_unavailable() -> str | None:
     """Why Minecraft cannot run here, or None. It imports nothing, so it cannot start Gradle."""
-    return _why_unusable() or (None if os.environ.get(_REMOTE) or attached_ports() else _why_unlaunchable())
+    if os.environ.get(_REMOTE) or attached_ports():
+        return _why_unusable()
+    return _why_unusable() or _why_unlaunchable()
 
 
 def _package() -> Path | None:
@@ -126,7 +128,10 @@ def make(env_id: str) -> "MinecraftEnv":
 
 def run_instance_manager(launcher: Path | None = None) -> None:
     """minerl's Pyro server, which reads the command line. `launcher` stands in for its Malmo folder."""
-    if obstacle := _why_unusable() or (None if launcher else _why_unlaunchable()):
+    obstacle = _why_unusable()
+    if not obstacle and not launcher:
+        obstacle = _why_unlaunchable()
+    if obstacle:
         raise UserError(
             f"The instance manager cannot start: {obstacle}. Set MINERL_BACKEND=sim to have it launch the "
             "embedded world."
@@ -145,20 +150,21 @@ class MinecraftEnv:
     """
 
     def __init__(self, env: Any, claim: ExitStack) -> None:
-        self._env, self._core, self._claim = env, env.unwrapped, claim
-        self.spec, self.action_space, self.observation_space = (
-            env.spec,
-            env.action_space,
-            env.observation_space,
-        )
+        self._env = env
+        self._core = core = env.unwrapped
+        self._claim = claim
+        self.spec = env.spec
+        self.action_space, self.observation_space = env.action_space, env.observation_space
         self.simulated = False
         """Known after the first reset: the game is `minerl-agent serve`, so no score is Minecraft's."""
-        self._failed, self._old = False, _is_before_0_4()
+        self._failed = False
+        self._old = _is_before_0_4()
         self._launched = self._old  # 0.4 waits for the first reset
         self._instance: Any = None
-        core = self._core
-        self._launch, core._get_new_instance = core._get_new_instance, self._launch_once
-        self._read, core._process_observation = core._process_observation, self._read_first_observation
+        self._launch = core._get_new_instance
+        core._get_new_instance = self._launch_once
+        self._read = core._process_observation
+        core._process_observation = self._read_first_observation
         # These would kill a game that has lost its connection, and start another.
         core._clean_connection = core._TO_MOVE_handle_frozen_minecraft = lambda *_: None
 

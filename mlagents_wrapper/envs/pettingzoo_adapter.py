@@ -29,7 +29,9 @@ class PettingZooWrapper:
 
     @explained
     def __init__(self, env: Any, settings: WrapperSettings, *, env_id: str, agent_id: Hashable = 0) -> None:
-        self.env, self._number, self._names = env, agent_id, list(env.possible_agents)
+        self.env = env
+        self._number = agent_id
+        self._names = list(env.possible_agents)
         if settings.frame_skip > 1:
             raise UserError(f"wrapper.frame_skip must be 1 for {env_id}, which has several agents.")
         self._observed, self._acted = env.observation_space(self._names[0]), env.action_space(self._names[0])
@@ -88,9 +90,9 @@ class PettingZooWrapper:
         images, vectors = zip(
             *(split_observation(self._observed, observations[name]) for name in shown), strict=True
         )
-        done = np.array([name not in self.env.agents for name in shown]) | (
-            self.episode.steps >= self.episode_limit
-        )
+        out_of_time = self.episode.steps >= self.episode_limit
+        done = np.array([out_of_time or name not in self.env.agents for name in shown])
+        masks = [read_mask(self._acted, observations[name], infos.get(name, {})) for name in shown]
         no_action = np.zeros(*action_column(self.brain_parameters))
         state = self._state(dict(zip(shown, vectors, strict=True)))
         return BrainInfo(
@@ -101,9 +103,7 @@ class PettingZooWrapper:
             max_reached=done & [not terminated.get(name) for name in shown],
             agents=[(self._number, name) for name in shown],
             previous_vector_actions=np.array([decided.get(name, no_action) for name in shown]),
-            action_masks=self._masks(
-                [read_mask(self._acted, observations[n], infos.get(n, {})) for n in shown]
-            ),
+            action_masks=self._masks(masks),
             episode_start=np.array([name not in decided for name in shown]),
             states=np.tile(state, (len(shown), 1)),
         )
@@ -117,5 +117,7 @@ class PettingZooWrapper:
 
     def _masks(self, masks: list[np.ndarray | None]) -> np.ndarray | None:
         self._masked |= any(mask is not None for mask in masks)
+        if not self._masked:
+            return None
         everything = np.ones(sum(self.brain_parameters.vector_action_space_size), bool)
-        return np.array([everything if mask is None else mask for mask in masks]) if self._masked else None
+        return np.array([everything if mask is None else mask for mask in masks])

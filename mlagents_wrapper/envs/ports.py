@@ -28,11 +28,13 @@ def claimed_port() -> Iterator[int]:
             try:
                 claim.enter_context(exclusively(cache_root() / "ports" / f"{port}.lock", "in use"))
                 _handshake(port)
-            except (UserError, ConnectionError, TimeoutError) as error:
-                problems.append(f"{port} is {error if isinstance(error, UserError) else 'not listening'}")
-                continue
-            yield port
-            return
+            except UserError as error:
+                problems.append(f"{port} is {error}")
+            except (ConnectionError, TimeoutError):
+                problems.append(f"{port} is not listening")
+            else:
+                yield port
+                return
     raise UserError(
         f"No game in MINERL_AGENT_PORTS is free: {', '.join(problems)}. Start one, such as with "
         "`minerl-agent serve --port N`."

@@ -52,17 +52,20 @@ def split_observation(space: spaces.Space, observation: Any) -> tuple[list[np.nd
 
 
 def read_mask(space: spaces.Space, observation: Any, info: Mapping[str, Any]) -> np.ndarray | None:
-    mask = (observation if isinstance(observation, Mapping) and _MASK in observation else info).get(_MASK)
+    in_observation = isinstance(observation, Mapping) and _MASK in observation
+    mask = observation[_MASK] if in_observation else info.get(_MASK)
     if mask is None or isinstance(space, spaces.Box):
         return None
-    flat, choices = _flat_mask(space, mask), sum(_branch_sizes("", space))
+    flat = _flat_mask(space, mask)
+    choices = sum(_branch_sizes("", space))
     if len(flat) != choices:
         raise UserError(f"The env's {_MASK} has {len(flat)} values, and its actions have {choices} choices.")
     return flat.astype(bool)
 
 
 def _flat_mask(space: spaces.Space, mask: Any) -> np.ndarray:
-    if isinstance(mask, Mapping | tuple) and (children := _children(space)):
+    children = _children(space)
+    if children and isinstance(mask, Mapping | tuple):
         return np.hstack([_flat_mask(child, mask[key]) for key, child in children.items()])
     return np.hstack(mask)
 
@@ -88,7 +91,8 @@ def _branch_sizes(name: str, space: spaces.Space) -> list[int]:
         return space.nvec.ravel().tolist()
     if isinstance(space, spaces.MultiBinary):
         return [2] * spaces.flatdim(space)
-    if not (children := _children(space)):
+    children = _children(space)
+    if not children:
         raise UserError(f"{name} has the action {space}. Actions must be one float Box, or all discrete.")
     return [size for child in children.values() for size in _branch_sizes(name, child)]
 
@@ -100,7 +104,8 @@ def _children(space: spaces.Space) -> Mapping[Any, spaces.Space]:
 
 
 def _leaves(space: spaces.Space, value: Any) -> Iterator[tuple[Any, Any]]:
-    if not (children := _children(space)):
+    children = _children(space)
+    if not children:
         yield space, value
     for key, child in children.items():
         if key != _MASK:
