@@ -37,9 +37,18 @@ Step = tuple[Observation, float, bool, bool, dict[str, Any]]
 RENDER_MODES = ("rgb_array", "human")
 _RENDER_SCALE = 4
 _EPISODE_ATTRIBUTES = (
-    "terrain", "navigation", "succeeded", "_game", "_buttons", "_ticks_left", "_item_return", "_shown",
-    "_delayed", "_np_random", "_np_random_seed",
-)  # fmt: skip
+    "terrain",
+    "navigation",
+    "succeeded",
+    "_game",
+    "_buttons",
+    "_ticks_left",
+    "_item_return",
+    "_shown",
+    "_delayed",
+    "_np_random",
+    "_np_random_seed",
+)
 log = logging.getLogger("minerl_agent")
 
 
@@ -55,7 +64,8 @@ class WorldEnv(gymnasium.Env[Observation, Mapping[str, Any]]):
             raise UserError(f"render_mode cannot be {render_mode!r}. Use one of: {', '.join(RENDER_MODES)}.")
         self.task = get_task(env_id)
         self.mission = MISSIONS[self.task.sparse_id]
-        self.env_id, self.render_mode = env_id, render_mode
+        self.env_id = env_id
+        self.render_mode = render_mode
         self.metadata = dict(self.metadata)  # vector envs write to it
         self._window = open_window(f"{env_id} (embedded world)") if render_mode == "human" else None
         self.custom_start = False
@@ -70,9 +80,11 @@ class WorldEnv(gymnasium.Env[Observation, Mapping[str, Any]]):
         }
         self._units_rewarded = math.inf if self.task.dense or self.mission.rewards_every_unit else 1
         self._item_ids = [ITEM_IDS[item] for item in self.task.items]
-        self._renderer, self._ticks_left = Renderer(), 0
-        # Keys that are valid or already warned about. `use` belongs to MineRL's BASALT tasks.
-        self._known_keys, self._known_options = {*ACTION_KEYS, "use"}, set(starts.OPTIONS)
+        self._renderer = Renderer()
+        self._ticks_left = 0
+        # These are valid or have been warned about. `use` belongs to MineRL's BASALT tasks.
+        self._known_keys = {*ACTION_KEYS, "use"}
+        self._known_options = set(starts.OPTIONS)
 
     @property
     def game(self) -> Game:
@@ -81,10 +93,12 @@ class WorldEnv(gymnasium.Env[Observation, Mapping[str, Any]]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
-        if not isinstance(options := options or {}, Mapping):
+        options = options or {}
+        if not isinstance(options, Mapping):
             raise UserError(f"options must be a dict, such as {{'depth': 20}}, not {options!r}.")
         items = starts.read_inventory(options.get("inventory"), self.mission)
-        depth, look = starts.read_depth(options.get("depth")), read_look(options.get("textures"))
+        depth = starts.read_depth(options.get("depth"))
+        look = read_look(options.get("textures"))
         if unknown := [name for name in options if name not in self._known_options]:
             self._known_options.update(unknown)
             log.warning(
@@ -92,8 +106,11 @@ class WorldEnv(gymnasium.Env[Observation, Mapping[str, Any]]):
             )
         super().reset(seed=None if seed is None else int(seed))
         world = int(self.np_random.integers(2**31) if seed is None else seed)
-        terrain, rng = generate(world, self.mission.biome, self.mission.caves), np.random.default_rng(world)
-        spawn = starts.dig_pocket(terrain, find_spawn(terrain), depth) if depth else find_spawn(terrain)
+        terrain = generate(world, self.mission.biome, self.mission.caves)
+        spawn = find_spawn(terrain)
+        if depth:
+            spawn = starts.dig_pocket(terrain, spawn, depth)
+        rng = np.random.default_rng(world)
         game = new_game(spawn, rng.uniform(0, 360), int(rng.integers(2**63)))
         self._renderer = Renderer(look)
         observation = self.start(terrain, game, items)
@@ -102,7 +119,9 @@ class WorldEnv(gymnasium.Env[Observation, Mapping[str, Any]]):
 
     def start(self, terrain: Terrain, game: Game, items: Mapping[str, int] | None = None) -> Observation:
         """Begin an episode in a given world."""
-        self.terrain, self._game, self._boxed_game = terrain, game, boxed(game)
+        self.terrain = terrain
+        self._game = game
+        self._boxed_game = boxed(game)
         self._buttons = 0
         self.places_by_click = False
         self._ticks_left = self.task.max_steps
@@ -115,8 +134,9 @@ class WorldEnv(gymnasium.Env[Observation, Mapping[str, Any]]):
             for item, count in items.items():
                 for _ in range(count):
                     give(game, ITEM_IDS[item])
-            self._item_reward()  # counts them as paid
-        self._shown, self._delayed = self._snapshot(), deque[tuple[int, InventorySnapshot]]()
+            self._item_reward()  # The given items count as paid for.
+        self._shown = self._snapshot()
+        self._delayed = deque[tuple[int, InventorySnapshot]]()
         self.navigation = Navigation(terrain, game) if self.task.has_compass else None
         return self._render_observation()
 
@@ -133,7 +153,8 @@ class WorldEnv(gymnasium.Env[Observation, Mapping[str, Any]]):
         if state.env_id != self.env_id:
             raise UserError(f"That state is of {state.env_id}, and this env is {self.env_id}.")
         vars(self).update(copy_episode(state.attributes, state.attributes["_game"]))
-        self._boxed_game, self.custom_start = boxed(self._game), True
+        self._boxed_game = boxed(self._game)
+        self.custom_start = True
         return self._render_observation(), self.info()
 
     def render(self) -> Any:
@@ -171,7 +192,7 @@ class WorldEnv(gymnasium.Env[Observation, Mapping[str, Any]]):
         return self._observation(), reward, False, False, self.info()
 
     def step_ticks(self, ticks: Sequence[Tick]) -> Played:
-        """`step_unseen` for each tick and `step` for the last, without their dicts. Stops at the end."""
+        """Play the ticks without dicts, or as many as the episode has left, and draw only the last."""
         self._require_running()
         inventories, angles, rewards = [], [], []
         for buttons, pitch, yaw, items in ticks:
@@ -192,7 +213,8 @@ class WorldEnv(gymnasium.Env[Observation, Mapping[str, Any]]):
 
     def _advance(self, action: Mapping[str, Any]) -> tuple[float, bool, bool]:
         self._require_running()
-        camera, commands = read_camera(action), read_commands(action, self._verbs)
+        camera = read_camera(action)
+        commands = read_commands(action, self._verbs)
         if not self._known_keys.issuperset(action):
             warn_of_keys(action.keys() - self._known_keys)
             self._known_keys.update(action)
@@ -212,29 +234,37 @@ class WorldEnv(gymnasium.Env[Observation, Mapping[str, Any]]):
             self._delay_inventory(inventory_changed)
         if self.navigation:
             progress, self.succeeded = self.navigation.update()
-            reward = progress * self.task.dense + self.task.goal_reward * self.succeeded
+            if self.task.dense:
+                reward += progress
+            if self.succeeded:
+                reward += self.task.goal_reward
         elif inventory_changed:
             reward, self.succeeded = self._item_reward()
         terminated |= self.succeeded
         self._ticks_left = 0 if terminated else self._ticks_left - 1
-        return reward, terminated, not terminated and not self._ticks_left
+        truncated = not terminated and self._ticks_left == 0
+        return reward, terminated, truncated
 
     def _item_reward(self) -> tuple[float, bool]:
         """The reward for units above the most ever held, and whether they meet the goal."""
-        most, goal = dict(zip(ITEM_NAMES, self.game["most_held"].tolist(), strict=True)), self.mission.goal
+        most = dict(zip(ITEM_NAMES, self.game["most_held"].tolist(), strict=True))
         earned = sum(
             value * min(most[item], self._units_rewarded) for item, value in self.task.milestones.items()
         )
-        reward, self._item_return = earned - self._item_return, float(earned)
+        reward = earned - self._item_return
+        self._item_return = float(earned)
+        goal = self.mission.goal
         return reward, goal is not None and most[goal[0]] >= goal[1]
 
     def _delay_inventory(self, changed: bool) -> None:
         """As in Minecraft, an inventory change is observed one or two ticks after its reward."""
-        now, waiting = int(self.game["ticks"]), self._delayed
+        now = int(self.game["ticks"])
         if changed:
-            waiting.append((now + (2 if now % 3 else 1), self._snapshot()))
-        while waiting and waiting[0][0] <= now:
-            self._shown, self._belongings = waiting.popleft()[1], None
+            delay = 2 if now % 3 else 1
+            self._delayed.append((now + delay, self._snapshot()))
+        while self._delayed and self._delayed[0][0] <= now:
+            _, self._shown = self._delayed.popleft()
+            self._belongings = None
 
     def _snapshot(self) -> InventorySnapshot:
         game = self.game
@@ -246,39 +276,41 @@ class WorldEnv(gymnasium.Env[Observation, Mapping[str, Any]]):
         return self._inventory_observation(*self._snapshot())
 
     def _inventory_observation(self, counts: list[int], held: int) -> Observation:
-        true_inventory: Observation = {}
-        if items := self.task.items:
-            true_inventory["inventory"] = {
-                item: np.array(n, np.int64) for item, n in zip(items, counts, strict=True)
-            }
+        observation: Observation = {}
+        if self.task.items:
+            named_counts = zip(self.task.items, counts, strict=True)
+            observation["inventory"] = {item: np.array(count, np.int64) for item, count in named_counts}
         if "equip" in self._verbs:
-            durability = DURABILITY[held]
-            hand = {
-                "damage": np.array(0, np.int64),  # minerl never reports wear
-                "maxDamage": np.array(durability or (0 if held == EMPTY else -1), np.int64),
-                "type": ITEM_NAMES[held] if durability or held == EMPTY else "other",
-            }
-            true_inventory["equipped_items"] = {"mainhand": hand}
-        return true_inventory
+            observation["equipped_items"] = {"mainhand": _hand_observation(held)}
+        return observation
 
     def _observation(self) -> Observation:
         if self._belongings is None:
             self._belongings = self._inventory_observation(*self._shown)
+        observation: Observation = {"pov": self._pov}
         if self.navigation:
-            return {
-                "pov": self._pov,
-                "compass": {"angle": np.array(self.navigation.needle.angle)},
-                **self._belongings,
-            }
-        return {"pov": self._pov, **self._belongings}
+            observation["compass"] = {"angle": np.array(self.navigation.needle.angle)}
+        return observation | self._belongings
 
     def _render_observation(self) -> Observation:
-        self._pov, self._belongings = self._draw(), None
+        self._pov = self._draw()
+        self._belongings = None
         if self._window:
             self._window.show(self._pov)
         return self._observation()
 
     def _draw(self) -> np.ndarray:
         pose, crack, drops, now = view_of(self._boxed_game)
-        time_of_day = (self.mission.start_time + now * self.mission.time_passes) % CLOCK.day
+        time_of_day = self.mission.start_time
+        if self.mission.time_passes:
+            time_of_day = (time_of_day + now) % CLOCK.day
         return self._renderer.draw(self.terrain, pose, time_of_day, crack, drops)
+
+
+def _hand_observation(held: int) -> Observation:
+    """As in minerl, only the empty hand and tools are named, and wear is never reported."""
+    if held == EMPTY or DURABILITY[held]:
+        name, max_damage = ITEM_NAMES[held], DURABILITY[held]
+    else:
+        name, max_damage = "other", -1
+    return {"damage": np.array(0, np.int64), "maxDamage": np.array(max_damage, np.int64), "type": name}

@@ -24,6 +24,12 @@ def _is_count(value: Any) -> bool:
     return isinstance(value, Integral) and not isinstance(value, bool) and int(value) >= 0
 
 
+def _slots_for(item: str, count: int) -> int:
+    """Tools do not stack."""
+    stack = 1 if DURABILITY[ITEM_IDS[item]] else int(INTERACTION.stack)
+    return (count + stack - 1) // stack
+
+
 def read_inventory(given: Any, mission: Mission) -> dict[str, int]:
     if given is None:
         return {}
@@ -37,10 +43,10 @@ def read_inventory(given: Any, mission: Mission) -> dict[str, int]:
         if item not in ITEMS:
             raise UserError(f"inventory cannot hold {item!r}. The nearest is {nearest(str(item), ITEMS)!r}.")
     items = {item: int(count) for item, count in given.items() if count}
-    stacks = [
-        n if DURABILITY[ITEM_IDS[item]] else -(-n // int(INTERACTION.stack)) for item, n in items.items()
-    ]
-    if (slots := sum(stacks) + bool(mission.start_item)) > SLOTS:
+    slots = sum(_slots_for(item, count) for item, count in items.items())
+    if mission.start_item:
+        slots += 1
+    if slots > SLOTS:
         raise UserError(f"That inventory needs {slots} slots, and there are {SLOTS}. Start with less.")
     return items
 

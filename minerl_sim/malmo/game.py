@@ -13,7 +13,9 @@ class Instance:
     """Methods return the messages to reply with. A `client` is any object that stands for a connection."""
 
     def __init__(self, log: PerformanceLog, seeds: Iterable[int], episode_ticks: int | None) -> None:
-        self._log, self._seeds, self._episode_ticks = log, iter(seeds), episode_ticks
+        self._log = log
+        self._seeds = iter(seeds)
+        self._episode_ticks = episode_ticks
         self._player: object = None
         # Load the compiled code now, so that no client waits for it.
         self._env = minerl_sim.make()
@@ -28,7 +30,8 @@ class Instance:
         self.quit()
         seed = next(self._seeds, seed)  # as in the game, the launcher's seeds override the client's
         self._observation = env.reset(seed=None if seed is None else seed % 2**63)[0]
-        self._env, self._player = env, client
+        self._env = env
+        self._player = client
         self._log.begin_episode(env_id)
 
     def peek(self, client: object) -> list[bytes]:

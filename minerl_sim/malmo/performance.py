@@ -18,31 +18,39 @@ class PerformanceLog:
         self._ticks = self._episodes = 0
         self.rewards: list[float] = []
         """One for each tick of the running episode."""
-        self._write()
+        self._write_status()
 
     def begin_episode(self, env_id: str) -> None:
         self._env_id = env_id
-        self._write()
+        self._write_status()
 
     def add_tick(self, reward: float) -> None:
         self.rewards.append(reward)
         self._ticks += 1
         if self._ticks % _TICKS_BETWEEN_WRITES == 0:
-            self._write()
+            self._write_episode()
+            self._write_status()
 
     def end_episode(self, finished: bool) -> None:
         """As in the game, an abandoned episode is not counted, and the next one takes over its file."""
         if self.rewards:
-            self._write(finished)
-            self._episodes += finished
+            self._write_episode()
             self.rewards = []
+            if finished:
+                self._episodes += 1
+            self._write_status()
 
-    def _write(self, finished: bool = False) -> None:
-        if self.rewards:
-            episode = {"numTicks": len(self.rewards), "environment": self._env_id, "rewards": self.rewards}
-            self._save(f"{self._episodes:06}-{self._env_id}.json", episode)
-        status = {"totalNumberSteps": self._ticks, "totalNumberEpisodes": self._episodes + finished}
-        self._save("status.json", status | {"currentEnvironment": self._env_id})
+    def _write_episode(self) -> None:
+        episode = {"numTicks": len(self.rewards), "environment": self._env_id, "rewards": self.rewards}
+        self._save(f"{self._episodes:06}-{self._env_id}.json", episode)
+
+    def _write_status(self) -> None:
+        status = {
+            "totalNumberSteps": self._ticks,
+            "totalNumberEpisodes": self._episodes,
+            "currentEnvironment": self._env_id,
+        }
+        self._save("status.json", status)
 
     def _save(self, name: str, content: dict[str, Any]) -> None:
         if self._folder is not None:

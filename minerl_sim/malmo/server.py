@@ -23,7 +23,8 @@ class MalmoServer(socketserver.ThreadingTCPServer):
     daemon_threads = True
 
     def __init__(self, port: int, game: Instance) -> None:
-        self.game, self.lock = game, threading.Lock()
+        self.game = game
+        self.lock = threading.Lock()
         try:
             super().__init__(("127.0.0.1", port), _Connection)
         except OSError as error:
@@ -48,7 +49,8 @@ class _Connection(socketserver.StreamRequestHandler):
                 self.server.game.leave(self)
 
     def _handle_messages(self, stream: BinaryIO) -> None:
-        if not (hello := read_message(stream)).startswith("<MalmoEnv"):
+        hello = read_message(stream)
+        if not hello.startswith("<MalmoEnv"):
             raise ProtocolError(f"bad greeting: {hello[:80]!r}")
         while (message := read_message(stream)) != "<Disconnect/>":
             token = read_message(stream) if message.startswith("<MissionInit") else None

@@ -21,7 +21,7 @@ from mlagents_wrapper.tasks import TICKS_PER_SECOND
 _MIN_SPEED = 0.003
 _LEDGE = 0.6
 _WADING_MARGIN = 0.4
-_FLUID_BITS = 1 << WATER | 1 << LAVA
+_FLUID_BITS = (1 << WATER) | (1 << LAVA)
 
 
 @jit
@@ -75,7 +75,8 @@ def _jump(game: Game) -> None:
 def _detect_fluids(game: Game, terrain: Terrain) -> None:
     x, y, z = game.position[0], game.position[1] + _WADING_MARGIN, game.position[2]
     kinds = blocks_touching(terrain, box_at(x, y, z, BODY.half_width, BODY.height - 2 * _WADING_MARGIN))
-    game.in_water, game.in_lava = kinds & 1 << WATER != 0, kinds & 1 << LAVA != 0
+    game.in_water = kinds & (1 << WATER) != 0
+    game.in_lava = kinds & (1 << LAVA) != 0
 
 
 @jit

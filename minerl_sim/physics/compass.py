@@ -51,16 +51,17 @@ class Needle:
         self.angle = self._velocity = 0.0
 
     def pull(self, toward: float) -> None:
-        self._velocity = (
-            self._velocity + _NEEDLE_STIFFNESS * wrap_degrees(toward - self.angle)
-        ) * _NEEDLE_DAMPING
+        force = _NEEDLE_STIFFNESS * wrap_degrees(toward - self.angle)
+        self._velocity = (self._velocity + force) * _NEEDLE_DAMPING
         self.angle = wrap_degrees(self.angle + self._velocity)
 
 
 class Navigation:
     def __init__(self, terrain: Terrain, game: Game) -> None:
-        self._blocks, self._game = terrain.blocks, game
-        start, rng = game["position"].tolist(), np.random.default_rng(int(game["rng_state"]))
+        self._blocks = terrain.blocks
+        self._game = game
+        start = game["position"].tolist()
+        rng = np.random.default_rng(int(game["rng_state"]))
         self.goal = _place_goal(terrain, start, rng)
         self.target = _compass_target(self.goal, rng)
         self.distance = math.dist(start, self.target)
@@ -76,7 +77,8 @@ class Navigation:
         return before - self.distance, self._touches_goal(*position)
 
     def _touches_goal(self, x: float, y: float, z: float) -> bool:
-        (goal_x, goal_y, goal_z), reach = self.goal, 0.5 + BODY.half_width + _TOUCH_MARGIN
+        goal_x, goal_y, goal_z = self.goal
+        reach = 0.5 + BODY.half_width + _TOUCH_MARGIN
         beside = max(abs(goal_x + 0.5 - x), abs(goal_z + 0.5 - z)) < reach
         level = -BODY.height - _TOUCH_MARGIN < y - goal_y < 1 + _TOUCH_MARGIN
         return beside and level and self._blocks.item(self.goal) == DIAMOND_BLOCK

@@ -70,13 +70,9 @@ def _fall(terrain: Terrain, position: np.ndarray, velocity: np.ndarray) -> None:
 @jit
 def _within_pickup(game: Game, x: float, y: float, z: float) -> bool:
     reach = BODY.half_width + DROPS.pickup_reach + DROPS.half_size
-    return (
-        abs(x - game.position[0]) < reach
-        and abs(z - game.position[2]) < reach
-        and -DROPS.pickup_height - 2 * DROPS.half_size
-        < y - game.position[1]
-        < BODY.height + DROPS.pickup_height
-    )
+    beside = abs(x - game.position[0]) < reach and abs(z - game.position[2]) < reach
+    lowest = -DROPS.pickup_height - 2 * DROPS.half_size
+    return beside and lowest < y - game.position[1] < BODY.height + DROPS.pickup_height
 
 
 @jit

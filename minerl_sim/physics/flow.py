@@ -31,7 +31,12 @@ def schedule_update(game: Game, terrain: Terrain, x: int, y: int, z: int, spread
     """Schedule the filling of a cell. A fluid that fills it may go `spread` cells further sideways."""
     block = _inflow(terrain, x, y, z)
     if block != AIR and game.update_count < MAX_UPDATES:
-        delay = FLOW.water_delay if block == WATER else FLOW.lava_delay if block == LAVA else FLOW.fall_delay
+        if block == WATER:
+            delay = FLOW.water_delay
+        elif block == LAVA:
+            delay = FLOW.lava_delay
+        else:
+            delay = FLOW.fall_delay
         for column, value in enumerate((x, y, z, game.ticks + int(delay), spread)):
             game.updates[game.update_count, column] = value
         game.update_count += 1

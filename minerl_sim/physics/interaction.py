@@ -60,7 +60,8 @@ def attack(game: Game, terrain: Terrain, pressed: bool) -> None:
     tool = game.slot_item[HAND]
     if (game.crack[0], game.crack[1], game.crack[2]) != cell or tool != game.crack_tool:
         game.crack[0], game.crack[1], game.crack[2] = cell
-        game.crack[3], game.crack_tool = 0.0, tool
+        game.crack[3] = 0.0
+        game.crack_tool = tool
     if HARDNESS[block] < 0:
         game.crack[3] = 0.0
         return
@@ -90,7 +91,8 @@ def place(game: Game, terrain: Terrain, item: int, by_click: bool) -> None:
         return
     target, cell, before = crosshair(game, terrain)
     x, y, z = cell if target == TALL_GRASS else before
-    block, replaced = PLACES_AS[item], block_at(terrain, x, y, z)
+    block = PLACES_AS[item]
+    replaced = block_at(terrain, x, y, z)
     if target == AIR or SOLID[replaced] or replaced == TORCH:
         return
     if SOLID[block] and overlaps_body(game, (x, y, z)):

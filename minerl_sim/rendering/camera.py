@@ -11,10 +11,10 @@ import numpy as np
 
 from minerl_sim.grid import HEIGHT, WIDTH
 from minerl_sim.jit import jit
+from mlagents_wrapper.tasks import FIELD_OF_VIEW
 
 SIDE = 64
 PIXELS = SIDE * SIDE
-FIELD_OF_VIEW = 130
 VIEW_DISTANCE = 64
 
 f32: Any = np.float32

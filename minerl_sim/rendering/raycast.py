@@ -69,7 +69,8 @@ def cast_rays(terrain: Terrain, camera: Camera, hits: Hits) -> None:
     for pixel in range(PIXELS):
         rays.pixel[pixel] = pixel
     rays.cell.fill(flat_index(camera, (ZERO, ZERO, ZERO)))
-    count, ceiling = PIXELS, f32(terrain.ceiling[0])
+    count = PIXELS
+    ceiling = f32(terrain.ceiling[0])
     if 0 < distance_field[rays.cell[0]] < TRANSPARENT:
         rays.step.fill(distance_field[rays.cell[0]])
         _march(camera, ceiling, rays, count)
@@ -159,16 +160,14 @@ def add_drops(camera: Camera, drops: np.ndarray, hits: Hits) -> None:
             for column in _covered(dot(offset, camera.right), ahead):
                 pixel = row * FRAME_SIDE + column
                 ray = ray_through(camera, pixel)
-                entries, exits = (
-                    crossings(camera, ray, corner, -radius),
-                    crossings(camera, ray, corner, radius),
-                )
+                entries = crossings(camera, ray, corner, -radius)
+                exits = crossings(camera, ray, corner, radius)
                 depth = max(entries[0], entries[1], entries[2])
                 if depth < min(exits[0], exits[1], exits[2], hits.depth[pixel]):
-                    x, y, z = along(
-                        (HALF, HALF, HALF), minus(along(camera.eye, ray, depth), centre), HALF / radius
-                    )
-                    across, up = z if depth == entries[0] else x, z if depth == entries[1] else y
+                    from_centre = minus(along(camera.eye, ray, depth), centre)
+                    x, y, z = along((HALF, HALF, HALF), from_centre, HALF / radius)
+                    across = z if depth == entries[0] else x
+                    up = z if depth == entries[1] else y
                     colour = _side_colour(hits.atlas, int(drops[drop, 3]), across, up)
                     if colour:
                         hits.depth[pixel], hits.sprite[pixel] = depth, colour

@@ -21,7 +21,8 @@ def view_of(boxed_game: np.ndarray) -> tuple[Pose, np.ndarray, np.ndarray, int]:
 
 class Renderer:
     def __init__(self, look: Look = LOOKS[USUAL]) -> None:
-        self._buffers, self._lighting = new_buffers(look.atlas), look.lighting
+        self._buffers = new_buffers(look.atlas)
+        self._lighting = look.lighting
         self._terrain: Terrain | None = None
         self._traced: tuple[Pose, int, bytes] | None = None
 
@@ -29,10 +30,11 @@ class Renderer:
         self, terrain: Terrain, pose: Pose, time_of_day: float, crack: np.ndarray, drops: np.ndarray
     ) -> np.ndarray:
         """`crack` is a block's x, y, z and how far it is broken, from 0 to 1. `drops` is as for `trace`."""
-        scene, frame = (pose, terrain.changes.item(), drops.tobytes()), np.empty(FRAME_SHAPE, np.uint8)
+        scene = (pose, terrain.changes.item(), drops.tobytes())
         if scene != self._traced or terrain is not self._terrain:
-            self._traced = None  # in case a signal cuts in
+            self._traced = None  # A signal may interrupt the trace and leave the buffers half written.
             trace(terrain, pose, drops, *self._buffers)
             self._traced, self._terrain = scene, terrain
+        frame = np.empty(FRAME_SHAPE, np.uint8)
         paint(terrain, pose, time_of_day, self._lighting, crack, *self._buffers, frame)
         return frame

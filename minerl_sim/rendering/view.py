@@ -97,7 +97,8 @@ def paint(
     if crack[3] > 0:
         cracked = flat_index(camera, minus((f32(crack[0]), f32(crack[1]), f32(crack[2])), camera.origin))
         _add_cracks(cracked, crack[3], hits, surfaces)
-    eye_cell, packed = flat_index(camera, (ZERO, ZERO, ZERO)), np.empty(PIXELS, u32)
+    eye_cell = flat_index(camera, (ZERO, ZERO, ZERO))
+    packed = np.empty(PIXELS, u32)
     sky = sky_at(time_of_day, light[eye_cell] >> 4 == 0, lighting)
     _shade(camera, sky, blocks[eye_cell], hits, surfaces, packed)
     channels = out.reshape(3 * PIXELS)
@@ -118,21 +119,26 @@ def _locate(camera: Camera, depths: np.ndarray, indices: np.ndarray, weights: np
         across = (ONE - inward[0], ZERO, inward[0])
         up = (ZERO, ONE - inward[1], inward[1])
         point = minus(along(camera.eye, ray, depth), cell)
-        u, v, rising = dot(point, across), dot(point, up), dot(ray, inward) > ZERO
+        u, v = dot(point, across), dot(point, up)
+        rising = dot(ray, inward) > ZERO
 
-        face = (f32(BOTTOM) if rising else f32(TOP)) if level else f32(SIDE)
+        level_face = f32(BOTTOM) if rising else f32(TOP)
+        face = level_face if level else f32(SIDE)
         mip_level = f32(depth > f32(3)) + f32(depth > f32(6)) + f32(depth > f32(12))
         indices[_BLOCK + pixel] = flat_index(camera, cell)
         indices[_TEXEL + pixel] = np.int32((mip_level * f32(3) + face) * f32(FACE_TEXELS) + texel_at(u, v))
 
         front = along(cell, inward, -ONE if rising else ONE)
-        beside, step_up = along(front, across, ONE if u > HALF else -ONE), ONE if v > HALF else -ONE
+        beside = along(front, across, ONE if u > HALF else -ONE)
+        step_up = ONE if v > HALF else -ONE
         indices[_FRONT + pixel] = flat_index(camera, front)
         indices[_BESIDE + pixel] = flat_index(camera, beside)
         indices[_ABOVE + pixel] = flat_index(camera, along(front, up, step_up))
         indices[_DIAGONAL + pixel] = flat_index(camera, along(beside, up, step_up))
         weights[_TO_BESIDE + pixel], weights[_TO_ABOVE + pixel] = abs(u - HALF), abs(v - HALF)
-        weights[_SHADE + pixel] = (HALF if rising else ONE) if level else f32(0.6) if faces_x else f32(0.8)
+        level_shade = HALF if rising else ONE
+        side_shade = f32(0.6) if faces_x else f32(0.8)
+        weights[_SHADE + pixel] = level_shade if level else side_shade
 
 
 @jit(**FAST, _nrt=False)
@@ -157,7 +163,8 @@ def _look_up(blocks: np.ndarray, light: np.ndarray, hits: Hits, surfaces: Surfac
 
 @jit(**FAST)
 def _add_cracks(cracked: int, progress: float, hits: Hits, surfaces: Surfaces) -> None:
-    stage, factors = np.ceil(progress * 10) / 10, np.empty(FACE_TEXELS)
+    stage = np.ceil(progress * 10) / 10
+    factors = np.empty(FACE_TEXELS)
     for texel in range(FACE_TEXELS):
         factors[texel] = 0.45 if CRACKS[texel] < stage else 1
     indices, weights = surfaces.indices, surfaces.weights
@@ -202,6 +209,7 @@ def _shade(camera: Camera, sky: Sky, eye_block: int, hits: Hits, surfaces: Surfa
     fluid_fog, fluid_density = (
         (_DEEP_WATER_COLOUR, f32(0.25)) if eye_block == WATER else (_LAVA_COLOUR, f32(1e6))
     )
+    water_share = f32(0.25) if submerged else f32(0.68)
     for pixel in range(PIXELS):
         ray, depth, texel = ray_through(camera, pixel), hits.depth[pixel], surfaces.colour[pixel]
         length, water_depth = np.sqrt(dot(ray, ray)), hits.water_depth[pixel]
@@ -209,7 +217,7 @@ def _shade(camera: Camera, sky: Sky, eye_block: int, hits: Hits, surfaces: Surfa
         light = _blended_light(sky, surfaces.lights[pixel], to_beside, to_above)
         colour = (_byte(texel, 0), _byte(texel, 1), _byte(texel, 2))
         colour = _tinted(colour, light, surfaces.weights[_CRACKED_SHADE + pixel])
-        colour = mix(colour, water, (f32(0.25) if submerged else f32(0.68)) if water_depth < depth else ZERO)
+        colour = mix(colour, water, water_share if water_depth < depth else ZERO)
         distance = (depth if submerged else min(depth, water_depth)) * length
         fog = clamp((distance - f32(FOG_START)) / f32(VIEW_DISTANCE - FOG_START), 0, 1)
         colour = mix(colour, sky_colour(sky, camera, ray, length), fog)

@@ -12,7 +12,9 @@ _CHOP_DISTANCE = 3
 
 class Chopper:
     def __init__(self, bot: Perception, moves: Moves) -> None:
-        self.bot, self.moves, self.gathering = bot, moves, Gathering(bot, moves)
+        self.bot = bot
+        self.moves = moves
+        self.gathering = Gathering(bot, moves)
 
     def play(self) -> Script:
         return self.moves.run_tasks(self._next_task)

@@ -8,6 +8,7 @@ from minerl_sim.grid import SEA_LEVEL
 from minerl_sim.teacher import priorities
 from minerl_sim.teacher.skills.digging import DIAMOND_LEVELS, Digging
 from minerl_sim.teacher.skills.gathering import Gathering
+from minerl_sim.teacher.skills.memory import block_mask
 from minerl_sim.teacher.skills.moves import Moves, Script
 from minerl_sim.teacher.skills.perception import Perception
 
@@ -27,18 +28,24 @@ PLANS = {"diamond": Plan((20, 28), 3500), "iron_pickaxe": Plan((9, 14), 2000)}
 
 class Miner:
     def __init__(self, bot: Perception, moves: Moves, plan: Plan) -> None:
-        self.bot, self._moves, self._plan = bot, moves, plan
-        self._gathering, self._digging = Gathering(bot, moves), Digging(bot, moves)
+        self.bot = bot
+        self._moves = moves
+        self._plan = plan
+        self._gathering = Gathering(bot, moves)
+        self._digging = Digging(bot, moves)
         self._planks_wanted = moves.random.randint(*plan.planks)
         self._table_placed = False
 
     def play(self) -> Script:
-        return self._moves.run_tasks(
-            lambda: (task := self._next_task()) and self._with_inventory_commands(task)
-        )
+        def next_task() -> Script | None:
+            task = self._next_task()
+            return None if task is None else self._with_inventory_commands(task)
+
+        return self._moves.run_tasks(next_task)
 
     def _with_inventory_commands(self, task: Script) -> Script:
-        bot, items = self.bot, None
+        bot = self.bot
+        items = None
         for keys in task:
             yield keys
             while bot.items is not items:
@@ -51,7 +58,8 @@ class Miner:
         for key, drop in bot.drops.items():
             if priorities.wants_drop(items, drop.item) and key not in gathering.abandoned_drops:
                 return gathering.collect(key)
-        pickaxe, outdoors = priorities.best_pickaxe(items), bot.cell[1] >= SEA_LEVEL - 3
+        pickaxe = priorities.best_pickaxe(items)
+        outdoors = bot.cell[1] >= SEA_LEVEL - 3
         planks_wanted = self._planks_wanted
         if bot.now >= self._plan.wood_timeout:
             planks_wanted = min(planks_wanted, _MIN_PLANKS)
@@ -84,12 +92,11 @@ class Miner:
         bot, moves = self.bot, self._moves
         self._table_placed = station == "crafting_table"
         yield from moves.place_block(station)
-        if cell := bot.memory.nearest(1 << BLOCK_IDS[station], bot.eye, 5, 5, 2, since=bot.now - 8):
+        if cell := bot.memory.nearest(block_mask(BLOCK_IDS[station]), bot.eye, 5, 5, 2, since=bot.now - 8):
             for _ in range(6):
                 if command := next_command(bot.items):
                     yield from moves.use(command)
             yield from moves.mine(cell)
             yield from moves.pause(10, 12)  # until the drop can be picked up
-            for key in [key for key, drop in bot.drops.items() if drop.item == station][:1]:
-                yield from self._gathering.collect(key)
+            yield from self._gathering.collect_any(station)
         self._table_placed = False

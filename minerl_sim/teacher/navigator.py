@@ -40,11 +40,12 @@ class Navigator:
 
     def _look_for_goal(self) -> None:
         bot = self.bot
-        if bot.now % SCAN_PERIOD == 0 and (
-            cell := bot.memory.nearest(
-                block_mask(DIAMOND_BLOCK), bot.eye, _BLOCK_SIGHT, _BLOCK_SIGHT, _BLOCK_SIGHT
-            )
-        ):
+        if bot.now % SCAN_PERIOD:
+            return
+        cell = bot.memory.nearest(
+            block_mask(DIAMOND_BLOCK), bot.eye, _BLOCK_SIGHT, _BLOCK_SIGHT, _BLOCK_SIGHT
+        )
+        if cell:
             self._goal = centre_of(cell)
 
     def _explore(self) -> Script:
@@ -52,10 +53,8 @@ class Navigator:
         yield from moves.pause(10, 20)  # while the needle settles
         while True:
             left = GOAL_DISTANCE - moves.bearing(self._home)[2]
-            if (
-                left < GOAL_DISTANCE / 4
-                and abs(wrap_degrees(self._bearings[-1] - self._bearings[0])) > _SWING
-            ):
+            swing = abs(wrap_degrees(self._bearings[-1] - self._bearings[0]))
+            if left < GOAL_DISTANCE / 4 and swing > _SWING:
                 break
             yield from self._walk_toward(moves.ahead(max(left, 6), self._bearings[-1]))
         for point in self._circles(moves.ahead(2, self._bearings[-1]), bot.yaw):
@@ -74,11 +73,13 @@ class Navigator:
 
     def _walk_toward(self, point: Vector) -> Script:
         """A few ticks' walk along the route to a point."""
-        bot, moves, end = self.bot, self.moves, self.bot.now + SCAN_PERIOD
+        bot, moves = self.bot, self.moves
+        end = bot.now + SCAN_PERIOD
         waypoint = next_waypoint(bot.memory.blocks, bot.feet, bot.cell, point[0], point[2])
         while bot.now < end:
             _, yaw, distance = moves.bearing(waypoint)
-            before, at_edge = bot.now, moves.unsafe(yaw) or moves.unsafe(bot.yaw)
+            before = bot.now
+            at_edge = moves.unsafe(yaw) or moves.unsafe(bot.yaw)
             if distance < 1.5 and bot.against_wall and bot.now % 16 < 8:  # may be stuck on a corner
                 yield moves.aim(_PITCH, yaw, 8, jump=1, **moves.strafe_toward(waypoint[0], waypoint[2]))
             elif at_edge and bot.pitch < _EDGE_PITCH - 15:  # see how far down it is before going on

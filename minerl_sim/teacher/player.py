@@ -32,7 +32,8 @@ class Teacher:
     def __init__(self, env: WorldEnv, seed: int, style: str = "tidy") -> None:
         if style not in _STALL_LIMIT:
             raise UserError(f"The teacher's style is {' or '.join(_STALL_LIMIT)}, not {style!r}.")
-        self._noop, task = env.action_space.noop(), env.task
+        task = env.task
+        self._noop = env.action_space.noop()
         env.places_by_click = style == "human"
         self.perception = bot = Perception(env)
         self.notes: list[dict[str, Any]] = []
@@ -42,10 +43,14 @@ class Teacher:
         moves = human or Moves(bot, random)
         self._stall_limit = math.inf if task.has_compass else _STALL_LIMIT[style]
         self._quits_at = human.profile.quit_tick if human else math.inf
-        if task.goal in PLANS:
-            self._script = (HumanMiner(bot, human) if human else Miner(bot, moves, PLANS[task.goal])).play()
+        if task.has_compass:
+            self._script = Navigator(bot, moves).play()
+        elif task.goal not in PLANS:
+            self._script = Chopper(bot, moves).play()
+        elif human:
+            self._script = HumanMiner(bot, human).play()
         else:
-            self._script = (Navigator if task.has_compass else Chopper)(bot, moves).play()
+            self._script = Miner(bot, moves, PLANS[task.goal]).play()
 
     def act(self) -> dict[str, Any] | None:
         """This tick's action, or None once the teacher has given up."""

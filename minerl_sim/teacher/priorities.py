@@ -25,7 +25,8 @@ def _iron(items: Items) -> int:
 
 def inventory_command(items: Items, held: str, table_placed: bool) -> Command | None:
     """The next equip or craft command that needs no crafting table."""
-    if (pickaxe := best_pickaxe(items)) and held != pickaxe:
+    pickaxe = best_pickaxe(items)
+    if pickaxe and held != pickaxe:
         return {"equip": pickaxe}
     if items["log"]:
         return {"craft": "planks"}
@@ -64,8 +65,10 @@ def furnace_command(items: Items) -> Command | None:
 def wanted_ores(items: Items) -> int:
     ores = [DIAMOND_ORE] if items["iron_pickaxe"] else []
     if items["iron_pickaxe"] or items["stone_pickaxe"]:
-        ores += [IRON_ORE] if _iron(items) < _IRON_STOCK else []
-        ores += [] if items["coal"] else [COAL_ORE]
+        if _iron(items) < _IRON_STOCK:
+            ores.append(IRON_ORE)
+        if not items["coal"]:
+            ores.append(COAL_ORE)
     return block_mask(*ores)
 
 

@@ -60,7 +60,7 @@ def update_distance_field(distance_field: np.ndarray, x: int, y: int, z: int, bl
                 if distance_field[i, j, k] != TRANSPARENT:
                     cube, layer = divmod(int(distance_field[i, j, k]), 16)
                     distance = max(abs(i - x), abs(j - y), abs(k - z))
-                    distance_field[i, j, k] = min(cube, distance) << 4 | (
-                        min(layer, distance) if j == y else layer
-                    )
+                    if j == y:
+                        layer = min(layer, distance)
+                    distance_field[i, j, k] = min(cube, distance) << 4 | layer
     distance_field[x, y, z] = 0 if OPAQUE[block] else TRANSPARENT

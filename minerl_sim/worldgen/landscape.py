@@ -122,7 +122,8 @@ def grow_plants(blocks: np.ndarray, land: Landscape, state: np.ndarray) -> None:
 @jit
 def _grow_tree(blocks: np.ndarray, x: int, foot: int, z: int, state: np.ndarray) -> None:
     birch = uniform(state) < BIRCH_SHARE
-    crown = foot + 4 + birch + random_below(state, 3)
+    shortest = 5 if birch else 4
+    crown = foot + shortest + random_below(state, 3)
     for dx in range(-1, 2):
         for dz in range(-1, 2):
             if blocks[x + dx, foot + 1, z + dz] not in (AIR, LEAVES, TALL_GRASS):

@@ -27,7 +27,8 @@ def _compact(x: int, y: int, z: int) -> Cell:
 @jit
 def light_world(blocks: np.ndarray) -> np.ndarray:
     light = np.empty_like(blocks)
-    shaded, shaded_z = [], np.empty(WIDTH, np.int64)
+    shaded = []
+    shaded_z = np.empty(WIDTH, np.int64)
     for x in range(WIDTH):
         sky = np.full(WIDTH, FULL, np.uint8)
         for y in range(HEIGHT - 1, -1, -1):
@@ -68,7 +69,8 @@ def relight_around(blocks: np.ndarray, light: np.ndarray, x: int, y: int, z: int
 def _received(blocks: np.ndarray, light: np.ndarray, x: int, y: int, z: int) -> int:
     absorbs = ABSORPTION[blocks[x, y, z]]
     loss = max(absorbs, 1)
-    sky, glow = 0, int(EMISSION[blocks[x, y, z]])
+    sky = 0
+    glow = int(EMISSION[blocks[x, y, z]])
     for dx, dy, dz in _SIDES:
         if inside(x + dx, y + dy, z + dz):
             beside = int(light[x + dx, y + dy, z + dz])
@@ -85,7 +87,9 @@ def _received(blocks: np.ndarray, light: np.ndarray, x: int, y: int, z: int) -> 
 @jit
 def _influence(old: int, new: int) -> int:
     """When a cell's light goes from `old` to `new`, neighbours below this level must be recomputed."""
-    return old if new < old else new - 1 if new > old else 0
+    if new == old:
+        return 0
+    return old if new < old else new - 1
 
 
 @jit

@@ -106,11 +106,10 @@ def scatter_veins(blocks: np.ndarray, ground: np.ndarray, ore: Ore, state: np.nd
         for chunk_z in range(0, WIDTH, CHUNK):
             for _ in range(ore.tries):
                 x, z = chunk_x + random_below(state, CHUNK), chunk_z + random_below(state, CHUNK)
-                rise = (
-                    random_below(state, depth // 2) + random_below(state, depth // 2)
-                    if ore.peaked
-                    else random_below(state, depth)
-                )
+                if ore.peaked:
+                    rise = random_below(state, depth // 2) + random_below(state, depth // 2)
+                else:
+                    rise = random_below(state, depth)
                 if ore.low + rise < ground[x, z] + 4:
                     _lay_vein(blocks, x, ore.low + rise, z, ore, state)
 

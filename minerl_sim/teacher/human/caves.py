@@ -11,7 +11,8 @@ from minerl_sim.teacher.skills.memory import Memory
 SIDES = ((0, 1), (-1, 0), (0, -1), (1, 0))
 """(dx, dz), indexed by yaw in quarter turns."""
 _MAX_CELLS, _MIN_STEPS, _MAX_STEPS = 500, 5, 45
-_STEPS_PER_LEVEL, _STEPS_PER_BLOCK = 3, 10  # steps worth walking to get a level lower, or dig a block less
+_STEPS_PER_LEVEL = 3  # It walks this much further to get one level lower.
+_STEPS_PER_BLOCK = 10  # It walks this much further to dig one block less.
 
 
 def area_of(cell: Cell) -> Cell:
@@ -32,8 +33,12 @@ def _steps_from(memory: Memory, cell: Cell) -> Iterator[Cell]:
 
 def _routes(memory: Memory, start: Cell, max_steps: int) -> dict[Cell, list[Cell]]:
     """The route, in reverse order, to each reachable floor cell."""
-    routes, queue = {start: list[Cell]()}, deque([start])
-    while queue and len(routes) < _MAX_CELLS and len(routes[cell := queue.popleft()]) < max_steps:
+    routes: dict[Cell, list[Cell]] = {start: []}
+    queue = deque([start])
+    while queue and len(routes) < _MAX_CELLS:
+        cell = queue.popleft()
+        if len(routes[cell]) >= max_steps:
+            break
         for step in _steps_from(memory, cell):
             if step not in routes:
                 routes[step] = [step, *routes[cell]]
@@ -53,6 +58,5 @@ def route_onward(memory: Memory, start: Cell, visited: set[Cell], heights: range
 
 def route_toward(memory: Memory, start: Cell, goal: Cell) -> list[Cell]:
     routes = _routes(memory, start, _MAX_CELLS)
-    return routes[
-        min(routes, key=lambda end: _STEPS_PER_BLOCK * max(math.dist(end, goal), 2) + len(routes[end]))
-    ]
+    best = min(routes, key=lambda end: _STEPS_PER_BLOCK * max(math.dist(end, goal), 2) + len(routes[end]))
+    return routes[best]

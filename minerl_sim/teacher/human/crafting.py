@@ -32,7 +32,9 @@ def wood(items: Items) -> int:
 
 class MenuCrafting:
     def __init__(self, bot: Perception, moves: HumanMoves, gathering: Gathering) -> None:
-        self.bot, self.moves, self.gathering, self.random = bot, moves, gathering, moves.random
+        self.bot = bot
+        self.moves, self.random = moves, moves.random
+        self.gathering = gathering
 
     def _click(self, item: str, batches: int) -> Script:
         verb = next(verb for verb in ("craft", "nearbyCraft", "nearbySmelt") if item in ITEM_ACTIONS[verb])
@@ -42,12 +44,18 @@ class MenuCrafting:
 
     def _make(self, item: str, batches: int) -> Script:
         """Craft an item, first crafting the planks and sticks that it needs and some spares."""
-        bot, needs = self.bot, RECIPE_NEEDS[ITEM_IDS[item]] * batches
-        if (short := needs[ITEM_IDS["stick"]] - bot.items["stick"]) > 0:
-            spare = self.random.randint(0, 2) * (wood(bot.items) > _WOOD_TO_SPARE)
-            yield from self._make("stick", math.ceil(short / 4) + spare)
-        if (short := needs[ITEM_IDS["planks"]] - bot.items["planks"]) > 0 and (logs := bot.items["log"]):
-            some = min(math.ceil(short / 4) + self.random.randint(0, 3), logs)
+        bot = self.bot
+        needs = RECIPE_NEEDS[ITEM_IDS[item]] * batches
+        sticks_short = needs[ITEM_IDS["stick"]] - bot.items["stick"]
+        if sticks_short > 0:
+            spare = self.random.randint(0, 2)
+            if wood(bot.items) <= _WOOD_TO_SPARE:
+                spare = 0
+            yield from self._make("stick", math.ceil(sticks_short / 4) + spare)
+        planks_short = needs[ITEM_IDS["planks"]] - bot.items["planks"]
+        logs = bot.items["log"]
+        if planks_short > 0 and logs:
+            some = min(math.ceil(planks_short / 4) + self.random.randint(0, 3), logs)
             yield from self._click("planks", logs if self.random.random() < _ALL_LOGS_PROB else some)
         yield from self._click(item, batches)
 
@@ -88,11 +96,11 @@ class MenuCrafting:
     def _leave(self, station: str) -> Script:
         bot, moves = self.bot, self.moves
         left = wood(bot.items) > _WOOD_TO_SPARE and self.random.random() < moves.profile.leave_station_prob
-        if not left and (cell := self._facing(station)):
+        cell = self._facing(station)
+        if cell and not left:
             yield from moves.mine(cell)
             yield from moves.pause(10, 14)  # until the drop can be picked up
-            for key in [key for key, drop in bot.drops.items() if drop.item == station][:1]:
-                yield from self.gathering.collect(key)
+            yield from self.gathering.collect_any(station)
 
     def at_table(self, next_craft: Callable[[], CraftRequest | None]) -> Script:
         def work() -> Script:

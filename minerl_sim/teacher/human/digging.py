@@ -25,25 +25,30 @@ class HumanDigging(Digging):
 
     def __init__(self, bot: Perception, moves: HumanMoves) -> None:
         super().__init__(bot, moves)
-        self._side, self._leg = self.random.randrange(4), 0
+        self._side = self.random.randrange(4)
+        self._leg = 0
         self._visited: set[Cell] = set()
         self._route: list[Cell] = []
         self._routed_to: set[Cell] = set()
         self._searched_at = self._stalled = self._stuck_count = 0
 
     def _ahead(self, distance: int, rise: int = 0, turn: int = 0) -> Cell:
-        (x, y, z), (dx, dz) = self.bot.cell, SIDES[(self._side + turn) % 4]
+        x, y, z = self.bot.cell
+        dx, dz = SIDES[(self._side + turn) % 4]
         return x + dx * distance, y + rise, z + dz * distance
 
     def _turn(self) -> None:
-        self._side, self._leg = (self._side + self.random.choice((1, 1, -1))) % 4, 0
+        self._side = (self._side + self.random.choice((1, 1, -1))) % 4
+        self._leg = 0
 
     def _undiggable(self, cell: Cell) -> bool:
         return self.memory[cell] in (BEDROCK, LAVA, WATER, DIAMOND_ORE)
 
     def _advance(self, steps: int, down: int = 0) -> Script:
         """Clear the way for a few steps and take them, or else turn."""
-        bot, start, end = self.bot, self.bot.cell, None
+        bot = self.bot
+        start = bot.cell
+        end = None
         columns = [[self._ahead(step + 1, rise) for rise in range(1, -down - 1, -1)] for step in range(steps)]
         for column in columns:
             for cell in column:
@@ -65,8 +70,12 @@ class HumanDigging(Digging):
 
     def descend(self) -> Script:
         """Dig down by stairs or by shaft, switching to the other for a while if stalled."""
-        bot, height, start = self.bot, self.bot.cell[1], self.bot.now
-        by_stairs = (height > self.moves.profile.stairs_down_to) ^ (self._stalled // _STALL_TICKS % 2)
+        bot = self.bot
+        height = bot.cell[1]
+        start = bot.now
+        by_stairs = height > self.moves.profile.stairs_down_to
+        if self._stalled // _STALL_TICKS % 2 == 1:
+            by_stairs = not by_stairs
         yield from self._stairs() if by_stairs else self.shaft()
         self._stalled = 0 if bot.cell[1] < height else self._stalled + max(bot.now - start, 10)
 
@@ -82,17 +91,20 @@ class HumanDigging(Digging):
             yield from moves.look(40, 90 * self._side)
             yield from self.tunnel(self.random.randint(30, 90))
             self._side = round(bot.yaw / 90) % 4
-        start, was_rock = bot.cell, self.memory.maybe_solid(self._ahead(2, 1))
+        start = bot.cell
+        was_rock = self.memory.maybe_solid(self._ahead(2, 1))
         holes = search == "holes" or self.random.random() < _HOLE_PROB
         yield from self._advance(_REACH if holes else self.random.randint(1, 3))
-        self._stuck_count = (self._stuck_count + 1) * (bot.cell == start)
-        for _ in range(30 * (self._stuck_count % _STUCK_LIMIT == _STUCK_LIMIT - 1)):
-            yield from self.stairs_up()
+        self._stuck_count = self._stuck_count + 1 if bot.cell == start else 0
+        if self._stuck_count % _STUCK_LIMIT == _STUCK_LIMIT - 1:
+            for _ in range(30):
+                yield from self.stairs_up()
         if holes and was_rock:
             for turn in self.random.sample((1, -1), 2):
                 yield from self._hole(turn)
                 if self._opens_on_a_cave(turn):
-                    self._side, self._leg, self._searched_at = self._side + turn, 0, 0
+                    self._side += turn
+                    self._leg = self._searched_at = 0
                     yield from self._advance(_REACH)
                     yield from self._advance(2)
                     return
@@ -127,9 +139,10 @@ class HumanDigging(Digging):
         x, y, z = end = self._ahead(_REACH + 2, 1, turn)
         around = self.memory.blocks[x - 2 : x + 3, y - 1 : y + 3, z - 2 : z + 3]
         new = self.moves.profile.explores_caves and area_of(end) not in self._visited
-        if found := new and (around == AIR).sum() > _CAVE_AIR:
-            self._visited.add(area_of(end))
-        return bool(found)
+        if not new or (around == AIR).sum() <= _CAVE_AIR:
+            return False
+        self._visited.add(area_of(end))
+        return True
 
     def _maybe_place_torch(self) -> Script:
         bot, moves = self.bot, self.moves
@@ -159,14 +172,12 @@ class HumanDigging(Digging):
         self._visited.add(area_of(bot.cell))
         due = bot.now > self._searched_at + _CAVE_SEARCH_PERIOD
         if not self._on_route() and due and bot.cell[1] < SEA_LEVEL - 6:
-            heights = range(
-                DIAMOND_LEVELS[0], max(bot.cell[1] + (3 if wanders else -4), DIAMOND_LEVELS[-1] + 4)
-            )
-            self._route, self._searched_at = (
-                route_onward(self.memory, bot.cell, self._visited, heights),
-                bot.now,
-            )
-            self._visited.update(map(area_of, self._route[:1]))
+            rise = 3 if wanders else -4
+            heights = range(DIAMOND_LEVELS[0], max(bot.cell[1] + rise, DIAMOND_LEVELS[-1] + 4))
+            self._route = route_onward(self.memory, bot.cell, self._visited, heights)
+            self._searched_at = bot.now
+            if self._route:
+                self._visited.add(area_of(self._route[0]))
         return bool(self._route)
 
     def follow_route(self) -> Script:

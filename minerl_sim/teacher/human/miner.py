@@ -24,8 +24,10 @@ _RETRY_PROB = 0.15  # at each break, of retrying the blocks that it gave up on
 
 class HumanMiner:
     def __init__(self, bot: Perception, moves: HumanMoves) -> None:
-        self.bot, self._moves, self._profile, self._random = bot, moves, moves.profile, moves.random
-        self._gathering, self._digging = Gathering(bot, moves), HumanDigging(bot, moves)
+        self.bot = bot
+        self._moves, self._profile, self._random = moves, moves.profile, moves.random
+        self._gathering = Gathering(bot, moves)
+        self._digging = HumanDigging(bot, moves)
         self._crafting = MenuCrafting(bot, moves, self._gathering)
         self._gained: Counter[str] = Counter()
         self._next_break = 0.0
@@ -37,13 +39,18 @@ class HumanMiner:
             if bot.items is not items:
                 self._gained += Counter(bot.items) - Counter(items)
                 items = bot.items
-            if keys.get("attack") and bot.held != (tool := self._tool() or bot.held):
-                yield from self._moves.use({"equip": tool})
+            if keys.get("attack"):
+                tool = self._tool()
+                if tool and tool != bot.held:
+                    yield from self._moves.use({"equip": tool})
+
+    def _diamond_near(self) -> bool:
+        return self.bot.memory.nearest(block_mask(DIAMOND_ORE), self.bot.eye, _ORE_SIGHT, 4, 4) is not None
 
     def _tool(self) -> str | None:
         bot = self.bot
         saving = self._profile.saves_iron_pickaxe and bot.items["stone_pickaxe"] and bot.items["iron_pickaxe"]
-        if saving and not bot.memory.nearest(block_mask(DIAMOND_ORE), bot.eye, _ORE_SIGHT, 4, 4):
+        if saving and not self._diamond_near():
             return "stone_pickaxe"
         return best_pickaxe(bot.items)
 
@@ -55,16 +62,17 @@ class HumanMiner:
             return gained["log"] < enough and bot.cell[1] >= SEA_LEVEL - 3
         if item == "iron_ore":
             return gained[item] < profile.iron_ore or bot.items[item] + bot.items["iron_ingot"] < 3
-        return gained[item] < profile.coal if item == "coal" else item == "diamond"
+        if item == "coal":
+            return gained[item] < profile.coal
+        return item == "diamond"
 
     def _wanted_ore(self) -> Cell | None:
-        bot, pickaxe = self.bot, best_pickaxe(self.bot.items)
-        if (
-            pickaxe
-            and self._wants("coal")
-            and (coal := bot.memory.nearest(block_mask(COAL_ORE), bot.eye, 4, 3, 2))
-        ):
-            return coal
+        bot = self.bot
+        pickaxe = best_pickaxe(bot.items)
+        if pickaxe and self._wants("coal"):
+            coal = bot.memory.nearest(block_mask(COAL_ORE), bot.eye, 4, 3, 2)
+            if coal:
+                return coal
         if pickaxe in ("stone_pickaxe", "iron_pickaxe") and self._wants("iron_ore"):
             return bot.memory.nearest(block_mask(IRON_ORE), bot.eye, 12, 6, 3)
         return None
@@ -73,23 +81,25 @@ class HumanMiner:
         bot, items = self.bot, self.bot.items
         if items["iron_pickaxe"] or items["iron_ingot"] >= 3 or not (wood(items) or items["coal"]):
             return 0
-        in_a_hurry = bot.now > _IRON_TIMEOUT or bot.memory.nearest(
-            block_mask(DIAMOND_ORE), bot.eye, _ORE_SIGHT, 4, 4
-        )
-        due = items["iron_ore"] + items["iron_ingot"] >= (3 if in_a_hurry else self._profile.ore_to_smelt)
-        return min(items["iron_ore"], self._profile.ore_to_smelt + 2) * due
+        in_a_hurry = bot.now > _IRON_TIMEOUT or self._diamond_near()
+        enough = 3 if in_a_hurry else self._profile.ore_to_smelt
+        if items["iron_ore"] + items["iron_ingot"] < enough:
+            return 0
+        return min(items["iron_ore"], self._profile.ore_to_smelt + 2)
 
     def _next_craft(self) -> CraftRequest | None:
         """What to craft next at a table."""
         items, profile = self.bot.items, self._profile
-        stick_pairs, stone = items["stick"] // 2 + wood(items) // 2 * 2, items["cobblestone"]
+        stick_pairs = items["stick"] // 2 + wood(items) // 2 * 2
+        stone = items["cobblestone"]
         if stick_pairs and items["iron_ingot"] >= 3 and not items["iron_pickaxe"]:
             return "iron_pickaxe", 1
         mines_with_stone = profile.saves_iron_pickaxe or not items["iron_pickaxe"]
         enough = stone >= (profile.first_stone if best_pickaxe(items) else 3)
         if stick_pairs and mines_with_stone and enough and not items["stone_pickaxe"]:
             return "stone_pickaxe", min(profile.pickaxes_at_once, stone // 3, stick_pairs)
-        if not best_pickaxe(items) and wood(items) >= 3 + 2 * (items["stick"] < 2):
+        planks_needed = 3 if items["stick"] >= 2 else 5
+        if not best_pickaxe(items) and wood(items) >= planks_needed:
             return "wooden_pickaxe", 1
         early = stone >= profile.furnace_stone and items["stone_pickaxe"] and not self._gained["furnace"]
         if stone >= 8 and not items["furnace"] and (early or self._ores_to_smelt()):
@@ -111,16 +121,18 @@ class HumanMiner:
             return gathering.fetch(log, within=2.5) if log else gathering.search_for_trees()
         if bot.in_water:
             return gathering.leave_water()
-        diamond = bot.items["iron_pickaxe"] and bot.memory.nearest(
-            block_mask(DIAMOND_ORE), bot.eye, 64, 12, 5
-        )
-        if ore := diamond or self._wanted_ore():
-            return (
-                self._digging.follow_route()
-                if self._digging.plan_route_to(ore)
-                else gathering.fetch(ore, within=2.8)
-            )
-        return self._work() or (self._dig() if best_pickaxe(bot.items) else None)
+        if ore := self._seen_diamond() or self._wanted_ore():
+            if self._digging.plan_route_to(ore):
+                return self._digging.follow_route()
+            return gathering.fetch(ore, within=2.8)
+        if work := self._work():
+            return work
+        return self._dig() if best_pickaxe(bot.items) else None
+
+    def _seen_diamond(self) -> Cell | None:
+        if not self.bot.items["iron_pickaxe"]:
+            return None
+        return self.bot.memory.nearest(block_mask(DIAMOND_ORE), self.bot.eye, 64, 12, 5)
 
     def _take_a_break(self) -> Script:
         moves = self._moves
@@ -136,9 +148,12 @@ class HumanMiner:
         items, crafting = self.bot.items, self._crafting
         if self._next_craft() and (items["crafting_table"] or wood(items) >= 4):
             return crafting.at_table(self._next_craft)
-        if items["furnace"] and (ores := self._ores_to_smelt()):
+        ores = self._ores_to_smelt() if items["furnace"] else 0
+        if ores:
             return crafting.at_furnace(ores)
-        torches = self._profile.torch_batches - self._gained["torch"] // 4 + (self.bot.now > 12_000)
+        torches = self._profile.torch_batches - self._gained["torch"] // 4
+        if self.bot.now > 12_000:
+            torches += 1
         if 0 < torches <= items["coal"] and not items["torch"] and wood(items) >= 12:
             return crafting.by_hand("torch", torches)
         return None
@@ -149,9 +164,10 @@ class HumanMiner:
             return digging.follow_route()
         if height < DIAMOND_LEVELS[0]:
             return digging.stairs_up()
-        if height <= (
-            DIAMOND_LEVELS[1] if self._gained["iron_ingot"] else max(profile.iron_level, DIAMOND_LEVELS[1])
-        ):
+        level = DIAMOND_LEVELS[1]
+        if not self._gained["iron_ingot"]:
+            level = max(level, profile.iron_level)
+        if height <= level:
             return digging.search()
         if self._gathering.water_near():
             return self._gathering.roam(30) if height >= SEA_LEVEL - 3 else digging.search()

@@ -3,7 +3,7 @@
 import math
 from random import Random
 
-from minerl_sim.teacher.skills.mouse import DEGREES_PER_COUNT, Mouse
+from minerl_sim.teacher.skills.mouse import Mouse, whole_counts
 
 _TOP_SPEED = 70
 _MISS = 0.09  # standard deviation, as a fraction of the turn
@@ -19,12 +19,14 @@ class FlickingMouse(Mouse):
         self._size = 0.0
 
     def turn(self, down: float, right: float, tolerance: float) -> tuple[float, float]:
-        random, error = self._random, math.hypot(down, right)
+        random = self._random
+        error = math.hypot(down, right)
         if error > tolerance and (not self._shares or error > 2 * self._size):
             ticks = round((2.5 + math.sqrt(error) / 4) * random.lognormvariate(0, 0.3)) + 1
             bell = [math.sin(math.pi * (tick + 0.5) / ticks) ** 2 for tick in range(ticks)]
             self._shares = [share * random.lognormvariate(0, 0.4) for share in bell]
-            self._size, self._miss = error, [random.gauss(0, _MISS * error) for _ in range(2)]
+            self._size = error
+            self._miss = [random.gauss(0, _MISS * error) for _ in range(2)]
         if self._shares:
             share = min(self._shares[-1] / sum(self._shares), _TOP_SPEED / max(error, 1))
             self._shares.pop()
@@ -32,14 +34,12 @@ class FlickingMouse(Mouse):
         else:
             pitch, yaw = self._sway()
         self.moving = bool(self._shares)
-        return round(pitch / DEGREES_PER_COUNT) * DEGREES_PER_COUNT, round(
-            yaw / DEGREES_PER_COUNT
-        ) * DEGREES_PER_COUNT
+        return whole_counts(pitch), whole_counts(yaw)
 
     def _sway(self) -> tuple[float, float]:
-        random, (start, stop, size) = self._random, _SWAY[self.walking]
-        self._drifting ^= random.random() < (stop if self._drifting else start)
-        pitch, yaw = self._speed
-        swayed = (0.6 * pitch + random.gauss(0, size / 2), 0.6 * yaw + random.gauss(0, size))
-        self._speed = swayed if self._drifting else (0.0, 0.0)
+        start_prob, stop_prob, size = _SWAY[self.walking]
+        self._toggle_drift(start_prob, stop_prob)
+        pitch = 0.6 * self._speed[0] + self._random.gauss(0, size / 2)
+        yaw = 0.6 * self._speed[1] + self._random.gauss(0, size)
+        self._speed = (pitch, yaw) if self._drifting else (0.0, 0.0)
         return self._speed

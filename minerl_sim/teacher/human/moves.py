@@ -25,7 +25,8 @@ class HumanMoves(Moves):
 
     def __init__(self, bot: Perception, random: Random, profile: Profile) -> None:
         super().__init__(bot, random)
-        self.mouse, self.profile = FlickingMouse(random), profile
+        self.mouse = FlickingMouse(random)
+        self.profile = profile
 
     def aim(self, pitch: float, yaw: float, tolerance: float, **keys: int) -> Keys:
         self.mouse.walking = bool(keys.get("forward")) and not keys.get("attack")
@@ -73,7 +74,8 @@ class HumanMoves(Moves):
         return (keys | {"sneak": sneak} for keys in super().mine(cell))
 
     def step_to(self, cell: Cell, pitch: float, within: float = 0.35) -> Script:
-        bot, end = self.bot, self.bot.now + _STEP_TIMEOUT
+        bot = self.bot
+        end = bot.now + _STEP_TIMEOUT
         while bot.now < end:
             _, yaw, distance = self.bearing((cell[0] + 0.5, cell[1], cell[2] + 0.5))
             if distance < within + 2 * math.hypot(*bot.velocity) or self.unsafe(yaw):

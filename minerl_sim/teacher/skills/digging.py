@@ -18,7 +18,8 @@ _LEAVE_EDGE_PROB = 0.05
 
 class Digging:
     def __init__(self, bot: Perception, moves: Moves) -> None:
-        self.bot, self.memory, self.moves, self.random = bot, bot.memory, moves, moves.random
+        self.bot, self.memory = bot, bot.memory
+        self.moves, self.random = moves, moves.random
 
     def _snapped_yaw(self) -> float:
         return round(self.bot.yaw / 90) * 90.0
@@ -68,7 +69,8 @@ class Digging:
 
     def explore_tunnel(self) -> Script:
         """Keep tunnelling, but tend to turn off open passages, which expose no new rock."""
-        bot, moves, yaw = self.bot, self.moves, self._snapped_yaw()
+        bot, moves = self.bot, self.moves
+        yaw = self._snapped_yaw()
         yield from self.tunnel()
         open_ahead = all(self.memory[cell_of(moves.ahead(distance, yaw))] == AIR for distance in (1, 2, 3))
         along_edge = [

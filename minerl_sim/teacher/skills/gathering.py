@@ -17,7 +17,8 @@ _BLOCK_TIMEOUT, _DROP_TIMEOUT = 400, 160
 
 class Gathering:
     def __init__(self, bot: Perception, moves: Moves) -> None:
-        self.bot, self.memory, self.moves, self.random = bot, bot.memory, moves, moves.random
+        self.bot, self.memory = bot, bot.memory
+        self.moves, self.random = moves, moves.random
         self._ticks_spent: Counter[Cell] = Counter()
         self.abandoned_drops: set[int] = set()
 
@@ -32,7 +33,8 @@ class Gathering:
 
     def fetch(self, cell: Cell, within: float) -> Script:
         """Walk a little way toward a block, or mine it once it is `within` this distance over the ground."""
-        bot, moves, start = self.bot, self.moves, self.bot.now
+        bot, moves = self.bot, self.moves
+        start = bot.now
         for _ in range(2 * SCAN_PERIOD):
             pitch, yaw, distance = moves.bearing(centre_of(cell))
             if distance < within and math.dist(centre_of(cell), bot.eye) < 4.5:
@@ -49,12 +51,15 @@ class Gathering:
             self.memory.ignored[cell] = True
 
     def collect(self, key: int) -> Script:
-        bot, moves, start = self.bot, self.moves, self.bot.now
-        timeout = _DROP_TIMEOUT * (5 if bot.drops[key].item == "diamond" else 1)
-        item, count, position = bot.drops[key].item, bot.items[bot.drops[key].item], bot.drops[key].position
+        bot, moves = self.bot, self.moves
+        start = bot.now
+        item, position, _ = bot.drops[key]
+        count = bot.items[item]
+        timeout = 5 * _DROP_TIMEOUT if item == "diamond" else _DROP_TIMEOUT
         waited = 0
         while bot.items[item] == count:
-            position = bot.drops[key].position if key in bot.drops else position
+            if key in bot.drops:
+                position = bot.drops[key].position
             pitch, yaw, distance = moves.bearing(position)
             x, y, z = position
             rise = y - bot.feet[1]
@@ -72,9 +77,17 @@ class Gathering:
                 waited += 1
                 yield moves.aim(min(max(pitch, 0), 55), yaw if distance > 0.6 else bot.yaw, 25)
 
+    def collect_any(self, item: str) -> Script:
+        """Pick up one drop of this item, if any has been seen."""
+        keys = [key for key, drop in self.bot.drops.items() if drop.item == item]
+        if keys:
+            yield from self.collect(keys[0])
+
     def roam(self, ticks: int) -> Script:
         """Walk on, veering right from danger."""
-        bot, moves, yaw, end = self.bot, self.moves, self.bot.yaw, self.bot.now + ticks
+        bot, moves = self.bot, self.moves
+        yaw = bot.yaw
+        end = bot.now + ticks
         while bot.now < end:
             before = bot.now
             if moves.unsafe(yaw):
@@ -94,7 +107,8 @@ class Gathering:
                 return
 
     def _scan_and_roam(self) -> Script:
-        turned, lead = 0.0, self.random.uniform(18, 28)
+        turned = 0.0
+        lead = self.random.uniform(18, 28)
         while turned < 360 and not self._woods_ahead():
             keys = self.moves.aim(_WALK_PITCH, self.bot.yaw + lead, 8)
             turned += keys["camera"][1]
@@ -102,10 +116,9 @@ class Gathering:
         yield from self.roam(self.random.randint(100, 200))
 
     def _woods_ahead(self) -> bool:
-        bot, far = self.bot, self.moves.ahead(SIGHT - 10, self.bot.yaw)
-        return (
-            self.memory.nearest(block_mask(LEAVES), far, 8, 10, 15, since=bot.now - SCAN_PERIOD) is not None
-        )
+        far = self.moves.ahead(SIGHT - 10, self.bot.yaw)
+        leaves = self.memory.nearest(block_mask(LEAVES), far, 8, 10, 15, since=self.bot.now - SCAN_PERIOD)
+        return leaves is not None
 
     def leave_water(self) -> Script:
         bot, moves = self.bot, self.moves

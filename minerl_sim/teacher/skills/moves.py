@@ -40,7 +40,8 @@ class Moves:
         return math.degrees(math.atan2(-dy, distance)), math.degrees(math.atan2(-dx, dz)), distance
 
     def ahead(self, distance: float, yaw: float) -> Vector:
-        (x, y, z), (dx, dz) = self.bot.feet, heading(yaw)
+        x, y, z = self.bot.feet
+        dx, dz = heading(yaw)
         return x + dx * distance, y + 0.01, z + dz * distance
 
     def aim(self, pitch: float, yaw: float, tolerance: float, **keys: int) -> Keys:
@@ -76,8 +77,9 @@ class Moves:
 
     def mine(self, cell: Cell) -> Script:
         """Break a block, and whatever is in front of it."""
-        bot, (x, y, z), scatter = self.bot, centre_of(cell), self.random.uniform
-        point = (x + scatter(-0.15, 0.15), y + scatter(-0.15, 0.15), z + scatter(-0.15, 0.15))
+        bot = self.bot
+        x, y, z = (middle + self.random.uniform(-0.15, 0.15) for middle in centre_of(cell))
+        point = (x, y, z)
         for _ in range(_MINING_TIMEOUT):
             distance = math.dist(point, bot.eye)
             if (
@@ -105,13 +107,16 @@ class Moves:
         return {key: 1 for key, gap in pressed.items() if gap > 0.13}
 
     def _step_up_at(self, cell: Cell) -> bool:
-        (x, y, z), solid = cell, self.memory.solid
+        x, y, z = cell
+        solid = self.memory.solid
         overhead = (self.bot.cell[0], y + 2, self.bot.cell[2])
         return solid(cell) and not (solid((x, y + 1, z)) or solid((x, y + 2, z)) or solid(overhead))
 
     def _columns_in_the_way(self, yaw: float) -> list[Cell]:
         """The foot-level cells touching the body's leading sides, the main axis of travel first."""
-        (x, y, z), (dx, dz), half = self.bot.feet, heading(yaw), BODY.half_width
+        x, y, z = self.bot.feet
+        dx, dz = heading(yaw)
+        half = BODY.half_width
         sides = (0, 0.01 - half, half - 0.01)
         on_x = [cell_of((x + math.copysign(half + 0.05, dx), y + 0.01, z + side)) for side in sides]
         on_z = [cell_of((x + side, y + 0.01, z + math.copysign(half + 0.05, dz))) for side in sides]
@@ -152,7 +157,9 @@ class Moves:
 
     def place_block(self, item: str) -> Script:
         """Place a block on the ground ahead, first digging a niche if there is no room."""
-        bot, count, yaw = self.bot, self.bot.items[item], self.bot.yaw
+        bot = self.bot
+        count = bot.items[item]
+        yaw = bot.yaw
         for _ in range(6):
             yield from self.look(self.random.gauss(_PLACING_PITCH, 3), yaw)
             if bot.can_place:

@@ -13,7 +13,8 @@ from minerl_sim.rules import BODY, HEALTH
 from minerl_sim.teacher.skills.memory import UNKNOWN
 
 _SUPPORTS = np.append(SOLID, False)
-_SUPPORTS[WATER], _SUPPORTS[LEAVES] = True, False  # it swims on water and breaks through leaves
+_SUPPORTS[WATER] = True  # The teacher swims.
+_SUPPORTS[LEAVES] = False  # It breaks through leaves.
 # Costs, in blocks walked.
 _SWIM_COST, _JUMP_COST, _DIG_COST, _FALL_COST = 1.5, 0.5, 40.0, 4.0
 _HEURISTIC_WEIGHT = 1.3  # weighted A*: a near-optimal route, found far sooner
@@ -48,19 +49,25 @@ def _route(known: np.ndarray, start: Cell, goal_x: int, goal_z: int) -> list[tup
     """The route's columns in reverse order, by A*. At the search limit, to the nearest column found."""
     came_from = np.full((WIDTH, WIDTH), -1, np.int32)
     queue = [(0.0, 0.0, start[0], start[1], start[2], 0)]
-    end, best_distance, columns = (start[0], start[2]), math.inf, 0
+    end = (start[0], start[2])
+    best_distance = math.inf
+    columns = 0
     while queue and best_distance > 0 and columns < _MAX_COLUMNS:
         _, cost, x, y, z, source = heapq.heappop(queue)
         if came_from[x, z] >= 0:
             continue
-        came_from[x, z], columns = source, columns + 1
+        came_from[x, z] = source
+        columns += 1
         if math.hypot(goal_x - x, goal_z - z) < best_distance:
             end, best_distance = (x, z), math.hypot(goal_x - x, goal_z - z)
         for to_x, to_z in ((x + 1, z), (x - 1, z), (x, z + 1), (x, z - 1)):
             if 0 < to_x < WIDTH - 1 and 0 < to_z < WIDTH - 1 and came_from[to_x, to_z] < 0:
                 to_y = _floor_height(known, to_x, y, to_z)
-                total = cost + 1 + _height_cost(to_y - y) + _JUMP_COST * (to_y > y)
-                total += _SWIM_COST * (known[to_x, to_y - 1, to_z] == WATER)
+                total = cost + 1 + _height_cost(to_y - y)
+                if to_y > y:
+                    total += _JUMP_COST
+                if known[to_x, to_y - 1, to_z] == WATER:
+                    total += _SWIM_COST
                 estimate = total + _HEURISTIC_WEIGHT * math.hypot(goal_x - to_x, goal_z - to_z)
                 heapq.heappush(queue, (estimate, total, to_x, to_y, to_z, x * WIDTH + z))
     route = [end]
@@ -77,10 +84,8 @@ def _straight_walkable(known: np.ndarray, feet: Vector, y: int, x: float, z: flo
     for side in (-BODY.half_width, BODY.half_width):
         level = y
         for travelled in np.arange(0.3, distance, 0.3):
-            at_x, at_z = (
-                feet[0] + travelled * along_x + side * along_z,
-                feet[2] + travelled * along_z - side * along_x,
-            )
+            at_x = feet[0] + travelled * along_x + side * along_z
+            at_z = feet[2] + travelled * along_z - side * along_x
             before, level = level, _floor_height(known, int(at_x), level, int(at_z))
             if _height_cost(level - before):
                 return False

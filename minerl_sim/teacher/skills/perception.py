@@ -59,7 +59,8 @@ def _cast(
         block = known[x, y, z] = world[x, y, z]
         if block != AIR:
             seen_at[x, y, z] = now
-            water += block == WATER
+            if block == WATER:
+                water += 1
             if OPAQUE[block] or water > _WATER_SIGHT:
                 return False
         if min(next_x, next_y, next_z) > reach:
@@ -90,7 +91,8 @@ def _slopes(shift: float) -> np.ndarray:
 def _scan(boxed_game: np.ndarray, world: np.ndarray, known: np.ndarray, seen_at: np.ndarray) -> list[int]:
     """Cast a grid of rays, offset differently each time to cover its gaps. Returns the drops in sight."""
     game = boxed_game[0]
-    eye, (ahead, right, up) = eye_of(game), view_axes(game)
+    eye = eye_of(game)
+    ahead, right, up = view_axes(game)
     scan = game.ticks / SCAN_PERIOD
     columns = _slopes(scan * 0.7549)
     for v in _slopes(scan * 0.5698):
@@ -164,8 +166,6 @@ class Perception:
         game = self._game
         self.drops = {key: drop for key, drop in self.drops.items() if self.now - drop.seen_at < _DROP_MEMORY}
         for index in _scan(boxed(game), self._terrain.blocks, self.memory.blocks, self.memory.seen_at):
-            item, position = (
-                ITEM_NAMES[game["drop_item"][index]],
-                tuple(game["drop_position"][index].tolist()),
-            )
+            item = ITEM_NAMES[game["drop_item"][index]]
+            position = tuple(game["drop_position"][index].tolist())
             self.drops[int(game["drop_born"][index])] = Drop(item, position, self.now)
