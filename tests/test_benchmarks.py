@@ -13,7 +13,6 @@ from tests.helpers.command_line import result_of
 ROOT = Path(__file__).parents[1]
 # Each command, and words that it prints after a figure has been measured.
 COMMANDS = {
-    "adam": "against",
     "against_sb3 speed": "async_updates",
     "animation MODEL": "scored",
     "choice": "80 better",

@@ -62,7 +62,7 @@ class Curiosity(LearnedSignal):
 
     def scaled_rewards(self, rollout: Rollout) -> np.ndarray:
         """As in ML-Agents, at most 1 a step, and none while the models are still untrained."""
-        return super().scaled_rewards(rollout).clip(0, 1) * bool(self._optimizer.iterations.numpy())
+        return super().scaled_rewards(rollout).clip(0, 1) * bool(self._optimizer.steps.numpy())
 
     def update(self, rollout: Rollout, rows: np.ndarray) -> dict[str, np.ndarray]:
         return self._train(self._batch(rollout, rows))
