@@ -101,18 +101,23 @@ def _open(stream: Stream) -> Iterator[_Arrays]:
 
 def guess_task(stream: Stream, likely: Task | None) -> str:
     """The task of a stream that lies in no task's folder, from the arrays that it has."""
+    fallback = likely.env_id if likely else DEFAULT_ENV
     try:
         with _open(stream) as arrays:
             keys = arrays.members
     except StreamError:
-        return likely.env_id if likely else DEFAULT_ENV
+        return fallback
     if "action_vector" in keys:
-        return (likely.env_id if likely else DEFAULT_ENV).replace("-v0", "VectorObf-v0")
+        return fallback.replace("-v0", "VectorObf-v0")
     if "observation_compassAngle" in keys:
         guess = TASKS["MineRLNavigate-v0"]
+    elif "action_craft" in keys:
+        guess = TASKS[DEFAULT_ENV]
     else:
-        guess = TASKS[DEFAULT_ENV if "action_craft" in keys else "MineRLTreechop-v0"]
-    return (likely if likely and likely.items == guess.items else guess).env_id
+        guess = TASKS["MineRLTreechop-v0"]
+    if likely and likely.items == guess.items:
+        return likely.env_id
+    return guess.env_id
 
 
 def read_rewards(stream: Stream) -> np.ndarray:
@@ -166,9 +171,8 @@ def _enum(arrays: _Arrays, key: str, rows: int, names: tuple[str, ...]) -> np.nd
 def _inventory(arrays: _Arrays, rows: int, task: Task) -> np.ndarray:
     counts = np.zeros((rows, len(task.items)), np.int32)
     if task.items and "observation_inventory" in arrays.members:
-        counts[:] = arrays.read(
-            "observation_inventory", counts.shape if len(task.items) > 1 else (rows,)
-        ).reshape(rows, -1)
+        shape = counts.shape if len(task.items) > 1 else (rows,)
+        counts[:] = arrays.read("observation_inventory", shape).reshape(rows, -1)
     else:
         for column, item in enumerate(task.items):
             counts[:, column] = arrays.read(f"observation_inventory_{item}", (rows,))
@@ -190,9 +194,9 @@ def as_task(
     """Another task's episode with `target`'s fields: recorded where `source` has them, else as stated."""
     counts = np.zeros((len(episode.inventory), len(target.items)), np.int32)
     for column, item in enumerate(target.items):
-        recorded = item in source.items
-        counts[:, column] = (
-            episode.inventory[:, source.items.index(item)] if recorded else inventory.get(item, 0)
-        )
+        if item in source.items:
+            counts[:, column] = episode.inventory[:, source.items.index(item)]
+        else:
+            counts[:, column] = inventory.get(item, 0)
     compass = episode.compass if source.has_compass else np.full(len(counts), compass_angle)
     return episode._replace(inventory=counts, compass=compass)

@@ -14,9 +14,12 @@ from mlagents_wrapper.support.errors import StreamError
 from mlagents_wrapper.tasks import ITEM_ACTIONS, TASKS, TICKS_PER_SECOND, TOOLS, Task
 
 # The items that cannot be picked up again after being placed, and so come only from their recipe.
-_MADE_BY = {"planks": "craft", "stick": "craft", "iron_ingot": "nearbySmelt"} | dict.fromkeys(
-    TOOLS, "nearbyCraft"
-)
+_MADE_BY = {
+    "planks": "craft",
+    "stick": "craft",
+    "iron_ingot": "nearbySmelt",
+    **dict.fromkeys(TOOLS, "nearbyCraft"),
+}
 # A player's crafted item waits under the mouse pointer before it reaches the inventory.
 _CRAFT_LAG_TICKS = 5 * TICKS_PER_SECOND
 _LONG_IDLE_TICKS = 20 * TICKS_PER_SECOND
@@ -24,8 +27,10 @@ _LONG_IDLE_TICKS = 20 * TICKS_PER_SECOND
 
 def audit(verdict: Verdict, repair_labels: bool = False) -> dict[str, Any]:
     """The verdict, with `furthest_item`, `warnings` and `repairs`. No video is decoded."""
-    stream, task = verdict.stream, TASKS.get(verdict.stream.env_id or "")
-    furthest, warnings, frames, repairs = None, [], None, None
+    stream = verdict.stream
+    task = TASKS.get(stream.env_id or "")
+    furthest = frames = repairs = None
+    warnings = []
     if BLACKLISTED_PLAYER in stream.name:
         warnings.append("this player is on minerl's blacklist: their moves were recorded as no-ops")
     if stream.played_by_person:
@@ -33,10 +38,11 @@ def audit(verdict: Verdict, repair_labels: bool = False) -> dict[str, Any]:
     if task is not None and verdict.cause is not Cause.BROKEN:
         try:
             episode, unknown_actions, hands = read_recording(stream, task)
-            repaired = (
-                repair(episode, task, hands, stream.logs_commands) if repair_labels else Repaired(episode)
-            )
-            repairs = None if repaired.was_live else count_repairs(episode, repaired)
+            repaired = Repaired(episode)
+            if repair_labels:
+                repaired = repair(episode, task, hands, stream.logs_commands)
+            if not repaired.was_live:
+                repairs = count_repairs(episode, repaired)
             furthest = _furthest_item(episode, task, verdict.success)
             warnings += _episode_warnings(repaired.episode, task, unknown_actions)
             if verdict.kept:
@@ -50,7 +56,8 @@ def audit(verdict: Verdict, repair_labels: bool = False) -> dict[str, Any]:
 
 def _furthest_item(episode: Episode, task: Task, success: bool) -> str | None:
     owned = {item for item, had in zip(task.items, episode.inventory.max(axis=0), strict=True) if had}
-    paid, furthest = [] if task.dense else episode.rewards[episode.rewards > 0].tolist(), None
+    paid = [] if task.dense else episode.rewards[episode.rewards > 0].tolist()
+    furthest = None
     for item, reward in task.milestones.items():
         if item in owned or reward in paid or (success and item == task.goal):
             furthest = item
@@ -60,28 +67,28 @@ def _furthest_item(episode: Episode, task: Task, success: bool) -> str | None:
 
 
 def _episode_warnings(episode: Episode, task: Task, unknown_actions: int) -> Iterator[str]:
-    actions, uncrafted = episode.actions, {}
+    uncrafted = [f"{item} {count}x" for item, count in _gains_with_no_craft(episode, task) if count]
+    if uncrafted:
+        yield f"items gained with no craft action: {', '.join(uncrafted)}"
+    active = np.flatnonzero(episode.actions.buttons.any(axis=1) | episode.actions.items.any(axis=1))
+    idle_starts = np.append(0, active + 1)
+    idle_lengths = np.append(active, len(episode.rewards)) - idle_starts
+    longest = idle_lengths.argmax()
+    if idle_lengths[longest] >= _LONG_IDLE_TICKS:
+        yield f"no keys for {idle_lengths[longest]:,} steps in a row, from step {idle_starts[longest]:,}"
+    if unknown_actions:
+        yield f"{unknown_actions} item actions name something outside the task's lists, and are read as none"
+
+
+def _gains_with_no_craft(episode: Episode, task: Task) -> Iterator[tuple[str, int]]:
     for item, verb in _MADE_BY.items():
         if verb in task.item_actions:
             gains = np.flatnonzero(np.diff(episode.inventory[:, task.items.index(item)]) > 0)
-            crafts = np.flatnonzero(
-                actions.items[:, list(ITEM_ACTIONS).index(verb)] == ITEM_ACTIONS[verb].index(item)
-            )
-            near = np.searchsorted(crafts, gains + _CRAFT_LAG_TICKS) - np.searchsorted(
-                crafts, gains - _CRAFT_LAG_TICKS
-            )
-            if count := np.count_nonzero(near == 0):
-                uncrafted[item] = count
-    if uncrafted:
-        yield "items gained with no craft action: " + ", ".join(
-            f"{item} {n}x" for item, n in uncrafted.items()
-        )
-    active = np.flatnonzero(actions.buttons.any(axis=1) | actions.items.any(axis=1))
-    gaps = np.diff([-1, *active, len(episode.rewards)]) - 1
-    if gaps.max() >= _LONG_IDLE_TICKS:
-        yield f"no keys for {gaps.max():,} steps in a row, from step {[-1, *active][gaps.argmax()] + 1:,}"
-    if unknown_actions:
-        yield f"{unknown_actions} item actions name something outside the task's lists, and are read as none"
+            labels = episode.actions.items[:, list(ITEM_ACTIONS).index(verb)]
+            crafts = np.flatnonzero(labels == ITEM_ACTIONS[verb].index(item))
+            first_near = np.searchsorted(crafts, gains - _CRAFT_LAG_TICKS)
+            first_after = np.searchsorted(crafts, gains + _CRAFT_LAG_TICKS)
+            yield item, int(np.count_nonzero(first_near == first_after))
 
 
 def _metadata_warnings(verdict: Verdict, frames: int | None) -> Iterator[str]:

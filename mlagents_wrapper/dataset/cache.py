@@ -3,27 +3,28 @@
 An entry is a folder named for the stream's location. Its files are named for the fingerprint of the
 stream's files, and rows for the settings and this package's code too, so nothing stale is ever opened.
 Frames are kept as the video's own planes or, if those alone do not say what the colours are, as RGB.
-Builders hold the entry's lock and rename whole files into place; readers need no lock.
+Builders hold the entry's lock and rename whole files into place, so readers need no lock.
+Each file ends with a seal, a hash of its first line. One that is cut short or has a damaged header fails it.
 """
 
 import hashlib
+import io
 import json
 import math
 import os
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
-from tokenize import TokenError
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 from filelock import FileLock
 
 import mlagents_wrapper
 from mlagents_wrapper.dataset import pruning
-from mlagents_wrapper.dataset.arrays import as_task, read_recording
+from mlagents_wrapper.dataset.arrays import Recording, as_task, read_recording
 from mlagents_wrapper.dataset.planes import PLANAR_BYTES, to_rgb
 from mlagents_wrapper.dataset.repair import Repaired, repair
 from mlagents_wrapper.dataset.stream import Stream
@@ -41,13 +42,9 @@ from mlagents_wrapper.support.errors import StreamError, UserError
 from mlagents_wrapper.support.files import atomic_write, cache_root
 from mlagents_wrapper.tasks import FRAME_SHAPE, TOOLS, get_task
 
-# Raise this whenever the same stream would give other frames.
-FORMAT_VERSION = 3
-_ROW_TYPES = {
-    **dict.fromkeys(("tick", "prev_action", "actions"), np.int32),
-    **dict.fromkeys(("rewards", "vector_obs"), np.float32),
-    **dict.fromkeys(("done", "gained"), bool),
-}
+# Raise this whenever the same stream would give another file of frames.
+FORMAT_VERSION = 4
+_LONGEST_HEADER = 10_000
 
 
 class Encoding(NamedTuple):
@@ -102,39 +99,39 @@ def entry_folder(stream: Stream) -> Path:
 def _entry(stream: Stream, encoding: Encoding) -> _Entry:
     folder = entry_folder(stream)
     files = f"v{FORMAT_VERSION}-{_digest(*map(stream.fingerprint, (stream.video, stream.arrays)))}"
-    chosen = _digest(stream.env_id, encoding, encoding.repair_labels and stream.logs_commands)
-    rows = f"{files}.{_code()}.{chosen}"
-    return _Entry(folder / f"{files}.frames.npy", folder / f"{rows}.rows.npy", folder / f"{rows}.json")
+    logs_commands = encoding.repair_labels and stream.logs_commands
+    rows = f"{files}.{_code()}.{_digest(stream.env_id, encoding, logs_commands)}"
+    return _Entry(folder / f"{files}.frames.npy", folder / f"{rows}.rows.npy", folder / f"{rows}.counts")
 
 
-def _map(path: Path) -> np.ndarray | None:
-    """None unless the file holds whole frames or whole rows, as its name says."""
-    try:
-        array = np.lib.format.open_memmap(path, "r")
-        whole = array.offset + array.nbytes == path.stat().st_size and array.flags.c_contiguous
-    except (FileNotFoundError, ValueError, EOFError, TypeError, OverflowError, SyntaxError, TokenError):
-        return None
-    if path.name.endswith(".frames.npy"):
-        fits = array.dtype == np.uint8 and array.shape[1:] in ((PLANAR_BYTES,), FRAME_SHAPE)
-    else:
-        columns = [(name, array.dtype[name]) for name in array.dtype.names or ()]
-        # A damaged header that shrinks a column leaves a gap between columns, which this detects.
-        packed = array.dtype == np.dtype(columns, align=True)
-        fits = array.ndim == 1 and packed and {name: kind.base for name, kind in columns} == _ROW_TYPES
-    return np.asarray(array) if whole and fits and len(array) else None
+@contextmanager
+def _sealed(path: Path, header: bytes) -> Iterator[BinaryIO]:
+    """Yield a file that begins with the one line `header`, and that gets its seal once it is filled."""
+    with atomic_write(path, durable=False) as file:
+        file.write(header)
+        yield file
+        file.write(_digest(header).encode())
+
+
+def _is_whole(path: Path) -> bool:
+    if not path.exists():
+        return False
+    with path.open("rb") as file:
+        seal = _digest(file.readline(_LONGEST_HEADER)).encode()
+        file.seek(max(path.stat().st_size - len(seal), 0))
+        return file.read() == seal
 
 
 def open_cached(stream: Stream, encoding: Encoding) -> CachedStream | None:
     """None if the entry is absent, stale or damaged."""
-    try:
+    with suppress(StreamError, FileNotFoundError):  # another process may clear the cache meanwhile
         entry = _entry(stream, encoding)
-        counts = EncodingCounts(*(numbers := json.loads(entry.counts.read_bytes())))
-        if len(numbers) < len(counts) or counts.decisions < 1 or not all(0 <= n < 1e18 for n in counts):
-            return None
-    except (FileNotFoundError, NotADirectoryError, ValueError, TypeError, RecursionError):
-        return None
-    frames, rows = _map(entry.frames), _map(entry.rows)
-    return None if frames is None or rows is None else CachedStream(frames, rows, counts)
+        if all(_is_whole(path) for path in entry):
+            frames = np.asarray(np.load(entry.frames, mmap_mode="r"))
+            rows = np.asarray(np.load(entry.rows, mmap_mode="r"))
+            counts = json.loads(entry.counts.read_text().splitlines()[0])
+            return CachedStream(frames, rows, EncodingCounts(*counts))
+    return None
 
 
 def build(stream: Stream, encoding: Encoding) -> str | None:
@@ -163,46 +160,61 @@ def _explaining_write_errors() -> Iterator[None]:
 
 
 def missing_frames(stream: Stream, steps: int) -> int:
-    """How many need new room on the disk. Stale frames give up theirs."""
+    """How many of the stream's frames need new room on the disk. They reuse the room of stale ones."""
     held = sum(path.stat().st_size for path in entry_folder(stream).glob("*.frames.npy"))
     return max(steps - held // PLANAR_BYTES, 0)
 
 
 def _write(stream: Stream, encoding: Encoding, entry: _Entry) -> None:
-    current = entry.frames.name.partition(".")[0]
-    for path in pruning.our_files(entry.frames.parent):
-        # Remove what came from older stream files or other code, or was left by a killed builder.
-        if path != entry.frames and not path.name.startswith(f"{current}.{_code()}"):
-            path.unlink()
-    source, target = get_task(str(stream.env_id)), get_task(encoding.env_id)
-    episode, _, hands = read_recording(stream, source)
-    steps = len(episode.rewards)
+    _remove_stale_files(entry)
+    recording = read_recording(stream, get_task(str(stream.env_id)))
+    steps = len(recording.episode.rewards)
     require_aligned(count_frames(stream, steps), steps)
-    if _map(entry.frames) is None:
+    if not _is_whole(entry.frames):
         try:
             _write_frames(entry.frames, (steps, PLANAR_BYTES), read_planes(stream, steps))
         except NotPlainError:
             _write_frames(entry.frames, (steps, *FRAME_SHAPE), read_frames(stream, steps))
-    episode, pitch, was_live = (
-        repair(episode, source, hands, stream.logs_commands) if encoding.repair_labels else Repaired(episode)
-    )
-    episode = as_task(episode, source, target, dict(encoding.inventory), encoding.compass_angle)
-    tool = TOOLS.index(encoding.held_item) if encoding.held_item in TOOLS else NO_TOOL
-    rows, counts = encode_episode(episode, target, encoding.wrapper, encoding.rows, tool, pitch, not was_live)
-    with atomic_write(entry.rows, durable=False) as file:
-        np.lib.format.write_array_header_1_0(file, np.lib.format.header_data_from_array_1_0(rows))
+    rows, counts = _encode(stream, recording, encoding)
+    with _sealed(entry.rows, _npy_header(rows.dtype, rows.shape)) as file:
         file.write(rows.tobytes())
-    with atomic_write(entry.counts, durable=False) as file:
-        file.write(json.dumps(counts).encode())
+    with _sealed(entry.counts, f"{json.dumps(counts)}\n".encode()):
+        pass  # the header is all that it holds
+
+
+def _remove_stale_files(entry: _Entry) -> None:
+    """They came from earlier files of the stream or from other code, or were left by a killed builder."""
+    fingerprint = entry.frames.name.partition(".")[0]
+    for path in pruning.our_files(entry.frames.parent):
+        if path != entry.frames and not path.name.startswith(f"{fingerprint}.{_code()}"):
+            path.unlink()
+
+
+def _encode(stream: Stream, recording: Recording, encoding: Encoding) -> tuple[np.ndarray, EncodingCounts]:
+    source, target = get_task(str(stream.env_id)), get_task(encoding.env_id)
+    labelled = Repaired(recording.episode)
+    if encoding.repair_labels:
+        labelled = repair(recording.episode, source, recording.hands, stream.logs_commands)
+    episode = as_task(labelled.episode, source, target, dict(encoding.inventory), encoding.compass_angle)
+    tool = TOOLS.index(encoding.held_item) if encoding.held_item in TOOLS else NO_TOOL
+    return encode_episode(
+        episode, target, encoding.wrapper, encoding.rows, tool, labelled.first_pitch, not labelled.was_live
+    )
 
 
 def _write_frames(path: Path, shape: tuple[int, ...], batches: Iterator[np.ndarray]) -> None:
-    with atomic_write(path, durable=False) as file:
-        np.lib.format.write_array_header_1_0(file, {"descr": "|u1", "fortran_order": False, "shape": shape})
+    with _sealed(path, _npy_header(np.dtype(np.uint8), shape)) as file:
         if hasattr(os, "posix_fallocate"):  # quicker to write, and a full disk shows before decoding
             os.posix_fallocate(file.fileno(), file.tell(), math.prod(shape))
         for frames in batches:
             file.write(frames.data)
+
+
+def _npy_header(dtype: np.dtype, shape: tuple[int, ...]) -> bytes:
+    header = io.BytesIO()
+    fields = {"descr": np.lib.format.dtype_to_descr(dtype), "fortran_order": False, "shape": shape}
+    np.lib.format.write_array_header_1_0(header, fields)
+    return header.getvalue()
 
 
 def map_as_rgb(frames: np.ndarray) -> np.ndarray:

@@ -54,11 +54,12 @@ class Verdict:
         return self.cause is None
 
     def to_json(self) -> dict[str, Any]:
-        fields = {key: getattr(self, key) for key in ("steps", "total_reward", "kept")}
         return {
             "name": self.stream.name,
             "env": self.stream.env_id,
-            **fields,
+            "steps": self.steps,
+            "total_reward": self.total_reward,
+            "kept": self.kept,
             "reason": printable(self.reason),
             "milestones": _milestone_ticks(self.stream, self.success) if self.fit else {},
         }
@@ -68,7 +69,8 @@ class Verdict:
 
 
 def curate(streams: Iterable[Stream], settings: Curation) -> list[Verdict]:
-    streams, verdicts = list(streams), []
+    streams = list(streams)
+    verdicts = []
     has_human = not all(stream.simulated for stream in streams)
     originals: dict[tuple[str | None, str], Stream] = {}
     for stream in streams:
@@ -81,21 +83,25 @@ def curate(streams: Iterable[Stream], settings: Curation) -> list[Verdict]:
             if original is not stream:
                 verdict = verdict.dropped(Cause.DUPLICATE, f"a duplicate of {original.location}")
         verdicts.append(verdict)
-    if absent := set(map(bare_name, settings.streams or ())) - {bare_name(v.stream.name) for v in verdicts}:
+    listed = {bare_name(name) for name in settings.streams or ()}
+    absent = listed - {bare_name(stream.name) for stream in streams}
+    if absent:
         log.warning("%d listed streams were not found, such as %s.", len(absent), min(absent))
     return within_total(verdicts, settings)
 
 
 def within_total(verdicts: Iterable[Verdict], settings: Curation) -> list[Verdict]:
     """Applies `max_total_steps` afresh, so that the next stream replaces one that has proved broken."""
-    judged, total = [], 0
+    judged = []
+    total = 0
     for verdict in verdicts:
         if verdict.cause in (None, Cause.OVER_TOTAL):
-            verdict, total = replace(verdict, cause=None, reason="kept"), total + verdict.steps
+            total += verdict.steps
             if total > (settings.max_total_steps or np.inf):
-                verdict = verdict.dropped(
-                    Cause.OVER_TOTAL, f"past the first {settings.max_total_steps:,} kept steps"
-                )
+                reason = f"past the first {settings.max_total_steps:,} kept steps"
+                verdict = verdict.dropped(Cause.OVER_TOTAL, reason)
+            else:
+                verdict = replace(verdict, cause=None, reason="kept")
         judged.append(verdict)
     return judged
 
@@ -110,11 +116,10 @@ def _judge(stream: Stream, settings: Curation) -> Verdict:
     except StreamError as error:
         return Verdict(stream, cause=Cause.BROKEN, reason=f"broken: {error}")
     verdict = Verdict(stream, len(rewards), float(rewards.sum(dtype=np.float64)), success)
+    if task is None and "VectorObf" in str(stream.env_id):
+        return verdict.dropped(Cause.UNSUPPORTED, f"{stream.env_id} is the obfuscated (VectorObf) variant")
     if task is None:
-        kind = (
-            "the obfuscated (VectorObf) variant" if "VectorObf" in str(stream.env_id) else "not a known task"
-        )
-        return verdict.dropped(Cause.UNSUPPORTED, f"{stream.env_id} is {kind}")
+        return verdict.dropped(Cause.UNSUPPORTED, f"{stream.env_id} is not a known task")
     if settings.streams is not None and bare_name(stream.name) not in map(bare_name, settings.streams):
         return verdict.dropped(Cause.UNLISTED, "not on the list of streams")
     if settings.streams is None and BLACKLISTED_PLAYER in stream.name:
@@ -129,7 +134,7 @@ def _judge(stream: Stream, settings: Curation) -> Verdict:
 
 
 def _milestone_ticks(stream: Stream, success: bool) -> dict[str, int]:
-    """When it first had each item. This reads every array, so it waits until it is asked for."""
+    """The tick at which it first had each item. This reads every array, so a verdict does not hold it."""
     task = TASKS[str(stream.env_id)]
     try:
         rewards = read_rewards(stream)
@@ -139,7 +144,7 @@ def _milestone_ticks(stream: Stream, success: bool) -> dict[str, int]:
     except StreamError:  # loading it says what is wrong
         return {}
     ticks = {item: int(had.argmax()) for item, had in zip(task.items, held.T, strict=True) if had.any()}
-    if success:  # the diamond has no slot
+    if success:  # the inventory does not show the diamond
         ticks.setdefault(task.goal, int(np.flatnonzero(rewards >= task.goal_reward)[-1]) + 1)
     return {item: ticks[item] for item in task.milestones if item in ticks}
 
@@ -154,7 +159,7 @@ def reached_goal(task: Task, rewards: np.ndarray, read_inventory: Callable[[], n
     if paid_once_each or not len(candidates):
         return bool(len(candidates))
     # Dense rewards every unit, so eight ingots at once equal the diamond. Subtract such gains first.
-    values = [task.milestones.get(item, 0) * (item != task.goal) for item in task.items]
+    values = [0 if item == task.goal else task.milestones.get(item, 0) for item in task.items]
     gains = np.diff(read_inventory(), axis=0).clip(0)
     unexplained = rewards - gains @ values
     return any(unexplained[max(tick - 2, 0) : tick + 3].sum() > task.goal_reward / 2 for tick in candidates)
@@ -164,8 +169,11 @@ def require_some_kept(verdicts: Sequence[Verdict], env_id: str) -> None:
     if any(verdict.kept for verdict in verdicts):
         return
     counts = Counter(verdict.cause.value for verdict in verdicts if verdict.cause)
-    parts = [f"{count} {label}" + f" ({fix})" * bool(fix) for (label, fix), count in counts.most_common()]
-    broken = [f" {v.stream.name} is {v.reason}." for v in verdicts if v.cause is Cause.BROKEN]
-    raise UserError(
-        f"None of the {len(verdicts)} {env_id} streams is kept: {'; '.join(parts)}.{''.join(broken[:1])}"
-    )
+    parts = []
+    for (label, fix), count in counts.most_common():
+        parts.append(f"{count} {label} ({fix})" if fix else f"{count} {label}")
+    message = f"None of the {len(verdicts)} {env_id} streams is kept: {'; '.join(parts)}."
+    broken = [verdict for verdict in verdicts if verdict.cause is Cause.BROKEN]
+    if broken:
+        message += f" {broken[0].stream.name} is {broken[0].reason}."
+    raise UserError(message)

@@ -77,10 +77,10 @@ def no_streams_error(path: Path, found: Sequence[Stream], env_id: str) -> UserEr
             f"{path} holds no streams (folders with recording.mp4 and rendered.npz). Name the dataset's "
             "folder with --data-root or MINERL_DATA_ROOT, or fetch it with `minerl-agent download`."
         )
-    obfuscated = all("VectorObf" in other for other in others)
-    remedy = (
-        "The obfuscated (VectorObf) variant cannot be trained on." if obfuscated else "Choose one with --env."
-    )
+    if all("VectorObf" in other for other in others):
+        remedy = "The obfuscated (VectorObf) variant cannot be trained on."
+    else:
+        remedy = "Choose one with --env."
     return UserError(f"{path} holds no {env_id} streams, only {', '.join(others)}. {remedy}")
 
 
@@ -94,10 +94,14 @@ def _as_stream(
     """A folder with only the video or only the arrays counts too, so that it is reported as broken."""
     files = sorted(name for name in files if name == METADATA or name.lower().endswith((".mp4", ".npz")))
     suffixes = {name[-4:].lower() for name in files}
-    if not ({".mp4", ".npz"} <= suffixes or {"recording.mp4", "rendered.npz"} & set(files)):
+    has_both_kinds = {".mp4", ".npz"} <= suffixes
+    if not (has_both_kinds or "recording.mp4" in files or "rendered.npz" in files):
         return None
-    named = [match[0] for part in parts[-3:] if (match := ENV_ID.search(part))]
-    return Stream(printable(parts[-1]), named[-1] if named else None, folder, tuple(files), archive)
+    env_id = None
+    for part in parts[-3:]:  # the nearest folder that names a task decides
+        if match := ENV_ID.search(part):
+            env_id = match[0]
+    return Stream(printable(parts[-1]), env_id, folder, tuple(files), archive)
 
 
 def _in_folder(root: Path) -> Iterator[Stream]:

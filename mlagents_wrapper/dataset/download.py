@@ -7,10 +7,11 @@ import re
 import time
 import urllib.error
 import urllib.request
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from mlagents_wrapper.dataset.unpacking import require_free_space, unpack
 from mlagents_wrapper.support.errors import UserError
@@ -57,7 +58,9 @@ def download(env_id: str, root: Path, address: str = ZENODO) -> Path:
         raise UserError(f"The download address must be an http:// or https:// URL, got {address!r}.")
     if name != env_id:
         log.info("%s has no archive of its own; fetching that of %s, which training will use.", env_id, name)
-    expected, whole, part = ARCHIVES[name], root / f"{name}.zip", root / f"{name}.zip.part"
+    expected = ARCHIVES[name]
+    whole = root / f"{name}.zip"
+    part = root / f"{name}.zip.part"
     with exclusively(root / f".{name}.lock", f"Another download of {name} is running in {root}."):
         if whole.exists():
             _require_checksum(whole, expected)
@@ -78,7 +81,8 @@ def _require_checksum(path: Path, expected: Archive) -> None:
     with path.open("rb") as file:
         if hashlib.file_digest(file, "sha256").hexdigest() == expected.sha256:
             return
-    aside = next(name for n in count(1) if not (name := path.with_name(f"{path.name}.wrong{n}")).exists())
+    names = (path.with_name(f"{path.name}.wrong{number}") for number in count(1))
+    aside = next(name for name in names if not name.exists())
     path.rename(aside)
     raise UserError(
         f"{path.name} has the wrong checksum, and is set aside as {aside}. Run this again to fetch it anew."
@@ -88,7 +92,8 @@ def _require_checksum(path: Path, expected: Archive) -> None:
 def _fetch(url: str, part: Path, size: int) -> None:
     failures = 0
     with progress_bar(f"Downloading {part.stem} (MB)", size // 10**6) as show:
-        while (before := _size(part)) < size:
+        while _size(part) < size:
+            before = _size(part)
             try:
                 _append(url, part, size, lambda received: show(received // 10**6))
                 continue
@@ -97,15 +102,18 @@ def _fetch(url: str, part: Path, size: int) -> None:
                     raise UserError(
                         f"{url} answered {error.code} {error.reason}. --url names another source."
                     ) from None
-                fault, asked = f"{error.code} {error.reason}", error.headers.get("Retry-After", "")
+                fault = f"{error.code} {error.reason}"
+                retry_after = error.headers.get("Retry-After", "")
             except _Interrupted as error:
-                fault, asked = str(error), ""
+                fault = str(error)
+                retry_after = ""
             failures = 0 if _size(part) > before else failures + 1
             if failures == _MAX_TRIES_WITHOUT_PROGRESS:
                 raise UserError(
                     f"Gave up on {url} ({fault}). Run this again to resume, or try another --url."
                 )
-            seconds = min(int(asked) if asked.isdecimal() else 2**failures, _LONGEST_WAIT_SECONDS)
+            wanted = int(retry_after) if retry_after.isdecimal() else 2**failures
+            seconds = min(wanted, _LONGEST_WAIT_SECONDS)
             log.warning("The download stopped (%s). Trying again in %d s.", fault, seconds)
             time.sleep(seconds)
 
@@ -119,17 +127,23 @@ def _append(url: str, part: Path, size: int, show: Callable[[int], None]) -> Non
     request = urllib.request.Request(
         url, headers={"Range": f"bytes={have}-", "User-Agent": "minerl-mlagents"}
     )
-    with _over_network(lambda: urllib.request.urlopen(request, timeout=_TIMEOUT_SECONDS)) as response:
+    with _over_network():
+        response = urllib.request.urlopen(request, timeout=_TIMEOUT_SECONDS)
+    with response:
         if response.headers.get_content_type() == "text/html":
             raise _Interrupted("the server sent a web page")
-        # A server that ignores the range starts again from 0, so the bytes that we have are skipped.
-        span = re.fullmatch(r"bytes (\d+)-\d+/(\d+|\*)", response.headers.get("Content-Range", ""))
-        position, total = (int(span[1]), span[2]) if span else (0, response.headers.get("Content-Length", ""))
+        if span := re.fullmatch(r"bytes (\d+)-\d+/(\d+|\*)", response.headers.get("Content-Range", "")):
+            position = int(span[1])
+            total = span[2]
+        else:  # the server ignored the range, so the bytes that we have are skipped below
+            position = 0
+            total = response.headers.get("Content-Length", "")
         if (total.isdecimal() and int(total) != size) or position > have:
             raise UserError(f"{url} is the wrong file: it has {total} bytes, not {size}. Try another --url.")
         with part.open("ab") as file:
             while position < size:
-                chunk = _over_network(lambda: response.read1(min(_CHUNK, size - position)))  # noqa: B023
+                with _over_network():
+                    chunk = response.read1(min(_CHUNK, size - position))
                 if not chunk:
                     raise _Interrupted("the connection was closed early")
                 file.write(chunk[max(have - position, 0) :])
@@ -137,9 +151,10 @@ def _append(url: str, part: Path, size: int, show: Callable[[int], None]) -> Non
                 show(max(position, have))
 
 
-def _over_network(action: Callable[[], Any]) -> Any:
+@contextmanager
+def _over_network() -> Iterator[None]:
     try:
-        return action()
+        yield
     except urllib.error.HTTPError:
         raise
     except (OSError, http.client.HTTPException) as error:

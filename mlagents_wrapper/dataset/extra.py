@@ -12,11 +12,13 @@ ANY_OUTCOME = Curation(max_steps=None, require_success=False)
 
 
 def extra_tasks(task: Task, settings: DemoSettings) -> dict[str, float]:
-    """Those that record what `task` observes, with their multiples. A list of `streams` rules out all."""
+    """The extra tasks that record what `task` observes, each with its multiple of the kept steps."""
+    if settings.streams is not None:  # the user has named every stream to learn from
+        return {}
     return {
         env_id: multiple
         for env_id, multiple in (settings.extra or {}).items()
-        if multiple and settings.streams is None and get_task(env_id).items == task.items
+        if multiple and get_task(env_id).items == task.items
     }
 
 
@@ -28,7 +30,7 @@ def choose_extra(
     `verdicts` are those on the curated and mixed streams.
     """
     kept = [verdict for verdict in verdicts if verdict.kept]
-    taken = [verdict.stream for verdict in kept] + [v.stream for v in verdicts if v.cause is Cause.BROKEN]
+    taken = [verdict.stream for verdict in verdicts if verdict.kept or verdict.cause is Cause.BROKEN]
     steps = sum(v.steps for v in kept if get_task(str(v.stream.env_id)).sparse_id == task.sparse_id)
     origins = {verdict.stream.simulated for verdict in kept}
     for env_id, multiple in extra_tasks(task, settings).items():
@@ -49,5 +51,5 @@ def choose_extra(
 
 
 def _most_useful_first(verdict: Verdict) -> tuple[bool, float, int]:
-    """The run that got furthest, and of equals the one that shows it in the fewest steps."""
+    """Runs that got further come first, and among equals the shorter ones."""
     return not verdict.success, -verdict.total_reward, verdict.steps

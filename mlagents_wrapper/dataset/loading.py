@@ -15,7 +15,6 @@ from mlagents_wrapper.dataset.curation import Cause, Verdict, curate, require_so
 from mlagents_wrapper.dataset.discovery import find_streams, require_streams, streams_of_task
 from mlagents_wrapper.dataset.extra import choose_extra
 from mlagents_wrapper.dataset.planes import PLANAR_BYTES
-from mlagents_wrapper.dataset.stream import Stream
 from mlagents_wrapper.encoding.action_table import action_table
 from mlagents_wrapper.encoding.actions import warn_of_missing_actions
 from mlagents_wrapper.encoding.rows import EncodingCounts, RowOptions
@@ -38,7 +37,7 @@ class Demonstrations(NamedTuple):
     """One for each of `sources`, in the same order."""
     extra: Sequence[Verdict] = ()
     left_out: int = 0
-    """How many streams gave way to the clock or the disk."""
+    """How many streams were left out for lack of time or of disk space."""
 
     @property
     def sources(self) -> list[Verdict]:
@@ -53,6 +52,14 @@ class Demonstrations(NamedTuple):
         return EncodingCounts(*map(sum, zip(*(stream.counts for stream in self.streams), strict=True)))
 
 
+class _Source(NamedTuple):
+    """A task whose streams are curated: the one that is trained, or one of `demonstrations.mix`."""
+
+    task: Task
+    curation: Curation
+    encoding: cache.Encoding
+
+
 def load_demonstrations(
     path: Path,
     task: Task,
@@ -65,19 +72,18 @@ def load_demonstrations(
     found = find_streams(path, task)
     options = RowOptions(settings.drop_idle, settings.skip_pauses, settings.every_offset)
     encoding = cache.Encoding(task.env_id, wrapper, options, settings.repair_labels)
-    sources: list[tuple[Task, Curation, cache.Encoding]] = [(task, settings, encoding)]
-    for mixed in settings.mix:
-        _require_stated_fields(mixed, task)
-        if any(source.sparse_id == get_task(mixed.env).sparse_id for source, _, _ in sources):
-            raise UserError(f"demonstrations.mix repeats the streams of {mixed.env}. Name each task once.")
-        sources.append((get_task(mixed.env), mixed, encoding.filled_from(mixed)))
-    chosen = [_choose(found, path, source, curation) for source, curation, _ in sources]
-    _lease_streams(verdict for verdicts in chosen for verdict in verdicts)
+    sources = _sources(task, settings, encoding)
+    chosen = []
+    for source in sources:
+        require_streams(found, path, source.task)
+        judged = curate(streams_of_task(found, source.task), source.curation)
+        _lease_streams(judged)  # now, so that making room for one task cannot remove the frames of the next
+        chosen.append(judged)
 
     verdicts, streams = [], []
-    for (source, curation, its_encoding), judged in zip(sources, chosen, strict=True):
-        part = _load_curated(judged, curation, its_encoding, out_of_time)
-        require_some_kept(part.verdicts, source.env_id)
+    for source, judged in zip(sources, chosen, strict=True):
+        part = _load_curated(judged, source, out_of_time)
+        require_some_kept(part.verdicts, source.task.env_id)
         verdicts += part.verdicts
         streams += part.streams
     _log_summary(Demonstrations(verdicts, streams), abs(table.camera).max())
@@ -102,13 +108,23 @@ def load_demonstrations(
     return loaded
 
 
+def _sources(task: Task, settings: DemoSettings, encoding: cache.Encoding) -> list[_Source]:
+    sources = [_Source(task, settings, encoding)]
+    for mixed in settings.mix:
+        _require_stated_fields(mixed, task)
+        if any(source.task.sparse_id == get_task(mixed.env).sparse_id for source in sources):
+            raise UserError(f"demonstrations.mix repeats the streams of {mixed.env}. Name each task once.")
+        sources.append(_Source(get_task(mixed.env), mixed, encoding.filled_from(mixed)))
+    return sources
+
+
 def _load_curated(
-    verdicts: list[Verdict], curation: Curation, encoding: cache.Encoding, out_of_time: Callable[[], bool]
+    verdicts: list[Verdict], source: _Source, out_of_time: Callable[[], bool]
 ) -> Demonstrations:
     """A stream that proves broken makes room for the next under `max_total_steps`."""
     while True:
-        part = _open_or_build(verdicts, encoding, out_of_time, required=True)
-        verdicts = within_total(part.verdicts, curation)
+        part = _open_or_build(verdicts, source.encoding, out_of_time, required=True)
+        verdicts = within_total(part.verdicts, source.curation)
         if verdicts == part.verdicts or (part.streams and out_of_time()):
             _warn_of_broken(part.verdicts)
             return part
@@ -116,7 +132,7 @@ def _load_curated(
 
 
 def _within_disk(verdicts: list[Verdict]) -> list[Verdict]:
-    """Keeps them, in order, for as long as the cache's disk has room."""
+    """Keeps the streams, in order, for as long as the cache's disk has room."""
     missing = [cache.missing_frames(verdict.stream, verdict.steps) for verdict in verdicts]
     if not any(missing):
         return verdicts
@@ -149,11 +165,6 @@ def _warn_of_broken(verdicts: Iterable[Verdict]) -> None:
 def _lease_streams(verdicts: Iterable[Verdict]) -> None:
     """Keeps their frames from being pruned."""
     pruning.lease(cache.entry_folder(verdict.stream) for verdict in verdicts if verdict.kept)
-
-
-def _choose(found: Sequence[Stream], path: Path, task: Task, curation: Curation) -> list[Verdict]:
-    require_streams(found, path, task)
-    return curate(streams_of_task(found, task), curation)
 
 
 def _require_stated_fields(mixed: MixedTask, task: Task) -> None:

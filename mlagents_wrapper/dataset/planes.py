@@ -16,7 +16,8 @@ PLANAR_BYTES = _PLANES[-1].stop
 """One frame: its Y plane, then U, then V."""
 # Setting up libswscale for another height costs more than converting this many frames.
 _FRAMES_PER_STRIP = 32
-_BT601_OR_UNSTATED, _FULL_RANGE = (2, 5, 6), 2  # FFmpeg's AVColorSpace and AVColorRange
+_BT601_OR_UNSTATED = (2, 5, 6)  # values of FFmpeg's AVColorSpace
+_FULL_RANGE = 2  # a value of its AVColorRange
 
 
 def is_plain(picture: Any) -> bool:

@@ -69,19 +69,13 @@ class Stream:
 
     @property
     def simulated(self) -> bool:
-        try:
-            named = SIMULATED_PLAYER in self.name or PERSON_PLAYER in self.name
-            return named or self.metadata().get("simulated") is True
-        except StreamError:
-            return False
+        named = SIMULATED_PLAYER in self.name or PERSON_PLAYER in self.name
+        return named or self._stated("simulated") is True
 
     @property
     def played_by_person(self) -> bool:
-        """In the embedded world, so it is simulated too, and no part of the game's human data."""
-        try:
-            return PERSON_PLAYER in self.name or self.metadata().get("player") == PERSON_PLAYER
-        except StreamError:
-            return False
+        """Whether a person played it in the embedded world. It is then simulated, and not human data."""
+        return PERSON_PLAYER in self.name or self._stated("player") == PERSON_PLAYER
 
     @property
     def logs_commands(self) -> bool:
@@ -91,15 +85,21 @@ class Stream:
         except StreamError:
             return False
 
+    def _stated(self, key: str) -> Any:
+        try:
+            return self.metadata().get(key)
+        except StreamError:
+            return None
+
     def _only(self, usual: str) -> str:
         suffix = PurePosixPath(usual).suffix
         found = [name for name in self.files if name.lower().endswith(suffix)]
         if usual in found:
             return usual
-        if len(found) != 1:
-            raise StreamError(
-                f"{usual} is missing" + (f", and it has {len(found)} other {suffix} files" * bool(found))
-            )
+        if not found:
+            raise StreamError(f"{usual} is missing")
+        if len(found) > 1:
+            raise StreamError(f"{usual} is missing, and it has {len(found)} other {suffix} files")
         return found[0]
 
     def fingerprint(self, name: str) -> tuple[int, ...]:

@@ -33,9 +33,8 @@ def unpack(path: Path, root: Path, task_folder: str) -> None:
                 with archive.open(member) as source, atomic_write(target) as file:
                     shutil.copyfileobj(source, file)
                 show(done)
-    if differing := [
-        target for member, target in targets.items() if target.stat().st_size != member.file_size
-    ]:
+    differing = [target for member, target in targets.items() if target.stat().st_size != member.file_size]
+    if differing:
         log.warning(
             "%d files, such as %s, differ from the archive's and were left as they are.",
             len(differing),

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import chain
-from operator import attrgetter
 from typing import Any
 
 import av
@@ -19,7 +18,8 @@ MAX_FRAMES = 2 * MAX_STEPS
 # The dataset cuts a run's opening from its arrays only. That is some 40 frames, and seldom over 1,000.
 _LONGEST_OPENING = 1500
 # Taking pixels out of FFmpeg frame by frame costs more than decoding, so frames are stacked into strips.
-_RGB_PER_STRIP, _PLANAR_PER_STRIP = 16, 64
+_RGB_PER_STRIP = 16
+_PLANAR_PER_STRIP = 64
 # The decoder is quicker when nothing else runs between its frames.
 _PACKETS_PER_BATCH = 16
 
@@ -59,7 +59,7 @@ def _packets(track: Any, steps: int) -> tuple[list[Any], int]:
     if track.frames > MAX_FRAMES:
         raise StreamError(f"the video has {track.frames:,} frames; the limit is {MAX_FRAMES:,}")
     packets = [packet for packet in track.container.demux(track) if packet.size]
-    if len(packets) < len(track.index_entries) or any(packet.is_corrupt for packet in packets[-1:]):
+    if len(packets) < len(track.index_entries) or (packets and packets[-1].is_corrupt):
         raise StreamError(f"the video is truncated after {len(packets):,} of {track.frames:,} frames")
     shown = sum(not packet.is_discard for packet in packets)
     if shown <= steps:
@@ -113,12 +113,13 @@ def _strips(stream: Stream, steps: int, planar: bool) -> Iterator[tuple[Any, int
         graph.configure()
         count = 0
         for frames in _batches(track, steps):
-            # The frames whose tags would decide the colours of an RGB strip.
-            if planar and not all(map(is_plain, frames[-count % _RGB_PER_STRIP :: _RGB_PER_STRIP])):
-                raise NotPlainError
             for frame in frames:
+                # In `read_frames`, the first frame of each strip decides the colours of all of them.
+                if planar and count % _RGB_PER_STRIP == 0 and not is_plain(frame):
+                    raise NotPlainError
                 source.push(frame)
-                if (count := count + 1) % length == 0:
+                count += 1
+                if count % length == 0:
                     yield sink.pull(), length
         if count % length:
             source.push(None)
@@ -129,14 +130,15 @@ def _batches(track: Any, steps: int) -> Iterator[list[Any]]:
     packets, shown = _packets(track, steps)
     require_aligned(shown, steps)
     packets.append(None)  # flushes the decoder
-    first, decoded = shown - steps - 1, 0
+    first = shown - steps - 1
+    decoded = 0
     for start in range(0, len(packets), _PACKETS_PER_BATCH):
         frames = list(chain.from_iterable(map(track.decode, packets[start : start + _PACKETS_PER_BATCH])))
         wanted = frames[max(first - decoded, 0) : max(first + steps - decoded, 0)]
         decoded += len(frames)
-        for width, height, is_corrupt in set(map(attrgetter("width", "height", "is_corrupt"), wanted)):
-            _check_size(width, height)
-            if is_corrupt:
+        for frame in wanted:
+            _check_size(frame.width, frame.height)
+            if frame.is_corrupt:
                 raise StreamError("the video is damaged: a frame does not decode")
         yield wanted
     if decoded != shown:

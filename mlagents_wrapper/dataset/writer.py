@@ -34,11 +34,12 @@ def episode_arrays(episode: Episode, task: Task, hands: Sequence[Mapping[str, An
         arrays[f"observation$inventory${item}"] = episode.inventory[:, column].astype(np.int64)
     if task.has_compass:
         arrays["observation$compassAngle"] = episode.compass
-    for key in hands[0] if hands else ():
-        # The recordings call an empty hand `none`, where the live game says `air`.
-        values = [hand[key] for hand in hands]
-        values = [value.replace("air", "none") for value in values] if key == "type" else values
-        arrays[f"observation$equipped_items.mainhand.{key}"] = np.array(values)
+    if hands:
+        for key in hands[0]:
+            values = [hand[key] for hand in hands]
+            if key == "type":  # the recordings call an empty hand `none`, where the live game says `air`
+                values = [value.replace("air", "none") for value in values]
+            arrays[f"observation$equipped_items.mainhand.{key}"] = np.array(values)
     return arrays
 
 

@@ -22,7 +22,8 @@ class DeferredErrorFile(io.FileIO):
             self.check()
 
     def write(self, data: Any) -> int:
-        start, rest = self.tell(), memoryview(data)
+        start = self.tell()
+        rest = memoryview(data)
         try:
             while rest and not self._failure:
                 rest = rest[super().write(rest) :]
@@ -33,7 +34,8 @@ class DeferredErrorFile(io.FileIO):
         return len(data)
 
     def readinto(self, buffer: Any) -> int:
-        start, view = self.tell(), memoryview(buffer)
+        start = self.tell()
+        view = memoryview(buffer)
         read = super().readinto(view) or 0
         view[read:] = bytes(len(view) - read)
         for position, data in self._unwritten:

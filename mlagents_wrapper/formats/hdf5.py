@@ -8,10 +8,10 @@ from typing import Any
 import h5py
 import numpy as np
 
-from mlagents_wrapper.brain import BrainInfo, BrainParameters, is_discrete
+from mlagents_wrapper.brain import BrainInfo, BrainParameters
 from mlagents_wrapper.formats.deferred_errors import DeferredErrorFile
 from mlagents_wrapper.formats.limits import MOST_IMAGE_VALUES, memory_limit, require_memory
-from mlagents_wrapper.formats.trajectory import only_camera
+from mlagents_wrapper.formats.trajectory import actions_taken, only_camera
 from mlagents_wrapper.support.errors import UserError
 from mlagents_wrapper.support.files import atomic_write
 
@@ -27,9 +27,9 @@ def write_hdf5(
     with atomic_write(path) as partial, DeferredErrorFile(partial.name) as disk, h5py.File(disk, "w") as file:
         file.attrs.update(format_version=FORMAT_VERSION, simulated=simulated)
         for number, episode in enumerate(episodes):
-            group, frames = file.create_group(str(number)), only_camera(episode, "Episode HDF5")
-            actions = episode.previous_vector_actions[1:]
-            group["action"] = actions[:, 0] if is_discrete(brain) and actions.shape[1] == 1 else actions
+            group = file.create_group(str(number))
+            frames = only_camera(episode, "Episode HDF5")
+            group["action"] = actions_taken(episode, brain)
             seen = episode.vector_observations if frames is None else np.moveaxis(frames, 3, 1)
             for name, rows in (("obs", seen[:-1]), ("next_obs", seen[1:])):
                 chunks = True if frames is None else (1, *rows.shape[1:])
@@ -60,4 +60,6 @@ def _first(seen: Any, episodes: int, max_bytes: int) -> np.ndarray:
         raise UserError(f"a row or a chunk of {seen.name} has over {MOST_IMAGE_VALUES:,} values")
     require_memory("its first observations", episodes * max(row, chunk), max_bytes)
     first = np.asarray(seen[0], np.float32)
-    return np.rint(np.moveaxis(first, 0, 2) * 255).astype(np.uint8) if first.ndim == 3 else first
+    if first.ndim != 3:
+        return first
+    return np.rint(np.moveaxis(first, 0, 2) * 255).astype(np.uint8)

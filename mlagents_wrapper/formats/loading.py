@@ -7,10 +7,11 @@ from mlagents_wrapper.brain import BrainParameters, is_discrete, require_same_sp
 from mlagents_wrapper.formats.demo.reader import read_demo
 from mlagents_wrapper.formats.limits import NO_MEMORY, memory_limit, require_memory
 from mlagents_wrapper.formats.pickles.rollouts import read_rollouts
-from mlagents_wrapper.formats.trajectory import Recording
+from mlagents_wrapper.formats.trajectory import Recording, observed_bytes
 from mlagents_wrapper.support.errors import UserError
 
-DEMO_SUFFIX, PICKLE_SUFFIXES = ".demo", (".pkl", ".pickle")
+DEMO_SUFFIX = ".demo"
+PICKLE_SUFFIXES = (".pkl", ".pickle")
 _LONGEST_FAULT = 300  # characters; a message may quote the file's contents
 
 
@@ -22,25 +23,22 @@ def demo_files(path: Path) -> list[Path]:
 
 def read_demo_files(path: Path, policy: BrainParameters | None = None) -> Recording:
     """Every file must fit the `policy`'s brain or, with none given, the first file's."""
-    if not (files := demo_files(path)):
+    files = demo_files(path)
+    if not files:
         raise UserError(f"{path} is neither a .demo file, a rollout pickle (.pkl) nor a folder of them.")
     parts = _read_all(files, policy)
     brain = policy or parts[0].brain
     if policy is None and is_discrete(brain) and not any(map(_is_demo, files)):
-        # A pickle shows only the choices that were made in it.
-        seen = (part.brain.vector_action_space_size for part in parts)
-        brain = replace(
-            brain,
-            vector_action_space_size=list(map(max, zip(brain.vector_action_space_size, *seen, strict=False))),
-        )
+        # A pickle shows only the choices that were made in it, so each branch takes the most that any shows.
+        seen = [part.brain.vector_action_space_size for part in parts]
+        brain = replace(brain, vector_action_space_size=[max(sizes) for sizes in zip(*seen, strict=False)])
         if len(files) > 1:
-            parts.clear()
+            parts.clear()  # frees their memory before they are read again
             parts = _read_all(files, brain)
     for file, part in zip(files, parts, strict=True):
         require_same_spaces(part.brain, brain, f"{file} does not fit {'the policy' if policy else files[0]}")
-    return Recording(
-        brain, [each for part in parts for each in part.episodes], any(part.simulated for part in parts)
-    )
+    episodes = [episode for part in parts for episode in part.episodes]
+    return Recording(brain, episodes, any(part.simulated for part in parts))
 
 
 def _is_demo(file: Path) -> bool:
@@ -48,13 +46,12 @@ def _is_demo(file: Path) -> bool:
 
 
 def _read_all(files: list[Path], policy: BrainParameters | None) -> list[Recording]:
-    parts, max_bytes = [], memory_limit()
+    parts = []
+    max_bytes = memory_limit()
     for file in files:
-        parts.append(part := _read(file, policy, max_bytes))
-        for episode in part.episodes:
-            max_bytes -= sum(
-                seen.nbytes for seen in (*episode.visual_observations, episode.vector_observations)
-            )
+        part = _read(file, policy, max_bytes)
+        parts.append(part)
+        max_bytes -= sum(observed_bytes(episode) for episode in part.episodes)
     return parts
 
 

@@ -12,6 +12,7 @@ import numpy as np
 from gymnasium import spaces
 
 from mlagents_wrapper.brain import BrainInfo, BrainParameters, is_discrete, settings_of, vector_length
+from mlagents_wrapper.formats.trajectory import actions_taken, observed_bytes
 from mlagents_wrapper.support.errors import UserError
 from mlagents_wrapper.support.files import partial_path
 
@@ -33,14 +34,17 @@ def write_minari(
         raise UserError("A Minari dataset needs the minari extra: pip install '.[minari]'") from None
 
     path.parent.mkdir(parents=True, exist_ok=True)
-    (partial := partial_path(path.absolute())).mkdir()
+    partial = partial_path(path.absolute())
+    partial.mkdir()
     try:
-        storage = MinariStorage.new(partial / "data", *_spaces(brain), jpeg_encoding=False)
+        storage = MinariStorage.new(
+            partial / "data", _observation_space(brain), _action_space(brain), jpeg_encoding=False
+        )
         storage.update_metadata({"dataset_id": path.name, "minari_version": minari.__version__})
         storage.update_metadata(_about(brain, simulated))
         for episode in episodes:
-            size = sum(each.nbytes for each in (*episode.visual_observations, episode.vector_observations))
-            if shutil.disk_usage(partial).free < 2 * size + _SPARE_BYTES:  # HDF5 crashes on a failed write
+            # HDF5 crashes on a failed write, so the room is checked first.
+            if shutil.disk_usage(partial).free < 2 * observed_bytes(episode) + _SPARE_BYTES:
                 raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(path))
             storage.update_episodes([EpisodeBuffer(**_columns(episode, brain))])
         partial.rename(path)
@@ -49,7 +53,7 @@ def write_minari(
 
 
 def _about(brain: BrainParameters, simulated: bool) -> dict[str, Any]:
-    where = " in minerl-mlagents' embedded world, not in Minecraft" * simulated
+    where = " in minerl-mlagents' embedded world, not in Minecraft" if simulated else ""
     return {
         "description": f"Episodes of {brain.brain_name}, played by a script, a model or at random{where}.",
         "minerl_mlagents": {
@@ -61,23 +65,26 @@ def _about(brain: BrainParameters, simulated: bool) -> dict[str, Any]:
     }
 
 
-def _spaces(brain: BrainParameters) -> tuple[spaces.Space, spaces.Space]:
+def _observation_space(brain: BrainParameters) -> spaces.Space:
     vector = spaces.Box(-np.inf, np.inf, (vector_length(brain),), np.float32)
     cameras = [spaces.Box(0, 255, camera, np.uint8) for camera in brain.camera_resolutions]
-    observed, sizes = _by_name(cameras, vector, vector_length(brain)), brain.vector_action_space_size
-    acted: spaces.Space = spaces.Box(-np.inf, np.inf, (sizes[0],), np.float32)
-    if is_discrete(brain):
-        acted = spaces.MultiDiscrete(sizes) if len(sizes) > 1 else spaces.Discrete(sizes[0])
-    return spaces.Dict(observed) if cameras else vector, acted
+    return spaces.Dict(_by_name(cameras, vector, brain)) if cameras else vector
+
+
+def _action_space(brain: BrainParameters) -> spaces.Space:
+    sizes = brain.vector_action_space_size
+    if not is_discrete(brain):
+        return spaces.Box(-np.inf, np.inf, (sizes[0],), np.float32)
+    return spaces.MultiDiscrete(sizes) if len(sizes) > 1 else spaces.Discrete(sizes[0])
 
 
 def _columns(episode: BrainInfo, brain: BrainParameters) -> dict[str, Any]:
     cameras, vectors = episode.visual_observations, episode.vector_observations
-    actions = episode.previous_vector_actions[1:]
+    actions = actions_taken(episode, brain)
     if is_discrete(brain):
-        actions = (actions if actions.shape[1] > 1 else actions[:, 0]).astype(np.int64)
+        actions = actions.astype(np.int64)
     return {
-        "observations": _by_name(cameras, vectors, vector_length(brain)) if cameras else vectors,
+        "observations": _by_name(cameras, vectors, brain) if cameras else vectors,
         "actions": actions,
         "rewards": episode.rewards[1:],
         "terminations": (episode.local_done & ~episode.max_reached)[1:],
@@ -85,7 +92,8 @@ def _columns(episode: BrainInfo, brain: BrainParameters) -> dict[str, Any]:
     }
 
 
-def _by_name(cameras: list[Any], vector: Any, length: int) -> dict[str, Any]:
-    return {f"visual_obs{i}": each for i, each in enumerate(cameras)} | (
-        {"vector_obs": vector} if length else {}
-    )
+def _by_name(cameras: list[Any], vector: Any, brain: BrainParameters) -> dict[str, Any]:
+    named = {f"visual_obs{i}": camera for i, camera in enumerate(cameras)}
+    if vector_length(brain):
+        named["vector_obs"] = vector
+    return named

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mlagents_wrapper.brain import BrainInfo, BrainParameters
+from mlagents_wrapper.brain import BrainInfo, BrainParameters, is_discrete
 from mlagents_wrapper.support.errors import UserError
 
 MOST_CHOICES = 1 << 16
@@ -36,9 +36,22 @@ def trajectory(
 
 
 def only_camera(episode: BrainInfo, format_name: str) -> np.ndarray | None:
-    if len(cameras := episode.visual_observations) > 1:
+    cameras = episode.visual_observations
+    if len(cameras) > 1:
         raise UserError(f"{format_name} holds one camera, and this env has {len(cameras)}. Use .demo.")
     return cameras[0] if cameras else None
+
+
+def observed_bytes(episode: BrainInfo) -> int:
+    return sum(seen.nbytes for seen in (*episode.visual_observations, episode.vector_observations))
+
+
+def actions_taken(episode: BrainInfo, brain: BrainParameters) -> np.ndarray:
+    """One for each step. A single discrete branch has no axis of its own, as in Gymnasium."""
+    actions = episode.previous_vector_actions[1:]
+    if is_discrete(brain) and actions.shape[1] == 1:
+        return actions[:, 0]
+    return actions
 
 
 def checked_numbers(name: str, values: np.ndarray) -> np.ndarray:
@@ -51,9 +64,10 @@ def checked_numbers(name: str, values: np.ndarray) -> np.ndarray:
 
 
 def checked_choices(actions: np.ndarray, sizes: Sequence[int]) -> np.ndarray:
-    """(steps, branches) numbers as indices."""
+    """The actions, of shape (steps, branches), as indices into branches of these sizes."""
     for branch, (choices, size) in enumerate(zip(actions.T, sizes, strict=True)):
-        if (bad := choices[(choices < 0) | (choices >= size) | (choices % 1 != 0)]).size:
+        bad = choices[(choices < 0) | (choices >= size) | (choices % 1 != 0)]
+        if bad.size:
             raise UserError(
                 f"action branch {branch} should hold whole numbers below {size}, and holds {bad[0]:g}"
             )

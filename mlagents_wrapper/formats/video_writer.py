@@ -20,15 +20,18 @@ def video_writer(
     path: Path, quality: int, preset: str = "veryfast", comment: str = ""
 ) -> Iterator[Callable[[np.ndarray], None]]:
     """Yield a function that adds a frame. H.264 at 20 frames a second; `quality` is x264's CRF."""
-    # Through memory: an interrupt inside PyAV's write to a file is swallowed, and a packet is lost with it.
-    with av.open(encoded := io.BytesIO(), "w", format="mp4") as container:
+    # It is built in memory: PyAV swallows an interrupt during a write to a file and loses a packet.
+    encoded = io.BytesIO()
+    with av.open(encoded, "w", format="mp4") as container:
         if comment:
             container.metadata["comment"] = comment
         options = {"crf": str(quality), "preset": preset}
         track = container.add_stream("libx264", TICKS_PER_SECOND, options=options)
-        track.pix_fmt, track.thread_count = "yuv420p", 1
+        track.pix_fmt = "yuv420p"
+        track.thread_count = 1
 
-        reformatter, numbers = VideoReformatter(), itertools.count()
+        reformatter = VideoReformatter()
+        numbers = itertools.count()
         rgb_frame = lru_cache(1)(av.VideoFrame)  # reused, since making one costs as much as encoding it
 
         def add(pixels: np.ndarray) -> None:
@@ -62,4 +65,6 @@ def as_rgb(image: np.ndarray) -> np.ndarray:
     """The newest of stacked frames, with the even sides that H.264 needs."""
     height, width, channels = image.shape
     image = image[: height // 2 * 2, : width // 2 * 2]
-    return np.ascontiguousarray(image[..., -3:] if channels % 3 == 0 else image[..., -1:].repeat(3, axis=2))
+    if channels % 3 == 0:
+        return np.ascontiguousarray(image[..., -3:])
+    return image[..., -1:].repeat(3, axis=2)

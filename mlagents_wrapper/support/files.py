@@ -42,9 +42,13 @@ def _host() -> str:
 def sweep(folder: Path) -> None:
     """Remove the partial files and folders of writers that were killed."""
     for path in folder.glob(".*.partial"):
-        with suppress(OSError):  # another user's, or gone meanwhile
-            if (named := _PARTIAL.fullmatch(path.name)) and _is_abandoned(path, named):
-                shutil.rmtree(path) if path.is_dir() else path.unlink()
+        named = _PARTIAL.fullmatch(path.name)
+        with suppress(OSError):  # it may be another user's, or have gone meanwhile
+            if named and _is_abandoned(path, named):
+                if path.is_dir():
+                    shutil.rmtree(path)
+                else:
+                    path.unlink()
 
 
 _sweep_once = lru_cache(256)(sweep)

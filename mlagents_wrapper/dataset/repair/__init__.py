@@ -15,7 +15,9 @@ from mlagents_wrapper.encoding.ticks import Episode
 from mlagents_wrapper.support.errors import StreamError
 from mlagents_wrapper.tasks import ITEM_ACTIONS, Task
 
-_MOST_CHANGES, _MOST_COMMANDS = 30_000, 10_000  # a person's run has hundreds
+# A person's run has hundreds of each.
+_MOST_CHANGES = 30_000
+_MOST_COMMANDS = 10_000
 
 
 class Repaired(NamedTuple):
@@ -33,13 +35,27 @@ def repair(episode: Episode, task: Task, hands: np.ndarray | None = None, ours: 
     """
     if ours and _labels_make_every_gain(episode, task):
         return Repaired(episode)
-    repaired, flickered = _with_live_items(episode, task, hands) if task.items else (episode, False)
-    labels, commands = episode.actions.items, repaired.actions.items
-    made = commands[:, EQUIP + 1 :].any()
-    exact = made and not flickered and np.count_nonzero(labels) <= np.count_nonzero(commands)
-    if exact and _all_labelled(repaired, labels, task):
+    if not task.items:
+        return Repaired(episode, first_pitch(episode.actions.camera), was_live=False)
+    repaired = _with_live_items(episode, task, hands)
+    if _was_live(episode, repaired, task):
         return Repaired(episode)
     return Repaired(repaired, first_pitch(episode.actions.camera), was_live=False)
+
+
+def _was_live(recorded: Episode, repaired: Episode, task: Task) -> bool:
+    """Whether the repair found only what the labels and the inventory already said."""
+    labels, commands = recorded.actions.items, repaired.actions.items
+    made_something = commands[:, EQUIP + 1 :].any()
+    flickered = _total_change(repaired.inventory) < _total_change(recorded.inventory)
+    has_spare_labels = np.count_nonzero(labels) > np.count_nonzero(commands)
+    if not made_something or flickered or has_spare_labels:
+        return False
+    return _all_labelled(repaired, labels, task)
+
+
+def _total_change(inventory: np.ndarray) -> int:
+    return int(np.abs(np.diff(inventory, axis=0)).sum())
 
 
 def _labels_make_every_gain(episode: Episode, task: Task) -> bool:
@@ -54,22 +70,23 @@ def _labels_make_every_gain(episode: Episode, task: Task) -> bool:
     return True
 
 
-def _with_live_items(episode: Episode, task: Task, hands: np.ndarray | None) -> tuple[Episode, bool]:
-    """The episode with live item actions and inventory, and whether the recorded counts flickered."""
+def _with_live_items(episode: Episode, task: Task, hands: np.ndarray | None) -> Episode:
+    """The episode with the item actions and the inventory that live play would have had."""
     inventory = without_blanks(episode.inventory)
     items, live = _replay_lives(episode._replace(inventory=inventory), task)
     if "equip" in task.item_actions:
         items[:, EQUIP] = equips(episode.actions, hands, live, task)
     rewards = _moved_rewards(episode.rewards, inventory, live, task)
-    flickered = np.abs(np.diff(live, axis=0)).sum() < np.abs(np.diff(episode.inventory, axis=0)).sum()
-    return Episode(episode.actions._replace(items=items), rewards, live, episode.compass), bool(flickered)
+    return Episode(episode.actions._replace(items=items), rewards, live, episode.compass)
 
 
 def _replay_lives(episode: Episode, task: Task) -> tuple[np.ndarray, np.ndarray]:
     """The item actions and the inventory. Each life's are found from that life alone."""
     changed = int(np.count_nonzero(np.diff(episode.inventory, axis=0)))
     _require_at_most(_MOST_CHANGES, changed, "changes to its inventory")
-    items, inventory, found = [], [episode.inventory[:1]], 0
+    items = []
+    inventory = [episode.inventory[:1]]
+    found = 0
     for life in split_at_deaths(episode):
         changes = Changes(life, task)
         _add_unseen_goal(changes, life.rewards, task)
@@ -93,7 +110,9 @@ def _commands(changes: Changes, task: Task) -> list[Command]:
     if "craft" not in task.item_actions:
         return list(crafts.places(changes, blocks))
     changes.cancel_rollbacks()
-    instant = crafts.CRAFTED + ("iron_ingot",) * smelts.smelts_are_instant(changes)
+    instant = crafts.CRAFTED
+    if smelts.smelts_are_instant(changes):
+        instant = (*instant, "iron_ingot")
     commands = list(crafts.evident_crafts(changes, instant))
     commands += crafts.places(changes, blocks)
     taken = smelts.charcoal_taken(changes)
@@ -111,29 +130,35 @@ def _commands(changes: Changes, task: Task) -> list[Command]:
 
 def _add_unseen_goal(changes: Changes, rewards: np.ndarray, task: Task) -> None:
     """A craft that ends the episode is rewarded, but may never show in the inventory."""
-    if task.goal in RECIPES and not changes[task.goal].any():
-        for tick in np.flatnonzero(rewards >= task.goal_reward)[-1:]:
-            if tick >= len(rewards) - 1 - LAG:
-                changes.rows[tick] += [crafts.effect_of(task.goal)[item] for item in task.items]
+    if task.goal not in RECIPES or changes[task.goal].any():
+        return
+    rewarded = np.flatnonzero(rewards >= task.goal_reward)
+    if len(rewarded) and rewarded[-1] >= len(rewards) - 1 - LAG:
+        changes.rows[rewarded[-1]] += [crafts.effect_of(task.goal)[item] for item in task.items]
 
 
 def _moved_rewards(rewards: np.ndarray, recorded: np.ndarray, live: np.ndarray, task: Task) -> np.ndarray:
     """Moves each crafted milestone's reward to the tick of its repaired command."""
     moved = rewards.copy()
     for item in task.milestones.keys() & RECIPES.keys():
-        was, now = (np.flatnonzero(counts[1:, task.items.index(item)])[:1] for counts in (recorded, live))
-        if len(was) and len(now) and moved[was[0]] >= task.milestones[item]:
-            moved[was] -= task.milestones[item]
-            moved[now] += task.milestones[item]
+        column = task.items.index(item)
+        held_recorded = np.flatnonzero(recorded[1:, column])
+        held_live = np.flatnonzero(live[1:, column])
+        if len(held_recorded) and len(held_live) and moved[held_recorded[0]] >= task.milestones[item]:
+            moved[held_recorded[0]] -= task.milestones[item]
+            moved[held_live[0]] += task.milestones[item]
     return moved
 
 
 def _all_labelled(repaired: Episode, labels: np.ndarray, task: Task) -> bool:
     """Whether each command has a label of its own, on its tick or just before."""
-    unused, commands = labels.copy(), repaired.actions.items
+    unused = labels.copy()
+    commands = repaired.actions.items
     for tick, column in np.argwhere(commands):
-        choice, start = commands[tick, column], max(tick - LAG, 0)
-        if len(found := np.flatnonzero(unused[start : tick + 1, column] == choice)):
+        choice = commands[tick, column]
+        start = max(tick - LAG, 0)
+        found = np.flatnonzero(unused[start : tick + 1, column] == choice)
+        if len(found):
             unused[start + found[0], column] = 0
         elif column != EQUIP or not _just_made(repaired, ITEM_ACTIONS["equip"][choice], start, tick, task):
             return False

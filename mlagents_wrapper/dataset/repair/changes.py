@@ -24,10 +24,12 @@ class Command(NamedTuple):
 
 def without_blanks(inventory: np.ndarray) -> np.ndarray:
     """The dataset has an empty inventory on ticks whose data was missing. Fill them from the tick before."""
-    filled, empty = inventory.copy(), np.count_nonzero(inventory, axis=1) == 0
+    filled = inventory.copy()
+    empty = np.count_nonzero(inventory, axis=1) == 0
     ends = np.append(np.flatnonzero(~empty), len(empty))
     for start in np.flatnonzero(empty[1:] & ~empty[:-1]) + 1:
-        end, before = ends[np.searchsorted(ends, start)], inventory[start - 1]
+        end = ends[np.searchsorted(ends, start)]
+        before = inventory[start - 1]
         if end - start >= _RESPAWN_TICKS:
             continue
         comes_back = end < len(empty) and (inventory[end] >= before).all()
@@ -43,7 +45,8 @@ class Changes:
     """
 
     def __init__(self, episode: Episode, task: Task) -> None:
-        self.actions, self.items = episode.actions, task.items
+        self.actions = episode.actions
+        self.items = task.items
         self.rows = np.diff(episode.inventory.astype(np.int64), axis=0)
         moves = episode.actions.buttons.any(axis=1) | episode.actions.camera.any(axis=1)
         self._unused_labels = episode.actions.items.copy()
@@ -59,7 +62,8 @@ class Changes:
         """The idle span around a tick, and the tick after it, since closing a menu can change counts."""
         index = np.searchsorted(self._moves, tick)
         start = self._moves[index - 1] + 1 if index else 0
-        return slice(int(start), int(self._moves[index]) + 1 if index < len(self._moves) else len(self.rows))
+        stop = self._moves[index] + 1 if index < len(self._moves) else len(self.rows)
+        return slice(int(start), int(stop))
 
     def labelled(self, verb: str, item: str, ticks: slice) -> bool:
         labels = self.actions.items[ticks, list(ITEM_ACTIONS).index(verb)]
@@ -68,8 +72,9 @@ class Changes:
     def use_label(self, verb: str, item: str, tick: int) -> bool:
         """Use up a matching label near the tick, if there is one. Each label supports only one click."""
         labels = self._unused_labels[self.near(tick), list(ITEM_ACTIONS).index(verb)]
-        found = np.flatnonzero(labels == ITEM_ACTIONS[verb].index(item))[:1]
-        labels[found] = 0
+        found = np.flatnonzero(labels == ITEM_ACTIONS[verb].index(item))
+        if len(found):
+            labels[found[0]] = 0
         return bool(len(found))
 
     def explain(self, item: str, amount: int, tick: int, ticks: slice) -> None:
@@ -77,11 +82,13 @@ class Changes:
 
         Any remainder was masked by an opposite change, which is restored at the start of `ticks`.
         """
-        column, sign = self[item], np.sign(amount)
+        column = self[item]
+        sign = np.sign(amount)
         alike = ticks.start + np.flatnonzero(column[ticks] * sign > 0)
         for at in sorted(alike, key=lambda at: abs(at - tick)):
             part = sign * min(abs(amount), abs(column[at]))
-            column[at], amount = column[at] - part, amount - part
+            column[at] -= part
+            amount -= part
         column[max(min(tick - 1, ticks.start), 0)] -= amount
 
     def cancel_rollbacks(self) -> None:
@@ -106,7 +113,8 @@ class Changes:
 
     def cancel_returns(self, item: str, losses: np.ndarray, gains: np.ndarray) -> None:
         """Each gain at the ticks `gains` undoes the latest losses, at the ticks `losses`, before it."""
-        column, missing = self[item], []
+        column = self[item]
+        missing = []
         for tick in np.flatnonzero((losses & (column < 0)) | (gains & (column > 0))).tolist():
             if column[tick] < 0:
                 missing.append(tick)

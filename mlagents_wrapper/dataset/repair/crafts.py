@@ -1,5 +1,6 @@
 """Finds what was crafted and placed, from the inventory. Labels only decide ambiguous cases."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
@@ -27,8 +28,11 @@ def evident_crafts(changes: Changes, items: tuple[str, ...]) -> Iterator[Command
     for item in _products_first(items):
         for tick in np.flatnonzero(changes[item] > 0).tolist():
             verb, needs, makes = RECIPES[item]
-            if (spent := min(-changes[need][tick] // count for need, count in needs.items())) > 0:
-                gained = max(changes[item][tick] // makes, changes.use_label(verb, item, tick))
+            spent = min(-changes[need][tick] // count for need, count in needs.items())
+            if spent > 0:
+                gained = changes[item][tick] // makes
+                if changes.use_label(verb, item, tick):
+                    gained = max(gained, 1)
                 yield from _batches(changes, item, min(gained, spent), tick, slice(tick, tick + 1))
 
 
@@ -37,14 +41,17 @@ def obscured_crafts(changes: Changes, items: tuple[str, ...]) -> Iterator[Comman
     for item in _products_first(items):
         recipe = RECIPES[item]
         for tick in np.flatnonzero(changes[item] > 0).tolist():
-            menu, wide = changes.menu(tick), changes.near(tick, _MENU_TICKS)
-            ticks = slice(
-                max(min(menu.start, tick - LAG), wide.start), min(max(menu.stop, tick + LAG + 1), wide.stop)
-            )
-            gained = -(-changes[item][ticks].clip(0).sum() // recipe.makes)  # rounded up
+            menu = changes.menu(tick)
+            widest = changes.near(tick, _MENU_TICKS)
+            start = max(min(menu.start, tick - LAG), widest.start)
+            stop = min(max(menu.stop, tick + LAG + 1), widest.stop)
+            ticks = slice(start, stop)
+            gained = math.ceil(changes[item][ticks].clip(0).sum() / recipe.makes)
             spent = [-(changes[need][ticks].clip(None, 0).sum() // n) for need, n in recipe.needs.items()]
-            labelled = gained and changes.use_label(recipe.verb, item, tick)
-            batches = min(gained, max(*spent, 1) if labelled else min(spent))
+            if gained and changes.use_label(recipe.verb, item, tick):
+                batches = min(gained, max(*spent, 1))
+            else:
+                batches = min(gained, *spent)
             yield from _batches(changes, item, batches, tick, ticks)
 
 
@@ -64,7 +71,8 @@ def _products_first(items: tuple[str, ...]) -> list[str]:
 def _batches(changes: Changes, item: str, batches: int, tick: int, ticks: slice) -> Iterator[Command]:
     if not 0 < batches <= _MOST_BATCHES:
         return
-    verb, effect = RECIPES[item].verb, effect_of(item)
+    verb = RECIPES[item].verb
+    effect = effect_of(item)
     for name, count in effect.items():
         changes.explain(name, count * batches, tick, ticks)
     if verb == "craft":  # it needs no table, so the batches can start earlier and end at the click

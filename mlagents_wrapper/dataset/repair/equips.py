@@ -19,7 +19,8 @@ def equips(actions: TickActions, hands: np.ndarray | None, inventory: np.ndarray
     wanted = _wanted(actions, hands)
     wanted = np.where(has[np.arange(len(has)), wanted], wanted, 0)
     breaks = lost.any(axis=1)
-    chosen, held = np.zeros(len(wanted), np.int8), _AIR
+    chosen = np.zeros(len(wanted), np.int8)
+    held = _AIR
     for tick in np.flatnonzero((np.diff(wanted, prepend=0) != 0) | breaks | np.roll(breaks, 1)):
         if wanted[tick] not in (0, held):
             held = chosen[tick] = wanted[tick]
@@ -30,13 +31,16 @@ def equips(actions: TickActions, hands: np.ndarray | None, inventory: np.ndarray
 
 def _wanted(actions: TickActions, hands: np.ndarray | None) -> np.ndarray:
     """What the person held after each tick, as an `equip` choice; none where it does not matter."""
-    labels, ticks = actions.items[:, EQUIP], np.arange(len(actions.items))
-    last_label = labels[np.maximum.accumulate(np.where(labels > 0, ticks, 0))]
-    held = last_label if hands is None else np.where(hands[1:] == _OTHER, 0, hands[1:].clip(_AIR))
+    labels = actions.items[:, EQUIP]
+    if hands is None:  # each label holds until the next
+        held = labels[np.maximum.accumulate(np.where(labels > 0, np.arange(len(labels)), 0))]
+    else:
+        held = np.where(hands[1:] == _OTHER, 0, hands[1:].clip(_AIR))
     starts = np.flatnonzero(np.diff(held, prepend=-1))
     lengths = np.diff(starts, append=len(held))
     swung = np.logical_or.reduceat(actions.buttons[:, BUTTONS.index("attack")], starts)
     kept = swung | (lengths >= _SCROLL_TICKS) | (starts + lengths == len(held))
     # A hand also looks empty on a blank tick, and after its last block is placed.
     bare = np.logical_or.reduceat(labels == _AIR, starts) & swung
-    return np.where(np.where(held[starts] == _AIR, bare, kept).repeat(lengths), held, 0)
+    matters = np.where(held[starts] == _AIR, bare, kept)
+    return np.where(matters.repeat(lengths), held, 0)

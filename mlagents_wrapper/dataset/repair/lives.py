@@ -17,6 +17,6 @@ def split_at_deaths(episode: Episode) -> list[Episode]:
         if start:
             inventory[0] = 0
         actions = TickActions(*(rows[start:stop] for rows in episode.actions))
-        rewards, compass = episode.rewards[start:stop], episode.compass[start : stop + 1]
-        lives.append(Episode(actions, rewards, inventory, compass))
+        compass = episode.compass[start : stop + 1]
+        lives.append(Episode(actions, episode.rewards[start:stop], inventory, compass))
     return lives

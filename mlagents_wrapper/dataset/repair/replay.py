@@ -17,21 +17,27 @@ _ORDER = {item: place for place, item in enumerate(RECIPES)}
 def replay(first: np.ndarray, changes: Changes, commands: Iterable[Command]) -> tuple[np.ndarray, np.ndarray]:
     """The item actions and the inventory, from the `first` one. A command waits for its ingredients."""
     coming = deque(sorted(commands, key=lambda command: (command.tick, _ORDER.get(command.item, 0))))
-    rows, items = changes.rows.copy(), np.zeros_like(changes.actions.items)
-    counts, counted = first.astype(np.int64), 0
+    rows = changes.rows.copy()
+    items = np.zeros_like(changes.actions.items)
+    counts = first.astype(np.int64)
     waiting: list[Command] = []
-    tick = -1
-    while (coming or waiting) and (tick := tick + 1 if waiting else max(coming[0].tick, tick + 1)) < len(
-        rows
-    ):
+    tick = counted_until = 0
+    while coming or waiting:
+        if not waiting:
+            tick = max(tick, coming[0].tick)
+        if tick >= len(rows):
+            break
         while coming and coming[0].tick <= tick and len(waiting) < _MOST_WAITING:
             waiting.append(coming.popleft())
-        counts, counted = counts + rows[counted:tick].sum(axis=0), tick
-        left, done = Counter(dict(zip(changes.items, counts.tolist(), strict=True))), set()
+        counts += rows[counted_until:tick].sum(axis=0)
+        counted_until = tick
+        left = Counter(dict(zip(changes.items, counts.tolist(), strict=True)))
+        used_slots = set()  # a tick has room for one place, and for one craft or smelt
         for command in list(waiting):
-            places = command.verb == "place"
-            if places not in done and all(left[item] >= -count for item, count in command.effect.items()):
-                done.add(places)
+            slot = "place" if command.verb == "place" else "make"
+            has_ingredients = all(left[item] >= -count for item, count in command.effect.items())
+            if slot not in used_slots and has_ingredients:
+                used_slots.add(slot)
                 left.update({item: min(count, 0) for item, count in command.effect.items()})
                 column = list(ITEM_ACTIONS).index(command.verb)
                 items[tick, column] = ITEM_ACTIONS[command.verb].index(command.item)
@@ -39,4 +45,5 @@ def replay(first: np.ndarray, changes: Changes, commands: Iterable[Command]) -> 
                 continue
             waiting.remove(command)  # if it never became possible, the change still happened
             rows[tick] += [command.effect[item] for item in changes.items]
+        tick += 1
     return items, np.vstack([first, first + rows.cumsum(axis=0)]).clip(0).astype(first.dtype)

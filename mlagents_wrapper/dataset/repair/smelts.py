@@ -60,7 +60,8 @@ def smelts(changes: Changes, taken: list[tuple[int, str]], others: Sequence[Comm
     commands: list[Command] = []
     heat = 0
     for taken_at, item in sorted(taken):
-        effect, (ore,) = effect_of(item), RECIPES[item].needs
+        effect = effect_of(item)
+        (ore,) = RECIPES[item].needs
         loaded = _load(changes[ore], furnaces[: bisect_right(furnaces, taken_at)] or [0], taken_at)
         if loaded is None and not changes.labelled("nearbySmelt", item, changes.near(taken_at)):
             changes[item][taken_at] += 1  # it was picked up, and not smelted
@@ -70,15 +71,22 @@ def smelts(changes: Changes, taken: list[tuple[int, str]], others: Sequence[Comm
         changes.explain(ore, -1, loaded, changes.menu(loaded))
         at_furnace[changes.menu(loaded)] = at_furnace[changes.menu(taken_at)] = True
         placed = max(furnaces[: bisect_right(furnaces, loaded)], default=0)
-        while heat < SMELT_TICKS and (burnt := _next_fuel(changes, slice(placed, taken_at + 1), at_furnace)):
+        while heat < SMELT_TICKS:
+            burnt = _next_fuel(changes, slice(placed, taken_at + 1), at_furnace)
+            if burnt is None:
+                break
             tick, fuel = burnt
             changes[fuel][tick] += 1
             effect[fuel] -= 1
-            heat, loaded = heat + BURN_TICKS[fuel], max(loaded, tick)
+            heat += BURN_TICKS[fuel]
+            loaded = max(loaded, tick)
         heat = max(heat - SMELT_TICKS, 0)
-        # After what was done before loading, and after the last smelt, whose fuel it shares.
-        before = [tick + 1 for tick in other_ticks[: bisect_left(other_ticks, loaded)][-1:]]
-        start = max([changes.menu(loaded).start, *before, *(last.tick for last in commands[-1:])])
+        start = changes.menu(loaded).start
+        earlier = bisect_left(other_ticks, loaded)
+        if earlier:  # the smelt follows whatever was done before the furnace was loaded
+            start = max(start, other_ticks[earlier - 1] + 1)
+        if commands:  # it also follows the last smelt, whose fuel it shares
+            start = max(start, commands[-1].tick)
         commands.append(Command(start, "nearbySmelt", item, effect))
     _keep_leftovers(changes, at_furnace)
     return commands
@@ -87,21 +95,22 @@ def smelts(changes: Changes, taken: list[tuple[int, str]], others: Sequence[Comm
 def _load(ore: np.ndarray, furnaces: list[int], taken_at: int) -> int | None:
     """The first loss of ore since the latest furnace was placed, or else the last one before that."""
     losses = furnaces[0] + np.flatnonzero(ore[furnaces[0] : taken_at + 1] < 0)
-    return (
-        int(losses[min(int(np.searchsorted(losses, furnaces[-1])), len(losses) - 1)]) if len(losses) else None
-    )
+    if not len(losses):
+        return None
+    since_latest = losses[losses >= furnaces[-1]]
+    return int(since_latest[0] if len(since_latest) else losses[-1])
 
 
 def _next_fuel(changes: Changes, ticks: slice, at_furnace: np.ndarray) -> tuple[int, str] | None:
     """The first loss of fuel at the furnace. A tool lost while mining has worn out, and is not fuel."""
-    loading = at_furnace[ticks] & ~changes.actions.buttons[ticks, BUTTONS.index("attack")]
-    losses = (
-        (ticks.start + int(at), fuel)
-        for fuel in _FUELS
-        for at in np.flatnonzero(
-            (changes[fuel][ticks] < 0) & (loading if fuel in TOOLS else at_furnace[ticks])
-        )[:1]
-    )
+    attacking = changes.actions.buttons[ticks, BUTTONS.index("attack")]
+    losses = []
+    for fuel in _FUELS:
+        burnt = (changes[fuel][ticks] < 0) & at_furnace[ticks]
+        if fuel in TOOLS:
+            burnt &= ~attacking
+        if burnt.any():
+            losses.append((ticks.start + int(burnt.argmax()), fuel))
     return min(losses, default=None)
 
 

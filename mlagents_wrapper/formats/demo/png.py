@@ -14,10 +14,12 @@ _END = b"\0\0\0\0IEND\xaeB`\x82"
 
 
 def encode(pixels: np.ndarray) -> bytes:
-    channels, file = pixels.shape[2], io.BytesIO()
-    padded = (
-        pixels.repeat(3, axis=2) if channels == 1 else np.pad(pixels, ((0, 0), (0, 0), (0, -channels % 3)))
-    )
+    channels = pixels.shape[2]
+    if channels == 1:
+        padded = pixels.repeat(3, axis=2)
+    else:
+        padded = np.pad(pixels, ((0, 0), (0, 0), (0, -channels % 3)))
+    file = io.BytesIO()
     for part in np.split(padded, padded.shape[2] // 3, axis=2):
         Image.fromarray(part).save(file, "PNG")
     return file.getvalue()
@@ -33,9 +35,9 @@ def decode(data: bytes, shape: Sequence[int]) -> np.ndarray:
     if len(pieces) != math.ceil(channels / 3):
         raise UserError(f"an image of {channels} channels has {len(pieces)} whole PNGs")
     pixels = np.dstack([_rgb(piece + _END, height, width) for piece in pieces])
-    return (
-        np.rint(pixels.mean(2, keepdims=True)).astype(np.uint8) if channels == 1 else pixels[..., :channels]
-    )
+    if channels == 1:
+        return np.rint(pixels.mean(2, keepdims=True)).astype(np.uint8)
+    return pixels[..., :channels]
 
 
 def _rgb(data: bytes, height: int, width: int) -> np.ndarray:

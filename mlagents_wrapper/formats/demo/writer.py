@@ -19,10 +19,9 @@ _NAME_BYTES = 10  # all that is sure to fit before the brain
 def write_demo(
     path: Path, brain: BrainParameters, episodes: Iterable[BrainInfo], simulated: bool = False
 ) -> None:
-    header, total = (
-        Header(api_version=1, name=path.stem.encode(errors="ignore")[:_NAME_BYTES].decode(errors="ignore")),
-        0.0,
-    )
+    name = path.stem.encode(errors="ignore")[:_NAME_BYTES].decode(errors="ignore")
+    header = Header(api_version=1, name=name)
+    total = 0.0
     with atomic_write(path) as file:
         file.write(bytes(BRAIN_POSITION))
         serialize_length_prefixed(_brain(brain, simulated), file)
@@ -38,7 +37,8 @@ def write_demo(
 
 
 def _brain(brain: BrainParameters, simulated: bool) -> Any:
-    sizes, wrapper = brain.vector_action_space_size, brain.wrapper_settings
+    sizes = brain.vector_action_space_size
+    wrapper = brain.wrapper_settings
     return Brain(
         name=printable(brain.brain_name),
         sizes=sizes,
@@ -52,7 +52,8 @@ def _brain(brain: BrainParameters, simulated: bool) -> Any:
 
 
 def _records(episode: BrainInfo, number: int, discrete: bool) -> Iterator[Any]:
-    previous, masks = episode.previous_vector_actions, episode.action_masks
+    previous = episode.previous_vector_actions
+    masks = episode.action_masks
     for step, action in enumerate(np.concatenate([previous[1:], np.zeros_like(previous[:1])]).tolist()):
         seen: list[dict[str, Any]] = [
             {"shape": camera.shape[1:], "compression": 1, "png": png.encode(camera[step])}

@@ -15,6 +15,7 @@ from mlagents_wrapper.formats.pickles import unpickler as plain_pickle
 from mlagents_wrapper.formats.trajectory import (
     MOST_CHOICES,
     Recording,
+    actions_taken,
     checked_choices,
     checked_numbers,
     only_camera,
@@ -35,18 +36,22 @@ def write_rollouts(
 
 
 def _rollout(episode: BrainInfo, brain: BrainParameters, simulated: bool) -> dict[str, np.ndarray]:
-    frames, vectors = only_camera(episode, "A rollout pickle"), episode.vector_observations
-    seen, actions = vectors if frames is None or vectors.size else frames, episode.previous_vector_actions[1:]
+    frames = only_camera(episode, "A rollout pickle")
+    seen = episode.vector_observations
+    if frames is not None and not seen.size:
+        seen = frames
     rollout = {
         "observation": seen[:-1],
-        "action": actions[:, 0] if is_discrete(brain) and actions.shape[1] == 1 else actions,
+        "action": actions_taken(episode, brain),
         "reward": episode.rewards[1:],
         "next_observation": seen[1:],
         "terminal": episode.local_done[1:].astype(np.float32),
     }
     if frames is not None and seen is not frames:
         rollout["image_obs"] = frames[:-1]
-    return rollout | {"simulated": np.ones(len(actions), bool)} if simulated else rollout
+    if simulated:
+        rollout["simulated"] = np.ones(len(seen) - 1, bool)
+    return rollout
 
 
 def read_rollouts(path: Path, policy: BrainParameters | None, max_bytes: int) -> Recording:
@@ -83,8 +88,13 @@ def _from_earlier_layout(stored: dict[Any, Any]) -> dict[str, np.ndarray]:
     seen = _array(stored, "observations")
     if not seen.size:
         raise UserError("there are no steps")
-    following, zeros = np.concatenate([seen[1:], seen[-1:]]), np.zeros(len(seen))
-    return dict(zip(_KEYS, (seen, _array(stored, "actions"), zeros, following, zeros), strict=True))
+    return {
+        "observation": seen,
+        "action": _array(stored, "actions"),
+        "reward": np.zeros(len(seen)),
+        "next_observation": np.concatenate([seen[1:], seen[-1:]]),
+        "terminal": np.zeros(len(seen)),
+    }
 
 
 def _array(rollout: dict[Any, Any], key: str) -> np.ndarray:
@@ -103,36 +113,46 @@ def _array(rollout: dict[Any, Any], key: str) -> np.ndarray:
 
 def _contains_text(value: Any) -> bool:
     """Checked before np.asarray, which would pad every number to the longest string and exhaust memory."""
-    return (
-        any(map(_contains_text, value)) if isinstance(value, list | tuple) else isinstance(value, str | bytes)
-    )
+    if isinstance(value, list | tuple):
+        return any(map(_contains_text, value))
+    return isinstance(value, str | bytes)
 
 
 def _episode(rollout: dict[Any, Any], wants_images: bool) -> BrainInfo:
-    seen, actions, rewards, following, terminal = arrays = [_array(rollout, key) for key in _KEYS]
-    if not (steps := len(seen)) or not actions.size or not seen.size:
+    seen, actions, rewards, following, terminal = (_array(rollout, key) for key in _KEYS)
+    if not seen.size or not actions.size:
         raise UserError("there are no steps")
-    for key, values in zip(_KEYS, arrays, strict=True):
-        expected = {"action": (steps, *actions.shape[1:]), "next_observation": seen.shape}.get(key, (steps,))
-        if key != "observation" and values.shape not in (expected, (*expected, 1)):
-            raise UserError(f"{key} should have the shape {expected}, and has {values.shape}")
+    steps = len(seen)
+    _require_shape("action", actions, (steps, *actions.shape[1:]))
+    _require_shape("reward", rewards, (steps,))
+    _require_shape("next_observation", following, seen.shape)
+    _require_shape("terminal", terminal, (steps,))
     seen = np.concatenate([seen, following.reshape(seen.shape)[-1:]])
     if seen.ndim == 4 and seen.dtype == np.uint8:
-        cameras, vectors = [seen], np.zeros((steps + 1, 0))
+        vectors = np.zeros((steps + 1, 0))
+        cameras = [seen]
     else:
-        cameras, vectors = [], checked_numbers("observation", seen.reshape(steps + 1, -1))
-        if (
-            wants_images
-            and rollout.get("image_obs") is not None
-            and (images := _array(rollout, "image_obs")).size
-        ):
-            if (len(images), images.ndim, images.dtype) != (steps, 4, np.uint8):
-                raise UserError(
-                    f"image_obs should be {steps} uint8 images, and is {images.dtype} {images.shape}"
-                )
-            cameras = [np.concatenate([images, images[-1:]])]
+        vectors = checked_numbers("observation", seen.reshape(steps + 1, -1))
+        cameras = _cameras_beside(rollout, steps) if wants_images else []
     rewards = checked_numbers("reward", rewards)
     return trajectory(cameras, vectors, actions.reshape(steps, -1), rewards, bool(terminal.flat[-1]))
+
+
+def _require_shape(key: str, values: np.ndarray, expected: tuple[int, ...]) -> None:
+    if values.shape not in (expected, (*expected, 1)):
+        raise UserError(f"{key} should have the shape {expected}, and has {values.shape}")
+
+
+def _cameras_beside(rollout: dict[Any, Any], steps: int) -> list[np.ndarray]:
+    """The images of `image_obs`, if it has any. The last is repeated, since it holds none for the end."""
+    if rollout.get("image_obs") is None:
+        return []
+    images = _array(rollout, "image_obs")
+    if not images.size:
+        return []
+    if len(images) != steps or images.ndim != 4 or images.dtype != np.uint8:
+        raise UserError(f"image_obs should be {steps} uint8 images, and is {images.dtype} {images.shape}")
+    return [np.concatenate([images, images[-1:]])]
 
 
 def _shapes(episode: BrainInfo) -> list[tuple[int, ...]]:

@@ -26,7 +26,8 @@ def unfolded_size(data: bytes) -> int:
     stack: list[_Part] = []
     marks: list[int] = []
     memo: dict[int, _Part] = {}
-    total, most = len(data), MOST_GROWTH * len(data) + FREE_BYTES
+    total = len(data)
+    most = MOST_GROWTH * len(data) + FREE_BYTES
     operations: Any = pickletools.genops(data)
     for (opcode, argument, start), (_, _, end) in pairwise(operations):
         name = opcode.name
@@ -38,9 +39,11 @@ def unfolded_size(data: bytes) -> int:
         elif name.endswith(("PUT", "MEMOIZE")):
             memo[len(memo) if argument is None else argument] = stack[-1]
         elif name.endswith(("GET", "DUP")):
-            stack.append(part := stack[-1] if argument is None else memo[argument])
+            part = stack[-1] if argument is None else memo[argument]
+            stack.append(part)
             part.repeated = True
-            if (total := total + part.size) > most:
+            total += part.size
+            if total > most:
                 raise UserError(
                     f"it repeats its contents to over {MOST_GROWTH} times its size. Store each episode once"
                 )
@@ -50,16 +53,23 @@ def unfolded_size(data: bytes) -> int:
 
 
 def _apply(opcode: Any, length: int, stack: list[_Part], marks: list[int]) -> None:
-    fills, marked = opcode.name in _FILLING, pickletools.markobject in opcode.stack_before
+    fills = opcode.name in _FILLING
+    marked = pickletools.markobject in opcode.stack_before
     if opcode.name == "POP" and marks and marks[-1] == len(stack):
         marked = True  # it then pops the mark
-    first = marks.pop() - fills if marked else len(stack) - len(opcode.stack_before)
+    if not marked:
+        first = len(stack) - len(opcode.stack_before)
+    elif fills:
+        first = marks.pop() - 1  # the container lies just below the mark
+    else:
+        first = marks.pop()
     operands = stack[first:]
     del stack[first:]
     made = operands.pop(0) if fills else _Part()
     made.size += length
     for part in operands:
-        made.size, made.depth = made.size + part.size, max(made.depth, part.depth + 1)
+        made.size += part.size
+        made.depth = max(made.depth, part.depth + 1)
     # An object that grows after being referenced was undercounted. Only cyclic data is pickled that way.
     if made.repeated or made.depth > MOST_DEPTH:
         raise UserError(f"it holds itself, or is nested over {MOST_DEPTH} levels deep")

@@ -57,11 +57,10 @@ def _from_bytes(data: bytes, dtype: _Dtype, shape: tuple[int, ...], order: Any) 
 
 def _filled(data: bytes, dtype: _Dtype, shape: tuple[int, ...], order: str, axes: Any = None) -> _Array:
     array = _Array()
-    array.real = (
-        _from_bytes(data, dtype, shape, "C").transpose(axes)
-        if axes
-        else _from_bytes(data, dtype, shape, order)
-    )
+    if axes:
+        array.real = _from_bytes(data, dtype, shape, "C").transpose(axes)
+    else:
+        array.real = _from_bytes(data, dtype, shape, order)
     return array
 
 
@@ -77,7 +76,7 @@ class _Unpickler(pickle.Unpickler):
         }
         if _NUMPY_MODULE.fullmatch(module) and name in of_numpy:
             return of_numpy[name]
-        # How protocol 2 spells bytes.
+        # Protocol 2 spells bytes with these two calls.
         if (module, name) == ("_codecs", "encode"):
             return lambda text, _: text.encode("latin1")
         if (module, name) == ("__builtin__", "bytes"):
@@ -87,11 +86,11 @@ class _Unpickler(pickle.Unpickler):
 
 def loads(data: bytes, max_bytes: int | None = None) -> Any:
     """Arrays come back as stand-ins, which `np.asarray` accepts."""
+    if max_bytes is None:
+        max_bytes = memory_limit()
     try:
-        with warnings.catch_warnings(action="ignore"):  # of escapes in damaged text
-            require_memory(
-                "its arrays", unfolded_size(data), memory_limit() if max_bytes is None else max_bytes
-            )
+        with warnings.catch_warnings(action="ignore"):  # damaged text warns of its escapes
+            require_memory("its arrays", unfolded_size(data), max_bytes)
             return _Unpickler(io.BytesIO(data)).load()
     except UserError:
         raise

@@ -3,7 +3,6 @@ import shutil
 import signal
 import subprocess
 import sys
-import warnings
 
 import numpy as np
 import pytest
@@ -59,7 +58,7 @@ def test_a_changed_file_is_noticed_and_its_old_frames_go(root, tmp_path):
     assert len(cached("*.frames.npy")) == 1
 
 
-@pytest.mark.parametrize("pattern", ["*.frames.npy", "*.rows.npy", "*.json"])
+@pytest.mark.parametrize("pattern", ["*.frames.npy", "*.rows.npy", "*.counts"])
 @pytest.mark.parametrize("share", [0, 0.6])
 def test_a_cut_cache_file_is_built_again(root, pattern, share):
     ticks_in(root)
@@ -79,9 +78,9 @@ def test_a_cut_cache_file_is_built_again(root, pattern, share):
         ("*.rows.npy", b"'tick'", b"'tock'"),
         ("*.rows.npy", b"<f4", b"<i4"),
         ("*.rows.npy", b"(200,", b"(-20,"),
-        ("*.json", b"[200,", b"[0,"),
-        ("*.json", b"[200,", b'["a",'),
-        ("*.json", b"[200,", b"["),
+        ("*.counts", b"[200,", b"[0,"),
+        ("*.counts", b"[200,", b'["a",'),
+        ("*.counts", b"[200,", b"["),
     ],
 )
 def test_a_damaged_header_or_count_is_built_again(root, pattern, old, new):
@@ -94,18 +93,16 @@ def test_a_damaged_header_or_count_is_built_again(root, pattern, old, new):
     assert path.read_bytes() == whole
 
 
-def test_a_fuzzed_header_opens_as_it_was_or_not_at_all(root):
+def test_any_changed_byte_of_a_header_is_noticed(root):
     ticks_in(root)
-    rng = np.random.default_rng(0)
-    for path in cached("*.npy"):
-        right = cache._map(path)
-        with path.open("r+b", buffering=0) as file, warnings.catch_warnings(action="ignore"):
+    for path in cached("*"):
+        with path.open("r+b", buffering=0) as file:
             header = file.readline()
-            for _ in range(300):
+            for position, byte in enumerate(header):
+                os.pwrite(file.fileno(), bytes([byte ^ 1]), position)
+                assert not cache._is_whole(path)
                 os.pwrite(file.fileno(), header, 0)
-                os.pwrite(file.fileno(), rng.bytes(1), rng.integers(len(header)))
-                read = cache._map(path)
-                assert read is None or (read.shape, read.dtype) == (right.shape, right.dtype)
+        assert cache._is_whole(path)
 
 
 def test_a_kill_in_the_middle_of_writing_leaves_nothing_that_is_used_or_stays(root):

@@ -3,6 +3,7 @@
 import json
 import shutil
 import subprocess
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +17,7 @@ from mlagents_wrapper.dataset.discovery import find_streams
 from mlagents_wrapper.tasks import BUTTONS, DEFAULT_ENV, ITEM_ACTIONS, get_task
 from tests.helpers.minerls import python_with_minerl
 from tests.helpers.streams import (
+    DIAMOND,
     busy_episode,
     hands_holding,
     real_treechop_stream,
@@ -26,6 +28,7 @@ from tests.helpers.streams import (
 from trainers import demo_to_buffer
 
 CLIP_FRAMES = {"treechop1": 2130, "odia2": 234, "odia3": 1169, "navigate1": 202}
+TEACHERS_TICKS = 1000
 
 
 def with_clip(folder, clip, shared_data):
@@ -37,11 +40,12 @@ def with_clip(folder, clip, shared_data):
 
 
 def teachers_streams(root, _request):
-    return [
-        record_stream(
-            EpisodeSpec(DEFAULT_ENV), RECORDING_WORLDS, stream_folder(root, DEFAULT_ENV, RECORDING_WORLDS)
-        )
-    ]
+    """A short opening is enough, since minerl's reader is slow and the real clips' streams use every item."""
+    spec = EpisodeSpec(DEFAULT_ENV, length=TEACHERS_TICKS)
+    folder = record_stream(spec, RECORDING_WORLDS, stream_folder(root, DEFAULT_ENV, RECORDING_WORLDS))
+    actions, rewards, inventory, _ = read_recording(find_streams(folder)[0], DIAMOND).episode
+    assert actions.items.any(axis=0).sum() >= 4 and rewards.any() and inventory.any()
+    return [folder]
 
 
 def real_clips_streams(root, request):
@@ -68,8 +72,9 @@ def real_clips_streams(root, request):
 def test_frames_actions_rewards_and_inventories_equal_minerls(tmp_path, request, version, make_streams):
     command, environment = python_with_minerl(version, "tests.helpers.official_reader")
     folders = make_streams(tmp_path / "data", request)
-    for folder in folders if version == "0.2.9" else ():
-        rewrite_arrays(folder, lambda arrays, task=get_task(folder.parent.name): to_2019_layout(arrays, task))  # noqa: B008
+    if version == "0.2.9":
+        for folder in folders:
+            rewrite_arrays(folder, partial(to_2019_layout, task=get_task(folder.parent.name)))
     subprocess.run([*command, tmp_path, *folders], env=environment, check=True, cwd=tmp_path)
 
     for folder in folders:
@@ -82,9 +87,8 @@ def test_frames_actions_rewards_and_inventories_equal_minerls(tmp_path, request,
             if verb in task.item_actions:
                 indices = actions.items[:, i]
                 ours[f"action {verb}"] = indices if version == "0.2.9" else np.array(names)[indices]
-        rows = demo_to_buffer(folder, 1, demonstrations={"require_success": False, "max_steps": None})[
-            1
-        ].update_buffer
+        _, buffer = demo_to_buffer(folder, 1, demonstrations={"require_success": False, "max_steps": None})
+        rows = buffer.update_buffer
         ours |= {f"row {key}": field[:] for key, field in rows.items()} | {"pov": rows["visual_obs0"][:]}
 
         assert ours.keys() == theirs.keys()

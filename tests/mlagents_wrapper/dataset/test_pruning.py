@@ -29,8 +29,8 @@ def put(tmp_path, monkeypatch):
     return write
 
 
-def frames(number, version="v3-"):
-    return f"frames/{number:020x}/{version}{0:020x}.frames.npy"
+def frames(number):
+    return f"frames/{number:020x}/v3-{0:020x}.frames.npy"
 
 
 def existing(paths):
@@ -50,7 +50,7 @@ def test_recordings_and_compiled_code_count_towards_the_cap_but_only_frames_go(p
     monkeypatch.setenv("MINERL_AGENT_CACHE_GB", "0.0045")
     others = [put(f"teacher/{number:012x}/{STREAM}", days) for number, days in enumerate((90, 80))]
     others.append(put(f"compiled/tick-{0:016x}/a/tick.nbi", days=90))
-    decoded = [put(frames(1, version=""), days=2), put(frames(2), days=1)]
+    decoded = [put(frames(1), days=2), put(frames(2), days=1)]
     pruning.prune()
     assert existing(decoded) == [False, True]
     pruning.prune(10**9)

@@ -14,7 +14,8 @@ from hypothesis import strategies as st
 
 from mlagents_wrapper.formats.demo import png
 from mlagents_wrapper.formats.demo.messages import Record
-from mlagents_wrapper.formats.demo.reader import _new_step, read_contents
+from mlagents_wrapper.formats.demo.reader import read_contents
+from mlagents_wrapper.formats.demo.steps import new_step
 from mlagents_wrapper.settings import WrapperSettings
 from mlagents_wrapper.support.errors import UserError
 from tests.helpers.learning import SMALL, expert_steps
@@ -176,4 +177,4 @@ def test_the_newest_releases_put_channels_first():
     floats = {"data": (np.moveaxis(pixels, 2, 0) / 255).ravel()}
     for stored in ({"compression": 1, "png": png.encode(pixels)}, {"floats": floats}):
         record = Record(agent={"observations": [{"shape": [3, 20, 24], **stored}]})
-        assert np.array_equal(_new_step(record).images, [pixels])
+        assert np.array_equal(new_step(record).images, [pixels])
