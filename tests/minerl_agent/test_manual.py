@@ -1,4 +1,4 @@
-"""Runs the manual's examples on the presets. Only their sizes are changed."""
+"""Runs the manual's examples. Their sizes are cut, and a short stream stands in for the data."""
 
 import shutil
 from contextlib import chdir
@@ -10,21 +10,22 @@ import pytest
 from minerl_agent import MineRLAgent
 from minerl_agent.cli import main
 from tests.helpers.command_line import result_of, run
-from tests.helpers.manual import ROOT, commands, examples
+from tests.helpers.manual import PAGES, ROOT, commands, examples
 from tests.helpers.streams import busy_episode, write_stream
 from tests.helpers.toys import CueEnv
 from trainers.runtime.model_file import read_stored
 
-SMALLER = "max_steps=24 buffer_size=8 num_workers=0 num_envs=1 episodes=1"
+SMALLER = "max_steps=16 num_workers=0 num_envs=1 episodes=1"
 SMALLER_MINERL = """
-    cloning.max_steps=10 cloning.batch_size=8 batch_size=8 hidden_units=16 wrapper.frame_skip=100
-    demonstrations.max_total_steps=12000 demonstrations.extra=null demonstrations.every_offset=false
-    validation.episodes=0
+    batch_size=8 hidden_units=16 wrapper.frame_skip=100 validation.episodes=0
+    demonstrations.extra=null demonstrations.every_offset=false
 """
+SMALLER_CLONING = "cloning.max_steps=2 cloning.batch_size=8 cloning.optimizer=adam"
 FIRST_RUN = ["run", "--config", "smoke", "--backend", "sim"]
-OPTIONAL_MODULES = {"Ant-v4": "mujoco", "mpe2": "mpe2", "stable_baselines3": "stable_baselines3"}
+OPTIONAL_MODULES = {"mpe2": "mpe2", "stable_baselines3": "stable_baselines3"}
 # Their flags are checked here, and other tests run them against stand-ins.
 NEEDS_THE_OUTSIDE = {"download", "doctor", "play", "watch", "serve", "ray_address=auto"}
+PAGES_WITH_COMMANDS = [page for page in PAGES if "minerl-agent" in "".join(examples("sh", [page]))]
 
 
 def is_installed(example):
@@ -39,8 +40,14 @@ def made_smaller(arguments):
     if arguments[0] not in ("run", "train", "sweep"):
         return arguments
     settings = SMALLER.split()
+    if "trainer=offline_bc" not in arguments:
+        settings.append("buffer_size=8")
+    if "trainer=online_bc" in arguments:
+        settings.append("batches_per_epoch=2")
     if "--env" not in arguments:
         settings += SMALLER_MINERL.split()
+    if "--env" not in arguments and "cloning=null" not in arguments:
+        settings += SMALLER_CLONING.split()
     if arguments[0] == "sweep":
         first_values = [word.partition(",")[0] for word in arguments]  # each run is a slow new process
         arguments = [*first_values, "--seeds=1"]
@@ -51,6 +58,7 @@ def made_smaller(arguments):
 def first_run(tmp_path_factory):
     """The train folder of a reader who has made a first run and exported its model."""
     folder = tmp_path_factory.mktemp("manual")
+    write_stream(folder / "data", episode=busy_episode(400))
     for arguments in (FIRST_RUN, ["export"]):
         with chdir(folder), pytest.raises(SystemExit) as ended:
             main(made_smaller(arguments))
@@ -62,8 +70,8 @@ def first_run(tmp_path_factory):
 def readers_folder(first_run, project, monkeypatch, own_extensions):
     shutil.copytree(first_run, "train")
     shutil.copytree(ROOT / "examples", "examples")
-    write_stream(project / "played", episode=busy_episode(400))
-    Path("wider.yaml").write_text(next(each for each in examples("yaml") if "extends: smoke" in each))
+    for recordings in ("data", "played"):
+        shutil.copytree(first_run.parent / "data", recordings)
     monkeypatch.syspath_prepend(project)  # so that what --plugin adds to the path is undone
 
 
@@ -72,18 +80,16 @@ def name_of(example):
 
 
 @pytest.mark.parametrize("example", examples("python"), ids=name_of)
-def test_a_python_example_runs_by_itself(example, project, monkeypatch):
+def test_a_python_example_runs_by_itself(example):
     if not is_installed(example):
         pytest.skip("needs the benchmarks extra")
-    write_stream(project / "data", episode=busy_episode(300))
-    monkeypatch.setenv("MINERL_DATA_ROOT", "data")
     exec(example, {})
     if Path("final").exists():
         assert_the_librarys_model_plays()
 
 
 def assert_the_librarys_model_plays():
-    assert read_stored(Path("final/model.npz")).header["about"] == {"trainer": "ppo", "step": 300}
+    assert read_stored(Path("final/model.npz")).header["about"] == {"trainer": "ppo", "step": 100}
     shutil.copy("final/model.npz", "train")
     agent, env = MineRLAgent(), CueEnv()
     agent.load_agent()
@@ -91,18 +97,17 @@ def assert_the_librarys_model_plays():
     assert env.steps == env.STEPS
 
 
-@pytest.mark.parametrize("example", [each for each in examples("sh") if "minerl-agent" in each], ids=name_of)
-def test_a_shell_example_runs(example, project, capfd):
+@pytest.mark.parametrize("page", PAGES_WITH_COMMANDS, ids=lambda page: page.stem)
+def test_a_pages_commands_run_in_order(page, project, capfd):
+    example = "".join(examples("sh", [page]))
     for words in commands(example):
         if "minerl-agent" not in words:
             continue
         start = words.index("minerl-agent") + 1
         arguments = [word.replace("~", str(project)) for word in words[start:] if word != "&"]
         needs_a_game = any(word.startswith("MINERL_AGENT_PORTS") for word in words)
-        if needs_a_game or NEEDS_THE_OUTSIDE.intersection(arguments) or not is_installed(example):
+        if needs_a_game or NEEDS_THE_OUTSIDE.intersection(arguments) or not is_installed(" ".join(words)):
             status, _, err = run(capfd, *arguments, "--help")
             assert status == 0, err
         elif arguments != FIRST_RUN:  # the fixture has run that
             assert result_of(capfd, *made_smaller(arguments))
-        if arguments == ["download"]:
-            write_stream(project / "data", episode=busy_episode(400))
