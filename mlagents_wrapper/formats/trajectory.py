@@ -11,6 +11,10 @@ from mlagents_wrapper.support.errors import UserError
 MOST_CHOICES = 1 << 16
 
 
+class EmptyRecording(UserError):
+    """A file that holds no step, as Unity leaves one when a take is stopped before its first decision."""
+
+
 class Recording(NamedTuple):
     brain: BrainParameters
     episodes: list[BrainInfo]
