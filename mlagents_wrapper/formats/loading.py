@@ -60,7 +60,9 @@ def _read(file: Path, policy: BrainParameters | None, max_bytes: int) -> Recordi
         raise UserError(f"There is no file {file}.")
     try:
         require_memory("it", file.stat().st_size, max_bytes)
-        return read_demo(file, max_bytes) if _is_demo(file) else read_rollouts(file, policy, max_bytes)
+        return (
+            read_demo(file, max_bytes, policy) if _is_demo(file) else read_rollouts(file, policy, max_bytes)
+        )
     except MemoryError:
         raise UserError(f"{file} cannot be read: {NO_MEMORY}.") from None
     except UserError as error:

@@ -17,7 +17,7 @@ _MESSAGES = {
     "format_version 2019 int32, wrapper_settings 2020 string, simulated 2021 bool",
     "OldRecord": f"vector 1 [float], images 2 [bytes], action 4 [float], {_OUTCOME}, {_SEEN}",
     "Floats": "data 1 [float]",
-    "Observation": "shape 1 [int32], compression 2 int32, png 3 bytes, floats 4 Floats",
+    "Observation": "shape 1 [int32], compression 2 int32, png 3 bytes, floats 4 Floats, mapping 5 [int32]",
     "Agent": f"{_OUTCOME}, {_SEEN}",
     "Action": "all 1 [float], continuous 6 [float], discrete 7 [int32]",
     "Record": "agent 1 Agent, action 2 Action",

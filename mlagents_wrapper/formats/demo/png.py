@@ -25,26 +25,52 @@ def encode(pixels: np.ndarray) -> bytes:
     return file.getvalue()
 
 
-def decode(data: bytes, shape: Sequence[int]) -> np.ndarray:
+def decode(data: bytes, shape: Sequence[int], mapping: Sequence[int] = ()) -> np.ndarray:
+    """Channels last, wherever `shape` has them.
+
+    `mapping` names the channel that each of the PNGs' channels belongs to, with -1 for padding.
+    """
     if len(shape) != 3 or min(shape) < 1 or math.prod(shape) > MOST_IMAGE_VALUES:
         raise UserError(
             f"an image has the shape {tuple(shape)}, and may have 1 to {MOST_IMAGE_VALUES:,} values"
         )
+    pieces = [piece + _END for piece in data.split(_END)[:-1]]
+    if not pieces:
+        raise UserError("an image has no whole PNG")
+    try:
+        return _decode(pieces, shape, mapping)
+    except (OSError, SyntaxError, ValueError) as error:
+        raise UserError(f"an image is not a valid PNG ({error})") from None
+
+
+def _decode(pieces: list[bytes], shape: Sequence[int], mapping: Sequence[int]) -> np.ndarray:
     height, width, channels = shape
-    pieces = data.split(_END)[:-1]
-    if len(pieces) != math.ceil(channels / 3):
+    if _open(pieces[0]).size == (shape[2], shape[1]):  # the newest releases put channels first
+        channels, height, width = shape
+    if len(pieces) > channels or 3 * len(pieces) < channels:
         raise UserError(f"an image of {channels} channels has {len(pieces)} whole PNGs")
-    pixels = np.dstack([_rgb(piece + _END, height, width) for piece in pieces])
+    targets = np.array(mapping or _plain_mapping(channels))
+    if len(targets) != 3 * len(pieces) or set(targets[targets >= 0]) != set(range(channels)):
+        raise UserError(f"the channel mapping does not make {channels} channels from {len(pieces)} PNGs")
+    stored = np.dstack([_rgb(piece, height, width) for piece in pieces])
+    if np.array_equal(targets, range(channels)):
+        return stored
+    means = [stored[..., targets == channel].mean(axis=2) for channel in range(channels)]
+    return np.rint(np.dstack(means)).astype(np.uint8)
+
+
+def _plain_mapping(channels: int) -> list[int]:
     if channels == 1:
-        return np.rint(pixels.mean(2, keepdims=True)).astype(np.uint8)
-    return pixels[..., :channels]
+        return [0, 0, 0]
+    return [*range(channels), *[-1] * (-channels % 3)]
+
+
+def _open(data: bytes) -> Image.Image:
+    return PngImagePlugin.PngImageFile(io.BytesIO(data))
 
 
 def _rgb(data: bytes, height: int, width: int) -> np.ndarray:
-    try:
-        image = PngImagePlugin.PngImageFile(io.BytesIO(data))
-        if image.size == (width, height):
-            return np.asarray(image.convert("RGB"))
-    except (OSError, SyntaxError, ValueError) as error:
-        raise UserError(f"an image is not a valid PNG ({error})") from None
-    raise UserError(f"an image should be {width}x{height}, and is {image.width}x{image.height}")
+    image = _open(data)
+    if image.size != (width, height):
+        raise UserError(f"an image should be {width}x{height}, and is {image.width}x{image.height}")
+    return np.asarray(image.convert("RGB"))

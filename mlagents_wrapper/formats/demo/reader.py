@@ -1,6 +1,7 @@
 """Reads ML-Agents' .demo files, in the layout up to release 0.11 and in the later one."""
 
 import json
+from collections.abc import Sequence
 from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
@@ -17,6 +18,7 @@ from mlagents_wrapper.brain import (
     is_discrete,
     vector_length,
 )
+from mlagents_wrapper.formats.demo.action_order import guess_late, marked_late
 from mlagents_wrapper.formats.demo.messages import (
     BRAIN_POSITION,
     FORMAT_VERSION,
@@ -27,7 +29,13 @@ from mlagents_wrapper.formats.demo.messages import (
 )
 from mlagents_wrapper.formats.demo.steps import Step, decoded_size, new_step, old_step
 from mlagents_wrapper.formats.limits import memory_limit, require_memory
-from mlagents_wrapper.formats.trajectory import MOST_CHOICES, Recording, checked_choices, checked_numbers
+from mlagents_wrapper.formats.trajectory import (
+    MOST_CHOICES,
+    EmptyRecording,
+    Recording,
+    checked_choices,
+    checked_numbers,
+)
 from mlagents_wrapper.settings import WrapperSettings
 from mlagents_wrapper.support.errors import UserError
 from mlagents_wrapper.support.text import printable
@@ -39,36 +47,49 @@ _MOST_RECORD_BYTES = 128 << 20
 class Contents(NamedTuple):
     brain: BrainParameters
     steps: list[Step]
-    old_layout: bool
-    """In the old layout a step holds the action that led to it; in the new, the action taken there."""
+    late: bool | None
+    """Whether a step holds the action that led to it, and not the one taken there. None if unknown."""
     simulated: bool
     trailing_bytes: int
 
 
-def read_demo(path: Path, max_bytes: int | None = None) -> Recording:
-    brain, steps, old_layout, simulated, _ = read_contents(path.read_bytes(), max_bytes)
+def read_demo(path: Path, max_bytes: int | None = None, policy: BrainParameters | None = None) -> Recording:
+    cameras = policy.camera_resolutions if policy else ()
+    brain, steps, late, simulated, _ = read_contents(path.read_bytes(), max_bytes, cameras)
     breaks = [
         number
         for number, (before, step) in enumerate(pairwise(steps), start=1)
         if before.outcome.done or before.outcome.id != step.outcome.id
     ]
     masked = is_discrete(brain) and any(any(step.outcome.forbidden) for step in steps)
-    spans = pairwise([0, *breaks, len(steps)])
-    return Recording(brain, [_episode(steps[a:b], brain, old_layout, masked) for a, b in spans], simulated)
+    episodes = [steps[start:stop] for start, stop in pairwise([0, *breaks, len(steps)])]
+    if late is None:
+        late = guess_late(path, episodes)
+    return Recording(brain, [_episode(episode, brain, late, masked) for episode in episodes], simulated)
 
 
-def read_contents(data: bytes, max_bytes: int | None = None) -> Contents:
+def read_contents(
+    data: bytes, max_bytes: int | None = None, cameras: Sequence[CameraResolution] = ()
+) -> Contents:
+    """`cameras` are those of the policy, if there is one."""
+    if not data:
+        raise EmptyRecording("it holds no step")
     max_bytes = memory_limit() if max_bytes is None else max_bytes
-    header = _parse(Header, _next_message(data, 0, "the header")[0], "the header")
+    header_bytes, _ = _next_message(data, 0, "the header")
+    header = _parse(Header, header_bytes, "the header")
     if header.api_version not in (0, 1):
         raise UserError(f"its api_version is {header.api_version}, and only 0 and 1 are known")
-    if header.steps < 1:
+    if header.steps == 0 and _holds_no_record(data, header_bytes):
+        raise EmptyRecording("it holds no step")
+    if header.steps == 0:
+        raise UserError("its header counts no records, as when Unity stops without closing the file")
+    if header.steps < 0:
         raise UserError(f"its header promises {header.steps} records")
     message, position = _next_message(data, BRAIN_POSITION, "the brain")
     stored = _parse(Brain, message, "the brain")
     steps = []
     mask_size = min(abs(sum(stored.spec.sizes or stored.sizes)), MOST_CHOICES)
-    # Most files have stale bytes after the last record, so the header's count is what ends them.
+    # Other bytes may follow the last record, so the header's count is what ends them.
     for number in range(1, header.steps + 1):
         place = f"record {number:,} of {header.steps:,}"
         message, position = _next_message(data, position, place)
@@ -79,14 +100,25 @@ def read_contents(data: bytes, max_bytes: int | None = None) -> Contents:
             # Every record must be like the first, so that one tells the size of them all.
             size = decoded_size(record if old_layout else record.agent, stored, old_layout)
             require_memory("the records", header.steps * (size + mask_size), max_bytes)
-            steps.append(old_step(record, stored) if old_layout else new_step(record))
+            steps.append(
+                old_step(record, stored, cameras) if old_layout else new_step(record, stored, cameras)
+            )
             if number == 1:
                 brain = _brain(stored, steps[0], old_layout)
             is_last = number == header.steps or steps[-1].outcome.done
-            _require_shapes(steps[-1], brain, needs_action=old_layout or not is_last)
+            may_lack_action = is_last and not old_layout
+            _require_shapes(steps[-1], brain, may_lack_action)
         except UserError as error:
             raise UserError(f"in {place}, {error}") from None
-    return Contents(brain, steps, old_layout, stored.simulated, len(data) - position)
+    late = marked_late(stored, steps, old_layout, repeats_header=data.startswith(header_bytes, position))
+    return Contents(brain, steps, late, stored.simulated, len(data) - position)
+
+
+def _holds_no_record(data: bytes, header_bytes: bytes) -> bool:
+    if len(data) <= BRAIN_POSITION:
+        return True
+    _, position = _next_message(data, BRAIN_POSITION, "the brain")
+    return data[position:] in (b"", header_bytes)
 
 
 def _next_message(data: bytes, position: int, place: str) -> tuple[bytes, int]:
@@ -155,7 +187,7 @@ def _brain(stored: Any, first: Step, old_layout: bool) -> BrainParameters:
 def _action_space(stored: Any) -> tuple[bool, list[int]]:
     """Whether it is continuous, and its sizes. Later releases state them in `spec`."""
     spec = stored.spec
-    if spec.continuous and spec.sizes:
+    if spec.continuous and any(size != 1 for size in spec.sizes):
         raise UserError("the actions are partly continuous and partly discrete, which no policy here can be")
     if spec.continuous:
         continuous, sizes = True, [spec.continuous]
@@ -177,20 +209,22 @@ def _wrapper_settings(stored: Any) -> WrapperSettings | None:
         raise UserError("the brain's wrapper settings are damaged") from None
 
 
-def _require_shapes(step: Step, brain: BrainParameters, needs_action: bool) -> None:
+def _require_shapes(step: Step, brain: BrainParameters, may_lack_action: bool) -> None:
     action_size = action_column(brain).shape[0]
+    if may_lack_action and len(step.action) == 0:
+        action_size = 0
     for name, expected, found in (
         ("the cameras", list(map(tuple, brain.camera_resolutions)), [image.shape for image in step.images]),
         ("the vector's size", vector_length(brain), len(step.vector)),
-        ("the action's size", action_size, len(step.action) if needs_action else action_size),
+        ("the action's size", action_size, len(step.action)),
     ):
         if found != expected:
             raise UserError(f"{name} should be {expected}, and is {found}")
 
 
-def _episode(steps: list[Step], brain: BrainParameters, old_layout: bool, masked: bool) -> BrainInfo:
+def _episode(steps: list[Step], brain: BrainParameters, late: bool, masked: bool) -> BrainInfo:
     images, vectors, taken, outcomes = zip(*steps, strict=True)
-    previous = taken if old_layout else (np.zeros(*action_column(brain)), *taken[:-1])
+    previous = taken if late else (np.zeros(*action_column(brain)), *taken[:-1])
     actions = checked_numbers("an action", np.array(previous))
     sizes = brain.vector_action_space_size
     rewards = np.array([outcome.reward for outcome in outcomes])

@@ -1,14 +1,13 @@
 """Turns one record of a .demo file, in either layout, into arrays."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from mlagents_wrapper.brain import MOST_CHANNELS
+from mlagents_wrapper.brain import CameraResolution
 from mlagents_wrapper.formats.demo import png
-from mlagents_wrapper.formats.trajectory import checked_numbers
 from mlagents_wrapper.support.errors import UserError
 
 _MOST_OBSERVATIONS = 256
@@ -41,7 +40,7 @@ def _shape_of(camera: Any) -> tuple[int, int, int]:
     return camera.height, camera.width, 1 if camera.grey else 3
 
 
-def old_step(record: Any, stored: Any) -> Step:
+def old_step(record: Any, stored: Any, cameras: Sequence[CameraResolution]) -> Step:
     if len(record.images) != len(stored.cameras):
         raise UserError(f"there should be {len(stored.cameras)} images, and there are {len(record.images)}")
     images = [
@@ -49,13 +48,15 @@ def old_step(record: Any, stored: Any) -> Step:
         for data, camera in zip(record.images, stored.cameras, strict=True)
     ]
     # Release 0.11 keeps its pictures among the observations, as the later layout does.
-    seen = [*images, np.array(record.vector, np.float32), *_observations(record)]
+    seen = [*images, np.array(record.vector, np.float32), *_observations(record, cameras)]
     return _step(seen, record.action, record)
 
 
-def new_step(record: Any) -> Step:
-    values = [*record.action.continuous, *record.action.discrete] or record.action.all
-    return _step(list(_observations(record.agent)), values, record.agent)
+def new_step(record: Any, stored: Any, cameras: Sequence[CameraResolution]) -> Step:
+    action = record.action
+    # Beside continuous actions there can only be branches of one choice, which say nothing.
+    values = action.continuous if stored.spec.continuous else [*action.continuous, *action.discrete]
+    return _step(list(_observations(record.agent, cameras)), values or action.all, record.agent)
 
 
 def _step(seen: list[np.ndarray], action: Any, outcome: Any) -> Step:
@@ -63,21 +64,31 @@ def _step(seen: list[np.ndarray], action: Any, outcome: Any) -> Step:
     return Step([part for part in seen if part.ndim > 1], vector, np.array(action, np.float32), outcome)
 
 
-def _observations(agent: Any) -> Iterator[np.ndarray]:
-    """uint8 images, and flat vectors."""
+def _observations(agent: Any, cameras: Sequence[CameraResolution]) -> Iterator[np.ndarray]:
+    """uint8 images, and flat vectors.
+
+    Floats stay whole in the vector, unless the policy's `cameras` call for them. Their values must not
+    decide it, or two takes of one project could get different brains.
+    """
+    png_count = sum(1 for observation in agent.observations if observation.compression)
+    float_cameras = cameras if len(cameras) > png_count else ()
     for observation in agent.observations:
         shape = tuple(observation.shape)
         values = np.array(observation.floats.data, np.float32)
-        channels_first = len(shape) == 3 and shape[0] <= MOST_CHANNELS < shape[2]  # as from release 1.0 on
         if observation.compression:
-            yield png.decode(observation.png, (*shape[1:], shape[0]) if channels_first else shape)
+            yield png.decode(observation.png, shape, observation.mapping)
         elif min(shape, default=-1) < 0 or math.prod(shape) != len(values):
             raise UserError(f"an observation of shape {shape} has {len(values)} values")
-        elif len(shape) == 3 and not len(values):
-            raise UserError(f"an image of shape {shape} is empty")
-        elif len(shape) == 3:
-            pixels = np.rint(checked_numbers("an image", values).clip(0, 1) * 255).astype(np.uint8)
-            image = pixels.reshape(shape)
-            yield np.moveaxis(image, 0, 2) if channels_first else image
+        elif shape in float_cameras:
+            yield _pixels(values).reshape(shape)
+        elif (*shape[1:], shape[0]) in float_cameras:  # the newest releases put channels first
+            yield np.moveaxis(_pixels(values).reshape(shape), 0, 2)
         else:
             yield values
+
+
+def _pixels(values: np.ndarray) -> np.ndarray:
+    outside = values[~((values >= 0) & (values <= 1))]
+    if outside.size:
+        raise UserError(f"the policy's camera takes values from 0 to 1, and an image holds {outside[0]:g}")
+    return np.rint(values * 255).astype(np.uint8)

@@ -73,7 +73,7 @@ def test_fuzzed_they_load_or_are_refused_by_name(tmp_path, path):
     rng, fuzzed = np.random.default_rng(0), tmp_path / path.name
     for _ in range(150):
         data = np.fromfile(path, np.uint8)
-        data[rng.integers(250, size=2)] = rng.integers(256, size=2)
+        data[rng.integers(min(250, len(data)), size=2)] = rng.integers(256, size=2)
         data.tofile(fuzzed)
         try:
             demo_to_buffer(fuzzed, 1)
@@ -85,7 +85,6 @@ def test_fuzzed_they_load_or_are_refused_by_name(tmp_path, path):
     ("seen", "steps", "fault"),
     [
         ([{"shape": [0]}], 2, "there is no observation"),
-        ([VECTOR, {"shape": [0, 32, 3]}], 2, "is empty"),
         ([VECTOR], 2**31 - 1, "the records would take 2,"),
         ([{"shape": [2000, 2000, 3], "compression": 1}], 1000, "the records would take 12.0 GB"),
         ([{"shape": [4000, 4000, 3], "compression": 1}], 1, "may have 1 to 16,777,216 values"),

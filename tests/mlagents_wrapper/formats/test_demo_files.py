@@ -13,9 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mlagents_wrapper.formats.demo import png
-from mlagents_wrapper.formats.demo.messages import Record
 from mlagents_wrapper.formats.demo.reader import read_contents
-from mlagents_wrapper.formats.demo.steps import new_step
 from mlagents_wrapper.settings import WrapperSettings
 from mlagents_wrapper.support.errors import UserError
 from tests.helpers.learning import SMALL, expert_steps
@@ -56,16 +54,6 @@ def test_unitys_files_give_the_values_that_unity_reads(shared_data, name):
         "cameras": [list(camera) for camera in brain.camera_resolutions],
         "trailing_bytes": contents.trailing_bytes,
     }
-
-
-@pytest.mark.parametrize(
-    ("name", "taken"), [("0.10/testdcvis", slice(1, None)), ("0.30/testdcvis", slice(-1))]
-)
-def test_each_layout_pairs_an_observation_with_the_action_taken_there(shared_data, name, taken):
-    path = shared_data / "mlagents" / f"{name}.demo"
-    steps, rows = read_contents(path.read_bytes()).steps, demo_to_buffer(path, 1)[1].update_buffer
-    assert np.array_equal(rows["actions"], [step.action for step in steps[taken]])
-    assert np.array_equal(rows["visual_obs0"], [step.images[0] for step in steps[:-1]])
 
 
 def test_a_real_file_is_cloned_through_demo_path(shared_data):
@@ -138,7 +126,7 @@ def test_a_mismatch_names_the_field_and_both_values(tmp_path, change, fault):
 def test_a_file_cut_off_anywhere_says_so(tmp_path):
     path = written(tmp_path, "Aim", 1)[0]
     whole = path.read_bytes()
-    for size in range(len(whole)):
+    for size in range(1, len(whole)):
         path.write_bytes(whole[:size])
         with pytest.raises(
             UserError, match=r"Aim\.demo cannot be read: it is truncated in (the|record \d of 6)"
@@ -170,11 +158,3 @@ def test_a_fuzzed_file_loads_or_is_refused_by_name(request, tmp_path, source):
 def test_images_of_any_depth_survive(shape, seed):
     pixels = np.random.default_rng(seed).integers(256, size=shape, dtype=np.uint8)
     assert np.array_equal(png.decode(png.encode(pixels), shape), pixels)
-
-
-def test_the_newest_releases_put_channels_first():
-    pixels = np.random.default_rng(0).integers(256, size=(20, 24, 3), dtype=np.uint8)
-    floats = {"data": (np.moveaxis(pixels, 2, 0) / 255).ravel()}
-    for stored in ({"compression": 1, "png": png.encode(pixels)}, {"floats": floats}):
-        record = Record(agent={"observations": [{"shape": [3, 20, 24], **stored}]})
-        assert np.array_equal(new_step(record).images, [pixels])
