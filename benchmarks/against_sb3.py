@@ -7,7 +7,7 @@ import argparse
 import statistics
 import time
 from itertools import count
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,16 +17,45 @@ from mlagents_wrapper.workers.env_pool import EnvPool
 from mlagents_wrapper.workers.processes import InlineWorker, Worker, close_all
 
 FREE = "benchmarks.envs:Free-v0"
-# The learning settings follow those that SB3's authors tuned for it, but are constant and have no gSDE.
-_KEYS = ("steps", "envs", "buffer", "batch", "epochs", "rate", "gamma", "lambd")
-_VALUES = {
-    "CartPole-v1": (50_000, 8, 256, 256, 20, 1e-3, 0.98, 0.8),
-    "Pendulum-v1": (100_000, 4, 4096, 64, 10, 1e-3, 0.9, 0.95),
-    FREE: (12_288, 32, 4096, 256, 3, 2.5e-4, 0.99, 0.95),
-}
-TASKS: dict[str, Any] = {env: dict(zip(_KEYS, values, strict=True)) for env, values in _VALUES.items()}
-TINY = {"steps": 16, "envs": 2, "buffer": 8, "batch": 8, "epochs": 1}
 TEST_SEEDS = range(10**6, 10**6 + 20)
+
+
+class Task(NamedTuple):
+    steps: int
+    envs: int
+    buffer: int
+    batch: int
+    epochs: int
+    rate: float
+    gamma: float
+    lambd: float
+    units: int = 64
+    layers: int = 2
+
+
+# The learning settings follow those that SB3's authors tuned for it, but are constant and have no gSDE.
+TASKS = {
+    "CartPole-v1": Task(50_000, envs=8, buffer=256, batch=256, epochs=20, rate=1e-3, gamma=0.98, lambd=0.8),
+    "Pendulum-v1": Task(100_000, envs=4, buffer=4096, batch=64, epochs=10, rate=1e-3, gamma=0.9, lambd=0.95),
+    FREE: Task(
+        12_288,
+        envs=32,
+        buffer=4096,
+        batch=256,
+        epochs=3,
+        rate=2.5e-4,
+        gamma=0.99,
+        lambd=0.95,
+        units=512,
+        layers=1,
+    ),
+}
+
+
+def task_of(env_id: str, tiny: bool) -> Task:
+    if tiny:
+        return TASKS[env_id]._replace(steps=16, envs=2, buffer=8, batch=8, epochs=1)
+    return TASKS[env_id]
 
 
 def ours(env_id: str, seed: int, tiny: bool, precision: str = "auto", async_updates: bool = False) -> float:
@@ -34,25 +63,37 @@ def ours(env_id: str, seed: int, tiny: bool, precision: str = "auto", async_upda
     from trainers import PPOTrainer
     from trainers.loop import play
 
-    task, recipe = TASKS[env_id] | (TINY if tiny else {}), gymnasium_spec(env_id)
-    network = (
-        {"hidden_units": 512, "num_layers": 1} if env_id == FREE else {"hidden_units": 64, "num_layers": 2}
-    )
-    settings = network | {
-        "activation": "tanh", "async_updates": async_updates,
-        "vis_encode_type": "nature_cnn", "precision": precision, "max_steps": task["steps"], "beta": 0,
-        "buffer_size": task["buffer"], "time_horizon": task["buffer"] // task["envs"], "lambd": task["lambd"],
-        "batch_size": task["batch"], "num_epoch": task["epochs"], "learning_rate": task["rate"],
-        "learning_rate_schedule": "constant", "reward_signals": {"extrinsic": {"gamma": task["gamma"]}},
-    }  # fmt: skip
-    trainer = PPOTrainer(recipe.make().brain_parameters, 1, settings, seed=seed)
-    with EnvPool(recipe, task["envs"], 1, patience=1, start_worker=InlineWorker) as pool:
+    task = task_of(env_id, tiny)
+    spec = gymnasium_spec(env_id)
+    settings = {
+        "hidden_units": task.units,
+        "num_layers": task.layers,
+        "activation": "tanh",
+        "async_updates": async_updates,
+        "vis_encode_type": "nature_cnn",
+        "precision": precision,
+        "max_steps": task.steps,
+        "beta": 0,
+        "buffer_size": task.buffer,
+        "time_horizon": task.buffer // task.envs,
+        "lambd": task.lambd,
+        "batch_size": task.batch,
+        "num_epoch": task.epochs,
+        "learning_rate": task.rate,
+        "learning_rate_schedule": "constant",
+        "reward_signals": {"extrinsic": {"gamma": task.gamma}},
+    }
+    trainer = PPOTrainer(spec.make().brain_parameters, 1, settings, seed=seed)
+    with EnvPool(spec, task.envs, 1, patience=1, start_worker=InlineWorker) as pool:
         pool.start(count(1000 * seed))
         turns = play(pool, trainer.policy, trainer)
-        next(_ for _ in turns if trainer.step >= task["buffer"])
+        while trainer.step < task.buffer:
+            next(turns)
         trainer.finish_update()  # so that the time holds as many updates as rollouts
-        start, first = time.perf_counter(), trainer.step
-        next(_ for _ in turns if trainer.step >= task["steps"])
+        start = time.perf_counter()
+        first = trainer.step
+        while trainer.step < task.steps:
+            next(turns)
         turns.close()
         if env_id == FREE:
             return (trainer.step - first) / (time.perf_counter() - start)
@@ -65,26 +106,34 @@ def theirs(env_id: str, seed: int, tiny: bool) -> float:
     from stable_baselines3 import PPO
     from stable_baselines3.common.env_util import make_vec_env
 
-    task, layers = TASKS[env_id] | (TINY if tiny else {}), [512] if env_id == FREE else [64, 64]
+    task = task_of(env_id, tiny)
+    layers = [task.units] * task.layers
     if env_id != FREE:
         torch.set_num_threads(1)  # quicker for so small a network
     model = PPO(
         "CnnPolicy" if env_id == FREE else "MlpPolicy",
-        make_vec_env(lambda: gymnasium.make(env_id, disable_env_checker=True), task["envs"], 1000 * seed),
-        learning_rate=task["rate"], n_steps=task["buffer"] // task["envs"], batch_size=task["batch"],
-        n_epochs=task["epochs"], gamma=task["gamma"], gae_lambda=task["lambd"], seed=seed,
+        make_vec_env(lambda: gymnasium.make(env_id, disable_env_checker=True), task.envs, 1000 * seed),
+        learning_rate=task.rate,
+        n_steps=task.buffer // task.envs,
+        batch_size=task.batch,
+        n_epochs=task.epochs,
+        gamma=task.gamma,
+        gae_lambda=task.lambd,
+        seed=seed,
         policy_kwargs={"net_arch": {"pi": layers, "vf": layers}},
-    )  # fmt: skip
-    model.learn(task["buffer"])
-    start, first = time.perf_counter(), model.num_timesteps
-    model.learn(task["steps"] - first, reset_num_timesteps=False)
+    )
+    model.learn(task.buffer)
+    start = time.perf_counter()
+    first = model.num_timesteps
+    model.learn(task.steps - first, reset_num_timesteps=False)
     if env_id == FREE:
         return (model.num_timesteps - first) / (time.perf_counter() - start)
     return tested(env_id, lambda info: model.predict(info.vector_observations, deterministic=True)[0])
 
 
 def tested(env_id: str, act: Any) -> float:
-    env, scores = gymnasium_spec(env_id).make(), []
+    env = gymnasium_spec(env_id).make()
+    scores = []
     for seed in TEST_SEEDS:
         info = env.reset(seed)
         while not info.local_done[0]:
@@ -122,10 +171,10 @@ def main() -> None:
                 scores = [round(alone(function, env_id, seed, options.tiny, *more), 1) for seed in seeds]
                 print(f"{env_id}, {who}: mean {statistics.mean(scores):.1f} of {scores}", flush=True)
         return
-    rates = np.median(
-        [[alone(who, FREE, seed, options.tiny, *more) for who, *more in runs.values()] for seed in seeds],
-        axis=0,
-    )
+    rounds = []
+    for seed in seeds:  # the sides take turns, so that other load hits each alike
+        rounds.append([alone(function, FREE, seed, options.tiny, *more) for function, *more in runs.values()])
+    rates = np.median(rounds, axis=0)
     for name, rate in zip(runs, rates, strict=True):
         print(f"{name}: {rate:,.0f} steps/s, {rate / rates[0]:.2f}x")
 

@@ -13,7 +13,10 @@ from mlagents_wrapper.brain import join_agents
 from mlagents_wrapper.tasks import MILESTONES
 from trainers import Policy
 
-BEFORE, AFTER, ZOOM, CAPTION = 14, 4, 3, 20
+BEFORE = 14  # decisions that are shown before each reward
+AFTER = 4
+ZOOM = 3
+CAPTION = 20  # pixels
 DIMMEST = 60  # a cave is brightened to this mean, to be seen at all
 Moments = list[tuple[np.ndarray, str]]
 
@@ -23,19 +26,22 @@ def best_episode(policy: Policy, worlds: range) -> tuple[MineRLToMLAgentWrapper,
     envs = [MineRLToMLAgentWrapper(minerl_sim.make(brain.brain_name), brain.wrapper_settings) for _ in worlds]
     infos = {env: env.reset(world) for env, world in zip(envs, worlds, strict=True)}
     seen: dict[MineRLToMLAgentWrapper, Moments] = {env: [] for env in envs}
-    while playing := [env for env in envs if not infos[env].local_done[0]]:
+    playing = envs
+    while playing:
         actions = policy.get_action(join_agents([infos[env] for env in playing])).action
         for env, action in zip(playing, actions, strict=True):
             infos[env] = env.step(action)
             furthest = max(env.episode.items, key=list(MILESTONES).index, default="")
             caption = f"{env.episode.score:g}  {furthest.replace('_', ' ')}"
             seen[env].append((infos[env].visual_observations[0][0], caption))
+        playing = [env for env in playing if not infos[env].local_done[0]]
     best = max(envs, key=lambda env: env.episode.score)
     return best, seen[best]
 
 
 def captioned(frame: np.ndarray, caption: str) -> Image.Image:
-    lit = np.uint8((frame * max(DIMMEST / max(frame.mean(), 1), 1)).clip(0, 255))
+    gain = max(DIMMEST / max(frame.mean(), 1), 1)
+    lit = np.uint8((frame * gain).clip(0, 255))
     pixels = lit.repeat(ZOOM, 0).repeat(ZOOM, 1)
     image = Image.fromarray(np.pad(pixels, ((0, CAPTION), (0, 0), (0, 0))))
     ImageDraw.Draw(image).text((4, len(pixels) + 2), caption, "white", font_size=13)

@@ -56,7 +56,8 @@ def main() -> None:
     options = parse(parser, trials=10)
     episodes = load_settings(Flags("diamond", tuple(options.set)), "diamond").validation.episodes
     for name, clone in CLONES.items():
-        worse, better = (share_published(clone, gain, episodes, options.trials) for gain in (-40, 80))
+        worse = share_published(clone, -40, episodes, options.trials)
+        better = share_published(clone, 80, episodes, options.trials)
         print(f"{name}, {episodes} episodes: 40 worse is published {worse:.1%}, and 80 better {better:.1%}")
 
 

@@ -7,11 +7,13 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 
-TICK_SECONDS, RESET_SECONDS = 0.017, 20
+TICK_SECONDS = 0.017
+RESET_SECONDS = 20
 
 
 class Free(gymnasium.Env):
-    observation_space, action_space = spaces.Box(0, 255, (64, 64, 3), np.uint8), spaces.Discrete(8)
+    observation_space = spaces.Box(0, 255, (64, 64, 3), np.uint8)
+    action_space = spaces.Discrete(8)
     frames = np.random.default_rng(0).integers(256, size=(64, 64, 64, 3), dtype=np.uint8)
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[np.ndarray, dict]:

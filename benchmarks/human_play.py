@@ -14,19 +14,37 @@ from mlagents_wrapper.tasks import BUTTONS, DEFAULT_ENV, ITEMS, MILESTONES
 
 # People's figures are all of ObtainDiamond. Percent of all ticks (GJuceviciute/MineRL-2020):
 STILL = {
-    "attack": 29.6, "nothing": 23.9, "forward": 2.9, "attack + forward": 2.0, "attack + sneak": 1.4,
-    "forward + jump": 0.9, "any keys": 62.4,
-}  # fmt: skip
+    "attack": 29.6,
+    "nothing": 23.9,
+    "forward": 2.9,
+    "attack + forward": 2.0,
+    "attack + sneak": 1.4,
+    "forward + jump": 0.9,
+    "any keys": 62.4,
+}
 # Medians of 67 successful runs (abiro/minerl-agent):
 MEDIANS = {
-    "steps": 12_225, "log": 14, "cobblestone": 152, "coal": 17, "iron_ore": 15, "iron_ingot": 6, "torch": 13,
-    "crafting_table": 6, "stone_pickaxe": 3,
-}  # fmt: skip
+    "steps": 12_225,
+    "log": 14,
+    "cobblestone": 152,
+    "coal": 17,
+    "iron_ore": 15,
+    "iron_ingot": 6,
+    "torch": 13,
+    "crafting_table": 6,
+    "stone_pickaxe": 3,
+}
 # Thousands of ticks (randypausch/MineRL2021):
 TOWARD = {
-    "log": 50, "planks": 110, "cobblestone": 72, "stone_pickaxe": 87, "furnace": 164, "iron_ore": 243,
-    "iron_ingot": 157, "diamond": 550,
-}  # fmt: skip
+    "log": 50,
+    "planks": 110,
+    "cobblestone": 72,
+    "stone_pickaxe": 87,
+    "furnace": 164,
+    "iron_ore": 243,
+    "iron_ingot": 157,
+    "diamond": 550,
+}
 OUTCOMES = {"reach a diamond": 59.0, "pass curation": 27.0}
 
 READING = """\
@@ -43,9 +61,8 @@ class Row(NamedTuple):
 
     @property
     def within_tolerance(self) -> bool:
-        return abs(self.script - self.people) <= (
-            3 if self.is_share and self.people < 10 else self.people / 3
-        )
+        tolerance = 3 if self.is_share and self.people < 10 else self.people / 3
+        return abs(self.script - self.people) <= tolerance
 
 
 def still_ticks(play: Play) -> Counter[str]:
@@ -59,9 +76,12 @@ def still_ticks(play: Play) -> Counter[str]:
 
 
 def ticks_toward(rewards: np.ndarray) -> Counter[str]:
-    ticks, waiting, last = Counter[str](), list(TOWARD), -1
+    ticks = Counter[str]()
+    waiting = list(TOWARD)
+    last = -1
     for tick in np.flatnonzero(rewards).tolist():
-        if item := next((item for item in waiting if MILESTONES[item] == rewards[tick]), None):
+        item = next((item for item in waiting if MILESTONES[item] == rewards[tick]), None)
+        if item:
             ticks[item] = tick - last
             waiting.remove(item)
         last = tick
@@ -70,7 +90,8 @@ def ticks_toward(rewards: np.ndarray) -> Counter[str]:
 
 def measure(play: Play) -> Counter[str]:
     rewards = play.recorded.episode.rewards
-    diamond, gains = rewards.max() >= MILESTONES["diamond"], np.diff(play.live.inventory, axis=0).clip(0)
+    diamond = rewards.max() >= MILESTONES["diamond"]
+    gains = np.diff(play.live.inventory, axis=0).clip(0)
     return Counter(
         {
             "steps": len(rewards),
@@ -84,7 +105,8 @@ def measure(play: Play) -> Counter[str]:
 
 
 def compare(runs: Sequence[Counter[str]]) -> Iterator[Row]:
-    total, successes = sum(runs, Counter[str]()), [run for run in runs if run["reach a diamond"]]
+    total = sum(runs, Counter[str]())
+    successes = [run for run in runs if run["reach a diamond"]]
     for name, share in STILL.items():
         yield Row(f"still camera, {name}", share, 100 * total[f"still {name}"] / total["steps"])
     for name, median in MEDIANS.items():
@@ -104,14 +126,9 @@ def main() -> None:
     parser.add_argument("--first-world", type=int, default=1000)
     options = parse(parser, worlds=1)
     worlds = range(options.first_world, options.first_world + options.worlds)
-    rows = list(
-        compare(
-            [
-                measure(play_unseen(DEFAULT_ENV, world, options.style, 1500 if options.tiny else np.inf))
-                for world in worlds
-            ]
-        )
-    )
+    most_ticks = 1500 if options.tiny else np.inf
+    runs = [measure(play_unseen(DEFAULT_ENV, world, options.style, most_ticks)) for world in worlds]
+    rows = list(compare(runs))
     print(f"Simulator, {DEFAULT_ENV}, the scripted {options.style} style, worlds {worlds[0]} to {worlds[-1]}")
     print(f"{'':32}{'people':>8}{'script':>8}")
     for row in rows:

@@ -25,10 +25,8 @@ def commands(episode: Episode) -> Iterator[tuple[int, str, str, bool]]:
     heat = 0
     for tick, column in np.argwhere(episode.actions.items).tolist():
         verb = list(ITEM_ACTIONS)[column]
-        item, (before, after) = (
-            ITEM_ACTIONS[verb][episode.actions.items[tick, column]],
-            episode.inventory[tick : tick + 2],
-        )
+        item = ITEM_ACTIONS[verb][episode.actions.items[tick, column]]
+        before, after = episode.inventory[tick : tick + 2]
         needs = {item: 1} if verb in ("place", "equip") else RECIPES[item].needs
         allowed = item == "air" or all(before[ITEMS.index(need)] >= count for need, count in needs.items())
         if allowed and verb == "nearbySmelt":
@@ -49,14 +47,15 @@ def made(episode: Episode) -> Counter[str]:
 
 def stations_in_view(play: Play, world: int, asked: set[tuple[int, str]]) -> set[tuple[int, str]]:
     """Those of the asked ticks and verbs for which the world itself finds a table or furnace."""
-    env, found = minerl_sim.make(), set()
+    env = minerl_sim.make()
     env.reset(seed=world)
     env.lift_time_limit()
     env.places_by_click = play.notes is not None  # as when the human style played
-    last = max(asked, default=(0,))[0] + play.recorded.lead_in
-    for tick, action in enumerate(
-        actions_to_dicts(play.live.actions, TASK)[: last + 1], -play.recorded.lead_in
-    ):
+    lead_in = play.recorded.lead_in
+    last = max((tick for tick, _ in asked), default=0)
+    actions = actions_to_dicts(play.live.actions, TASK)[: lead_in + last + 1]
+    found = set()
+    for tick, action in enumerate(actions, start=-lead_in):
         env.step_unseen(action)
         for verb, station in STATIONS.items():
             if (tick, verb) in asked and station_nearby(env.game, env.terrain, BLOCK_IDS[station]):
@@ -69,23 +68,25 @@ def tally(world: int, style: str, most_ticks: float = np.inf) -> dict[str, Count
     raw, hands, cut = play.recorded
     repaired = repair(raw, TASK, np.array([HELD_ITEMS.index(hand["type"]) for hand in hands]))
     episodes = {"raw": (raw, 0.0), "repaired": (repaired.episode, repaired.first_pitch)}
-    asked = {(t, verb) for e, _ in episodes.values() for t, verb, *_ in commands(e) if verb in STATIONS}
-    in_view, achieved = stations_in_view(play, world, asked), made(play.live)
+    sent = {name: list(commands(episode)) for name, (episode, _) in episodes.items()}
+    asked = {(tick, verb) for tick, verb, *_ in sent["raw"] + sent["repaired"] if verb in STATIONS}
+    in_view = stations_in_view(play, world, asked)
+    achieved = made(play.live)
     pitch = play.live.actions.camera[:, 0][:cut].sum().clip(-90, 90)
-    return {
-        name: Counter(
-            actions=len(sent := list(commands(episode))),
-            allowed=sum(allowed for *_, allowed in sent),
-            at_stations=sum(verb in STATIONS for _, verb, *_ in sent),
-            in_view=sum((tick, verb) in in_view for tick, verb, *_ in sent),
+    tallies = {}
+    for name, (episode, first_pitch) in episodes.items():
+        tallies[name] = Counter(
+            actions=len(sent[name]),
+            allowed=sum(allowed for *_, allowed in sent[name]),
+            at_stations=sum(verb in STATIONS for _, verb, *_ in sent[name]),
+            in_view=sum((tick, verb) in in_view for tick, verb, *_ in sent[name]),
             achieved=achieved.total(),
             reproduced=(made(episode) & achieved).total(),
             invented=(made(episode) - achieved).total(),
             streams=1,
             right_pitch=int(abs(first_pitch - pitch) < 1),
         )
-        for name, (episode, first_pitch) in episodes.items()
-    }
+    return tallies
 
 
 def main() -> None:

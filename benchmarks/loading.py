@@ -20,7 +20,8 @@ from mlagents_wrapper.tasks import DEFAULT_ENV
 from tests.helpers.streams import busy_episode, hands_holding, write_stream
 from trainers import demo_to_buffer
 
-SURPLUS_FRAMES, ROUNDS = 38, 3
+SURPLUS_FRAMES = 38
+ROUNDS = 3
 # minerl's reader keeps nothing from one stream to the next, so a few turns of every video give its rate.
 OFFICIAL_TURNS = 3
 _RESULT = "{steps:,} steps in {seconds:.2f} s, {rate:,.0f}/s, +{megabytes:.0f} MB, {sampling:.1f} µs a row"
@@ -40,17 +41,21 @@ def make_streams(root: Path, videos: list[Path], total: int) -> None:
             return
 
 
-def anonymous_megabytes(pid: int | str = "self") -> float:
-    line = next(line for line in Path(f"/proc/{pid}/status").read_text().splitlines() if "RssAnon" in line)
+def anonymous_megabytes() -> float:
+    line = next(line for line in Path("/proc/self/status").read_text().splitlines() if "RssAnon" in line)
     return int(line.split()[1]) / 1000
 
 
 def ours(root: Path) -> dict[str, float]:
-    before, start = anonymous_megabytes(), time.perf_counter()
+    before = anonymous_megabytes()
+    start = time.perf_counter()
     rows = demo_to_buffer(root, 1)[1].update_buffer
-    seconds, peak, rng = time.perf_counter() - start, 0.0, np.random.default_rng(0)
+    seconds = time.perf_counter() - start
+    rng = np.random.default_rng(0)
     rows.shuffle(rng=rng)
-    size, turns = min(256, rows.length()), []
+    size = min(256, rows.length())
+    turns = []
+    peak = 0.0
     for _ in range(200):
         start = time.perf_counter()
         rows.sample_mini_batch(size, rng)
@@ -64,7 +69,8 @@ def official(root: Path, streams: int) -> dict[str, float]:
     from minerl.data.data_pipeline import DataPipeline
 
     pipeline = DataPipeline(str(root / DEFAULT_ENV), DEFAULT_ENV, 1, 4, 4)
-    names = [name for n in range(streams) if (root / DEFAULT_ENV / (name := f"v3_clip-{n}")).exists()]
+    names = [f"v3_clip-{number}" for number in range(streams)]
+    names = [name for name in names if (root / DEFAULT_ENV / name).exists()]
     list(islice(pipeline.load_data(names[0]), 10))  # untimed, so that its start-up does not count against it
     start = time.perf_counter()
     steps = sum(1 for name in names for _ in pipeline.load_data(name))
@@ -97,11 +103,13 @@ def main() -> None:
         options.skip_official |= find_spec("minerl") is None
     with tempfile.TemporaryDirectory() as folder:
         videos = options.videos or [write_stream(Path(folder), episode=busy_episode(400)) / "recording.mp4"]
-        make_streams(root := Path(folder, "data"), videos, options.steps)
+        root = Path(folder, "data")
+        make_streams(root, videos, options.steps)
         ratios = []
         for _ in range(1 if options.skip_official or options.tiny else ROUNDS):
             shutil.rmtree(root / ".cache", ignore_errors=True)
-            cold, warm = in_a_new_process("ours", root), in_a_new_process("ours", root)
+            cold = in_a_new_process("ours", root)
+            warm = in_a_new_process("ours", root)
             for name, result in (("cold", cold), ("warm", warm)):
                 print(f"{name}: " + _RESULT.format(**result))
             if not options.skip_official:

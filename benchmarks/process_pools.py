@@ -17,7 +17,8 @@ from mlagents_wrapper.workers.env_group import EnvGroup, StepRequest, StepResult
 from mlagents_wrapper.workers.processes import Worker, close_all
 
 SPEC = gymnasium_spec("benchmarks.envs:Free-v0")
-ROUNDS, REQUESTS = 15, 60
+ROUNDS = 15
+REQUESTS = 60
 
 
 @cache
@@ -41,8 +42,10 @@ def median_microseconds(call: Callable[[], StepResult]) -> float:
 def main() -> None:
     from benchmarks.process_pools import advance  # by its module's name, so that loky's worker keeps its envs
 
-    rounds = 1 if parse(argparse.ArgumentParser(description=__doc__)).tiny else ROUNDS
-    worker, executor = Worker(), loky.ProcessPoolExecutor(1)
+    options = parse(argparse.ArgumentParser(description=__doc__))
+    rounds = 1 if options.tiny else ROUNDS
+    executor = loky.ProcessPoolExecutor(1)
+    worker = Worker()
     worker.host("mlagents_wrapper.workers.env_group:EnvGroup", SPEC, 0)
 
     def through_worker(request: StepRequest) -> StepResult:

@@ -5,7 +5,7 @@ from pathlib import Path
 from statistics import fmean
 
 from benchmarks.options import TINY_RUN, parse
-from benchmarks.recordings import CURATED_STEPS, human_style, human_style_with_extra, tidy_written_down
+from benchmarks.recordings import CURATED_STEPS, human_style, human_style_with_extra
 from minerl_agent.cli.output import show_notices
 from minerl_agent.configuration.backends import setup_for_testing
 from minerl_agent.configuration.flags import Flags
@@ -19,27 +19,26 @@ from mlagents_wrapper.workers.env_pool import Usage
 from trainers import Policy
 
 FIRST_WORLD = 10_000
-_CLONE_ONLY = "max_steps=0"
 # A clone of the curated runs alone, which takes minutes.
 _SHORT = [
-    "diamond", _CLONE_ONLY, "demonstrations.extra=null", "cloning={max_steps: 5000, learning_rate: 0.001}",
-    "use_previous_action=[move, strafe, jump, pace, attack, pitch, yaw]", "rare_gain_weight=0",
-    "image_shift=0", "colour_jitter=0", "vector_dropout=0", "transplant_share=0",
-    "vis_encode_type=nature_cnn", "flag_extra_runs=false",
-]  # fmt: skip
+    "diamond",
+    "max_steps=0",
+    "demonstrations.extra=null",
+    "cloning={max_steps: 5000, learning_rate: 0.001}",
+    "use_previous_action=[move, strafe, jump, pace, attack, pitch, yaw]",
+    "rare_gain_weight=0",
+    "image_shift=0",
+    "colour_jitter=0",
+    "vector_dropout=0",
+    "transplant_share=0",
+    "vis_encode_type=nature_cnn",
+    "flag_extra_runs=false",
+]
 # Each is a preset, and changes to it.
 VARIANTS = {
     "diamond": ["diamond"],
     "human": ["diamond"],
-    "scratch": ["diamond", "cloning=null", "beta=0.01"],
     "clone": _SHORT,
-    "all_streams": [*_SHORT, "demonstrations.require_success=false", "demonstrations.max_steps=null"],
-    "no_variety": [*_SHORT, "mirror=false", "demonstrations.every_offset=false"],
-    "raw_light": [*_SHORT, "normalize_images=false"],
-    "no_blind": [*_SHORT, "blind_branches=[]"],
-    "no_chain": [*_SHORT, "chain_branches=false"],
-    "with_pauses": [*_SHORT, "demonstrations.skip_pauses=false"],
-    "written_down": _SHORT,
     "human_clone": _SHORT,
     "human_raw": [*_SHORT, "demonstrations.repair_labels=false"],
     "quick": ["quick"],
@@ -47,12 +46,7 @@ VARIANTS = {
     "navigate": ["navigate"],
 }
 # The rest learn from the tidy teacher's live commands.
-RECORDINGS = {
-    "written_down": tidy_written_down,
-    "human": human_style_with_extra,
-    "human_clone": human_style,
-    "human_raw": human_style,
-}
+RECORDINGS = {"human": human_style_with_extra, "human_clone": human_style, "human_raw": human_style}
 
 
 def describe(episodes: list[EpisodeRecord], env_id: str) -> str:
@@ -77,8 +71,9 @@ def play(model: Path, flags: Flags, worlds: range, textures: str | None = None) 
     """As `minerl-agent test` does, without its videos."""
     policy = Policy.load(model)
     setup = setup_for_testing(flags, policy.brain.brain_name)
-    envs, start = 2 * setup.settings.pool.num_envs, textures and {"textures": textures}
-    with open_pool(setup, setup.settings.wrapper, envs, Usage(), start or None) as pool:
+    envs = 2 * setup.settings.pool.num_envs
+    reset_options = {"textures": textures} if textures else None
+    with open_pool(setup, setup.settings.wrapper, envs, Usage(), reset_options) as pool:
         return play_episodes(pool, policy, worlds, "Testing") or []
 
 
@@ -89,17 +84,16 @@ def print_scores(folder: Path, flags: Flags, worlds: range, env_id: str, second_
     stages = TrainFolder(folder).run
     # The run's model is the clone where validation prefers it, and that must not hide PPO's score.
     if (stages / "bc").exists() and (stages / "ppo").exists():
-        cloned, improved = play(stages / "bc", flags, worlds), play(stages / "ppo", flags, worlds)
+        cloned = play(stages / "bc", flags, worlds)
+        improved = play(stages / "ppo", flags, worlds)
         say("the clone in the embedded world", describe(cloned, env_id))
         say("after PPO", describe(improved, env_id))
         say("its gain on the clone", describe_gain(improved, cloned))
     else:
         say("in the embedded world", describe(play(folder, flags, worlds), env_id))
     if second_textures:
-        say(
-            "the run's model with the second textures",
-            describe(play(folder, flags, worlds, "second"), env_id),
-        )
+        retextured = play(folder, flags, worlds, "second")
+        say("the run's model with the second textures", describe(retextured, env_id))
 
 
 def main() -> None:
@@ -115,11 +109,19 @@ def main() -> None:
     worlds = range(options.first_world, options.first_world + options.worlds)
     show_notices()
     for name in options.variants:
-        (preset, *changes), folder = VARIANTS[name], options.folder / f"{name}-{options.seed}"
+        preset, *changes = VARIANTS[name]
+        folder = options.folder / f"{name}-{options.seed}"
         root = RECORDINGS[name]() if name in RECORDINGS else None
         if root:  # as many curated runs as the real dataset has
             changes = [f"demonstrations.max_total_steps={CURATED_STEPS}", *changes]
-        flags = Flags(preset, (*changes, *options.set), None, "sim", root, folder, options.seed)
+        flags = Flags(
+            preset,
+            (*changes, *options.set),
+            backend="sim",
+            data_root=root,
+            train_dir=folder,
+            seed=options.seed,
+        )
         run = train_model(flags, options.resume)
         spent = f"{run['demo_steps']:,} demo steps, {run['env_steps']:,} ticks, {run['seconds'] / 60:.1f} min"
         print(f"{folder.name}: {spent}", flush=True)

@@ -28,7 +28,8 @@ CLONING = ("trainer=offline_bc", "held_out_share=0", "learning_rate=3e-3")
 
 def trained(env: str, changes: tuple[str, ...], seed: int, folder: str, episodes: int) -> float:
     if TINY:
-        changes, episodes = (*changes, "max_steps=8", "batches_per_epoch=1", "num_envs=1"), 1
+        changes += ("max_steps=8", "batches_per_epoch=1", "num_envs=1")
+        episodes = 1
     train_model(Flags(assignments=changes, env=env, train_dir=Path(folder), seed=seed))
     result = evaluate_model(Flags(env=env, train_dir=Path(folder), seed=FIRST_WORLD, episodes=episodes))
     return result["mean_score"]
@@ -53,7 +54,8 @@ def relabel(rollouts: Path, teacher: Policy) -> None:
     """Gives a recording the labels that DAgger gets: the teacher's means, where it had noisy draws."""
     episodes = pickle.loads(rollouts.read_bytes())  # our own, just written
     for episode in episodes:
-        seen, blank = episode["observation"], np.zeros(len(episode["observation"]))
+        seen = episode["observation"]
+        blank = np.zeros(len(seen))
         steps = BrainInfo([], seen, blank, blank, blank, list(range(len(seen))), episode["action"])
         episode["action"] = teacher.get_action(steps, deterministic=True).action
     rollouts.write_bytes(pickle.dumps(episodes))
@@ -75,11 +77,16 @@ def dagger(rollouts: Path) -> None:
     learners = {
         "BC": ("max_steps=5000",),
         "DAgger": (
-            "trainer=online_bc", "brain_to_imitate=teacher", "num_envs=1", "max_steps=1600",
-            "buffer_size=200", "batches_per_epoch=555",
+            "trainer=online_bc",
+            "brain_to_imitate=teacher",
+            "num_envs=1",
+            "max_steps=1600",
+            "buffer_size=200",
+            "batches_per_epoch=555",
         ),
-    }  # fmt: skip
-    for units in (4,) if TINY else (4, 64):
+    }
+    sizes = [4] if TINY else [4, 64]
+    for units in sizes:
         for name, own in learners.items():
             changes = (*CLONING, *own, f"hidden_units={units}")
             scores = [trained(env, (*changes, f"demo_path={name}{s}.pkl"), s, "learner", 20) for s in SEEDS]
@@ -95,7 +102,9 @@ def spread(_: object) -> None:
 
 
 def random_teams_return(seed: int) -> float:
-    env, rng, total = pettingzoo_adapter.make(SPREAD), np.random.default_rng(seed), 0.0
+    env = pettingzoo_adapter.make(SPREAD)
+    rng = np.random.default_rng(seed)
+    total = 0.0
     worlds = 1 if TINY else 200
     for world in range(FIRST_WORLD, FIRST_WORLD + worlds):
         env.reset(seed=world)

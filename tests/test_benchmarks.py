@@ -19,16 +19,13 @@ COMMANDS = {
     "human_play": "of 26 are in tolerance",
     "label_repair": "crafts and smelts reproduced",
     "loading": "warm",
-    "memory": "peak MB",
-    "precision": "ppo_score",
     "process_pools": "16 envs, loky",
     "recipe clone": "in the embedded world",
-    "recording": "record, steps/s",
-    "speed cloning slow_envs start_up": "import run",
+    "recording": "kept steps a second",
+    "speed slow_envs": "that they could give",
     "toolkit dagger expert_data_CartPole-v1.pkl": "DAgger, 4 units",
     "training": "ticks a second",
     "world": "wrapper",
-    "world_baselines": "random",
 }
 
 
