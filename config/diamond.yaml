@@ -1,4 +1,5 @@
-# The competition entry: it fits the 2019 limits with the real game. docs/settings.md explains each key.
+# The competition entry: it fits the 2019 limits with the real game.
+# docs/reference/settings.md explains each key.
 default:
   trainer: ppo
 
@@ -7,19 +8,24 @@ default:
     camera_bins: [2, 5, 10, 22.5, 45, 80]
     inventory_thresholds: [1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 128]
   demonstrations:
+    # The recorder misses most of a person's crafts and smelts.
     repair_labels: true
+    # A clone that also learns the pauses scores far less.
     skip_pauses: true
+    # With `mirror`, this gives the variety that a clone of a few dozen runs needs.
     every_offset: true
     # About 2.3 million steps in all, and 17 GB of cache.
     extra: {MineRLObtainDiamond-v0: 3.5, MineRLObtainIronPickaxe-v0: 4}
 
   # Its small first kernels resolve the specks of an ore.
   vis_encode_type: fine_cnn
+  # People's caves are dark.
   normalize_images: true
   hidden_units: 256
   num_layers: 2
   # Shown its last action, a clone repeats it, and looks less at the frame and its inventory.
   use_previous_action: false
+  # A clone scores far better when these branches decide without the frame.
   blind_branches: [equip, craft, nearbyCraft, nearbySmelt]
   chain_branches: true
   # Players who stop at the iron pickaxe take too little wood for a diamond.
@@ -62,6 +68,7 @@ default:
       strength: 0.1
       # With a lower discount, PPO hurries underground with too little wood to get far.
       # With a higher one, a clone of people's habits learns to stall.
+      # Tidy recordings do better with gamma 0.9997, critic_lambd 1 and critic_warmup_steps 300000.
       gamma: 0.999
       exponent: 0.8
   # Enough to tell a model that is 40 points worse from one that is 80 better, for a quarter of the ticks.

@@ -1,10 +1,12 @@
-# Plain PPO, for a Gymnasium id when no config is named. docs/settings.md explains each key.
+# Plain PPO, for a Gymnasium id when no config is named.
+# docs/reference/settings.md explains each key.
 default:
   trainer: ppo
   episodes: 20
 
   hidden_units: 64
   num_layers: 2
+  # With the default, swish, PPO can stall on CartPole.
   activation: tanh
   normalize: true
 

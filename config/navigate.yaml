@@ -1,4 +1,5 @@
-# Follows the compass to the diamond block. docs/settings.md explains each key.
+# Follows the compass to the diamond block.
+# docs/reference/settings.md explains each key.
 extends: treechop
 default:
   env: MineRLNavigate-v0

@@ -1,4 +1,5 @@
-# The diamond recipe, cut down to minutes on two cores. docs/settings.md explains each key.
+# The diamond recipe, cut down to minutes on two cores.
+# docs/reference/settings.md explains each key.
 extends: diamond
 default:
   # A rehearsal stays out of any folders that you name in diamond.yaml.

@@ -1,4 +1,5 @@
-# Gathers logs: the diamond recipe, smaller and without its crafting. docs/settings.md explains each key.
+# Gathers logs: the diamond recipe, smaller and without its crafting.
+# docs/reference/settings.md explains each key.
 default:
   env: MineRLTreechop-v0
   trainer: ppo

@@ -33,7 +33,7 @@ echo malmomod.version=0.37.0 >src/main/resources/version.properties
 # The game reads its libraries and mappings from run/gradle when it starts.
 jar=build/libs/MalmoMod-0.37.0-fat.jar
 if ! GRADLE_USER_HOME=$PWD/run/gradle ./gradlew --no-daemon shadowJar || [[ ! -f $jar ]]; then
-    fail "Gradle did not build $PWD/$jar. See \"Building Minecraft\" in docs/submitting.md."
+    fail "Gradle did not build $PWD/$jar. See \"Install the game\" in docs/recipes/competition.md."
 fi
 # minerl copies this folder for every instance, perhaps as another user.
 find . -name '*.lock' -type f -delete

@@ -83,7 +83,7 @@ def _thumbnail(frame: np.ndarray) -> np.ndarray:
 
 
 class FlatWrapper(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
-    """One step is one decision, of `frame_skip` ticks. docs/gymnasium.md describes the arguments."""
+    """One step is one decision, of `frame_skip` ticks. docs/reference/world-api.md has the arguments."""
 
     def __init__(
         self,

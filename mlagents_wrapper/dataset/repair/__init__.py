@@ -1,4 +1,7 @@
-"""Turns a person's recording into play that the live game would accept. docs/repair.md has the method."""
+"""Turns a person's recording into play that the live game would accept.
+
+docs/reference/repair.md has the method.
+"""
 
 from typing import NamedTuple
 
