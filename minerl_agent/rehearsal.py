@@ -22,9 +22,10 @@ def model_to_play(flags: Flags) -> Path:
     In any other case, a stand-in would hide the user's mistake.
     """
     folder = TrainFolder(find_train_dir(flags))
-    is_named = flags.train_dir or flags.config or any("train_dir" in each for each in flags.assignments)
+    is_assigned = any("train_dir" in assignment for assignment in flags.assignments)
+    is_named = flags.train_dir or flags.config or is_assigned or folder.path != Path("train")
     is_used = folder.path.is_symlink() or os.path.lexists(folder.model) or folder.run.exists()
-    if is_named or folder.path != Path("train") or is_used or not may_rehearse(flags):
+    if is_named or is_used or not may_rehearse(flags):
         return folder.model
     log.info("Nothing is trained in %s yet, so the package's rehearsal model plays.", folder.path)
     return REHEARSAL_MODEL

@@ -84,14 +84,15 @@ class TrainFolder:
     def locked(self) -> Iterator[None]:
         """A command that is refused leaves no lock file and no folder of its own behind."""
         lock = self.path / ".lock"
-        new = [path for path in (lock, *lock.parents) if not os.path.lexists(path)]
+        is_new_lock = not os.path.lexists(lock)
+        new_folders = [folder for folder in lock.parents if not os.path.lexists(folder)]
         with exclusively(lock, f"Another run is training in {self.path}. Wait for it, or pass --train-dir."):
             try:
                 yield
             except UserError:
-                if lock in new:
+                if is_new_lock:
                     lock.unlink(missing_ok=True)
-                _remove_empty_folders(new[1:])
+                _remove_empty_folders(new_folders)
                 raise
 
     def run_is_finished(self) -> bool:
@@ -119,7 +120,7 @@ class TrainFolder:
             self.write_state(state)
             yield earlier
         except BaseException as error:
-            has_spent = state.ticks or state.instances  # which --resume must go on counting
+            has_spent = state.ticks or state.instances  # --resume must go on counting these
             is_refused = isinstance(error, UserError) and not has_spent
             if (earlier or is_refused) and not any(self.run.rglob("*.npz")):
                 shutil.rmtree(self.run, ignore_errors=True)
@@ -167,7 +168,8 @@ class TrainFolder:
         if self.model.exists():
             old = self.about_model()
             is_own = old.get("run") == about["run"]
-            if not (about["complete"] or is_own or _covers(about["training"], old.get("training"))):
+            may_replace = about["complete"] or is_own or _covers(about["training"], old.get("training"))
+            if not may_replace:
                 return False
             if old.get("complete") or not is_own:
                 kept = self._aside_folder() / MODEL_NAME

@@ -73,7 +73,8 @@ def _action_set(given: Any) -> ActionSet:
             branches[name] = _choices(name, choices)
             keys = tuple(key for action in branches[name].values() for key in _keys_set_by(action))
         elif name in _KEYS_OF_DEFAULT_BRANCH:
-            branches[name], keys = choices, _KEYS_OF_DEFAULT_BRANCH[name]
+            branches[name] = DEFAULT_BRANCH
+            keys = _KEYS_OF_DEFAULT_BRANCH[name]
         else:
             raise ValueError(f"{name} is no default branch; those are {', '.join(_KEYS_OF_DEFAULT_BRANCH)}")
         for key in keys:
@@ -99,35 +100,44 @@ def _choices(branch: str, given: Any) -> dict[str, dict[str, Any]]:
         if name == "none" or not written:
             raise ValueError(f"leave out {place}: every branch begins with `none`, which does nothing")
         keys = _by_name(written, f"{place} should be a MineRL action, such as {{forward: 1}}")
-        action = {key: value for key in sorted(keys) if (value := _action_value(place, key, keys[key]))}
-        if same := [other for other in choices if choices[other] == action]:
-            raise ValueError(f"{place} does the same as {branch}.{same[0]}; leave it out")
+        typed = {key: _action_value(place, key, keys[key]) for key in sorted(keys)}
+        action = {key: value for key, value in typed.items() if value is not None}
+        for other, other_action in choices.items():
+            if other_action == action:
+                raise ValueError(f"{place} does the same as {branch}.{other}; leave it out")
         choices[name] = action
     del choices["none"]
     return choices
 
 
 def _action_value(place: str, key: str, value: Any) -> Any:
-    """The typed value, or a false one if it does nothing. Our YAML loader leaves scalars as text."""
+    """The typed value, or None if it does nothing. Our YAML loader leaves scalars as text."""
     if key in BUTTONS:
-        if (word := str(value).lower()) not in ("0", "1", "false", "true"):
+        word = str(value).lower()
+        if word not in ("0", "1", "false", "true"):
             raise ValueError(f"{key} in {place} should be 0 or 1")
-        return int(word in ("1", "true"))
+        return 1 if word in ("1", "true") else None
     if key in ITEM_ACTIONS:
         if not isinstance(value, str) or value not in ITEM_ACTIONS[key]:
             raise ValueError(f"{key} in {place} should be one of {', '.join(ITEM_ACTIONS[key][1:])}")
-        return value != "none" and value
-    if key != "camera":
-        raise ValueError(
-            f"{place} has the unknown key {key!r}; the nearest is {nearest(key, _ACTION_KEYS)!r}"
-        )
+        return None if value == "none" else value
+    if key == "camera":
+        turn = _camera_turn(place, value)
+        return turn if any(turn) else None
+    raise ValueError(f"{place} has the unknown key {key!r}; the nearest is {nearest(key, _ACTION_KEYS)!r}")
+
+
+def _camera_turn(place: str, value: Any) -> list[float]:
+    fault = ValueError(f"camera in {place} should be [pitch, yaw], in degrees from -180 to 180")
+    if isinstance(value, str | Mapping):
+        raise fault
     try:
-        turn = [] if isinstance(value, str | Mapping) else [float(degrees) or 0.0 for degrees in value]
+        turn = [float(degrees) + 0.0 for degrees in value]  # adding 0.0 turns -0.0 into 0.0
     except (TypeError, ValueError, OverflowError):
-        turn = []
+        raise fault from None
     if len(turn) != len(CAMERA_AXES) or not all(abs(degrees) <= 180 for degrees in turn):
-        raise ValueError(f"camera in {place} should be [pitch, yaw], in degrees from -180 to 180")
-    return any(turn) and turn
+        raise fault
+    return turn
 
 
 def _keys_set_by(action: Mapping[str, Any]) -> list[str]:

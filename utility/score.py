@@ -19,14 +19,18 @@ def report(folder: Path, training: bool) -> tuple[str, list[str]]:
     ticks = sum(status["totalNumberSteps"] for status in statuses)
     summary = f"The game counted {ticks:,} ticks, {len(episodes)} episode(s), {len(instances)} instance(s)."
     if episodes and not training:
-        summary += f" Score: {fmean(sum(episode['rewards']) for episode in episodes):.2f}."
+        score = fmean(sum(episode["rewards"]) for episode in episodes)
+        summary += f" Score: {score:.2f}."
 
-    faults = [] if instances else [f"No instance wrote to {folder}."]
+    faults = []
+    if not instances:
+        faults.append(f"No instance wrote to {folder}.")
     max_instances = _limit("MINERL_TRAINING_MAX_INSTANCES", 5) if training else 1
     if len(instances) > max_instances:
         faults.append(f"That is over the limit of {max_instances} instance(s).")
     if training:
-        if ticks > (max_ticks := _limit("MINERL_TRAINING_MAX_STEPS", 8_000_000)):
+        max_ticks = _limit("MINERL_TRAINING_MAX_STEPS", 8_000_000)
+        if ticks > max_ticks:
             faults.append(f"That is over the limit of {max_ticks:,} ticks.")
     else:
         env_id = os.environ.get("MINERL_GYM_ENV") or "MineRLObtainDiamond-v0"

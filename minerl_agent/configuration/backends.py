@@ -57,7 +57,8 @@ def setup_for_training(settings: RunSettings, flags: Flags) -> Setup:
         )
         return Setup(settings, "none", data_root)
     _announce(settings, backend)
-    return Setup(settings, backend, data_root, backend == "minerl" and _under_evaluator(flags))
+    counts_instances = backend == "minerl" and _under_evaluator(flags)
+    return Setup(settings, backend, data_root, counts_instances)
 
 
 def _names_demo_files(settings: RunSettings) -> bool:
@@ -85,19 +86,23 @@ def _clones_human_data(settings: RunSettings, backend: Backend) -> bool:
 
 def streams_root(settings: RunSettings, demo_path: str | Path | None) -> Path | None:
     """None if `demo_path` leaves it to the data root, by naming the task or nothing."""
-    if demo_path and ENV_ID.fullmatch(str(demo_path)):
+    if not demo_path:
+        return None
+    if ENV_ID.fullmatch(str(demo_path)):
         require_same_task(str(demo_path), settings.env)
         return None
-    return expanded(demo_path) if demo_path else None
+    return expanded(demo_path)
 
 
 def setup_for_testing(flags: Flags, trained_on: str) -> Setup:
-    env_id = None if flags.evaluator else trained_on  # it scores the sparse task, even of a Dense model
+    # The evaluator scores the sparse task, even if the model was trained on the Dense one.
+    env_id = None if flags.evaluator else trained_on
     settings = load_settings(flags, "quick", env_id)
     backend = _backend(settings, flags)
     _announce(settings, backend)
     if backend == "minerl":
-        return Setup(load_settings(flags, "diamond", env_id), backend, None, _under_evaluator(flags))
+        settings = load_settings(flags, "diamond", env_id)
+        return Setup(settings, backend, counts_instances=_under_evaluator(flags))
     return Setup(settings, backend)
 
 
@@ -106,9 +111,11 @@ def may_rehearse(flags: Flags) -> bool:
     if flags.own_model_only or _under_evaluator(flags) or os.environ.get("EVALUATION_STAGE"):
         return False
     settings = load_settings(flags, "quick")
-    return settings.env == DEFAULT_ENV and (
-        settings.backend == "sim" or (settings.backend == "auto" and why_unavailable() is not None)
-    )
+    if settings.env != DEFAULT_ENV:
+        return False
+    if settings.backend == "auto":
+        return why_unavailable() is not None
+    return settings.backend == "sim"
 
 
 def _under_evaluator(flags: Flags) -> bool:
@@ -121,7 +128,9 @@ def _backend(settings: RunSettings, flags: Flags) -> Backend:
     if settings.backend == "sim":
         return "sim"
     obstacle = why_unavailable()
-    if obstacle is None or (settings.pool.ray_address and settings.backend == "minerl"):  # the nodes have it
+    if obstacle is None:
+        return "minerl"
+    if settings.pool.ray_address and settings.backend == "minerl":  # only the cluster's nodes need the game
         return "minerl"
     if settings.backend == "minerl" or _under_evaluator(flags):
         raise UserError(
@@ -132,5 +141,7 @@ def _backend(settings: RunSettings, flags: Flags) -> Backend:
 
 
 def _announce(settings: RunSettings, backend: Backend) -> None:
-    because = f", since {why_unavailable()}" if settings.backend == "auto" and backend == "sim" else ""
-    log.info("Backend: %s%s.", LABELS[backend], because)
+    label = LABELS[backend]
+    if settings.backend == "auto" and backend == "sim":
+        label += f", since {why_unavailable()}"
+    log.info("Backend: %s.", label)

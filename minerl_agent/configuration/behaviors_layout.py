@@ -8,19 +8,35 @@ from mlagents_wrapper.support.base_settings import brief
 from mlagents_wrapper.support.errors import UserError
 
 ENGINE_SECTIONS = (
-    "env_settings", "engine_settings", "checkpoint_settings", "torch_settings", "environment_parameters",
-    "parameter_randomization", "debug",
-)  # fmt: skip
+    "env_settings",
+    "engine_settings",
+    "checkpoint_settings",
+    "torch_settings",
+    "environment_parameters",
+    "parameter_randomization",
+    "debug",
+)
 _GROUPS = ("hyperparameters", "network_settings")
 _NO_MEANING = (
-    "threaded", "checkpoint_interval", "even_checkpoints", "output_path", "framework", "curriculum",
-    "shared_critic", "goal_conditioning_type",
-)  # fmt: skip
+    "threaded",
+    "checkpoint_interval",
+    "even_checkpoints",
+    "output_path",
+    "framework",
+    "curriculum",
+    "shared_critic",
+    "goal_conditioning_type",
+)
 _OWN_KEYS = (*_GROUPS, *_NO_MEANING, "trainer_type", "memory", "deterministic", "self_play")
 _NETWORK_KEYS = (
-    "hidden_units", "num_layers", "normalize", "vis_encode_type", "memory", "goal_conditioning_type",
+    "hidden_units",
+    "num_layers",
+    "normalize",
+    "vis_encode_type",
+    "memory",
+    "goal_conditioning_type",
     "deterministic",
-)  # fmt: skip
+)
 # ML-Agents' defaults, where we have none or ours would learn differently.
 _DEFAULTS = {"batch_size": 1024, "learning_rate": 3e-4, "max_steps": 500_000}
 _MEMORY_DEFAULTS = {"memory_size": 128}
@@ -48,7 +64,10 @@ def flattened(behaviour: dict[str, Any], stands_alone: bool) -> tuple[dict[str, 
         _lift({"trainer": values.pop("trainer_type")}, values)
     if _is_on(values.pop("deterministic", None)):
         raise UserError("deterministic is not supported: a policy always draws its actions. Leave it out.")
-    passed_over = [key for key in _NO_MEANING if _is_on(values.pop(key, None))]
+    passed_over = []
+    for key in _NO_MEANING:
+        if _is_on(values.pop(key, None)):
+            passed_over.append(key)
     signals = values.get("reward_signals")
     if isinstance(signals, dict):
         values["reward_signals"] = {name: _signal(name, each, passed_over) for name, each in signals.items()}
@@ -76,6 +95,7 @@ def _on_ml_agents_defaults(given: dict[str, Any], has_memory: bool) -> dict[str,
 
 
 def _lift(inner: dict[str, Any], values: dict[str, Any]) -> None:
+    """Copies the keys of a nested group into the flat `values`."""
     for key, value in inner.items():
         if values.setdefault(key, value) != value:
             raise UserError(f"{brief(key)!r} is set at two levels, and the two differ. Keep one.")
@@ -91,17 +111,20 @@ def _signal(name: str, signal: Any, passed_over: list[str]) -> Any:
     values = mapping(signal, name)
     network = mapping(values.pop("network_settings", None), "network_settings")
     _refuse_mistyped(network, _NETWORK_KEYS)
-    size = network.pop("hidden_units", values.pop("encoding_size", None)) or None
-    if name == "extrinsic":  # which has no network, in ML-Agents either
+    size = values.pop("encoding_size", None)
+    size = network.pop("hidden_units", size)
+    if name == "extrinsic":  # it has no network, so the size means nothing
         return values
     if network:
         passed_over.append(f"{name}.network_settings but for hidden_units")
-    return values if size is None else values | {"encoding_size": size}
+    if size:
+        values["encoding_size"] = size
+    return values
 
 
 def _refuse_mistyped(values: dict[str, Any], known: tuple[str, ...]) -> None:
-    """The settings name other unknown keys, but cannot suggest one of this layout."""
+    """Catches near misses of this layout's own keys. `RunSettings` refuses every other unknown key."""
     for key in map(brief, values):
-        meant = get_close_matches(key, [*known, *RunSettings.fields_by_key()], 1, 0.8)
+        meant = get_close_matches(key, [*known, *RunSettings.fields_by_key()], n=1, cutoff=0.8)
         if meant and meant[0] in known and meant[0] != key:
             raise UserError(f"unknown setting {key!r}; the nearest valid key is {meant[0]!r}.")

@@ -22,7 +22,7 @@ class Flags:
     on_progress: Callable[[float], None] | None = None
     """Told now and then how far training is, from 0 to 1."""
     start_items: tuple[str, ...] = ()
-    """Each is ITEM=COUNT. Only `test` reads these three."""
+    """Each is ITEM=COUNT. Only `test` reads this and the next two."""
     start_depth: int | None = None
     second_textures: bool = False
     own_model_only: bool = False

@@ -37,9 +37,12 @@ def meanings_by_title() -> dict[str, list[Meaning]]:
     fields = RunSettings.fields_by_key()
     grouped = {key for group in RunSettings.groups().values() for key in group.model_fields}
     of_trainer = [key for key in TrainerSettings.fields_by_key() if key not in grouped]
-    titles = {"The run": [key for key in fields if key not in grouped and key not in of_trainer]}
-    titles["Envs and workers"] = list(PoolSettings.model_fields)
-    titles["The trainer"] = of_trainer
+    of_run = [key for key in fields if key not in grouped and key not in of_trainer]
+    titles = {
+        "The run": of_run,
+        "Envs and workers": list(PoolSettings.model_fields),
+        "The trainer": of_trainer,
+    }
     for group in TrainerSettings.groups().values():
         titles[group.TITLE] = list(group.model_fields)
     return {title: list(_meanings({key: fields[key] for key in keys})) for title, keys in titles.items()}
@@ -82,11 +85,14 @@ def resolved_meanings(settings: RunSettings) -> list[dict[str, Any]]:
     texts = {each.key: each.text for group in meanings_by_title().values() for each in group}
     values = dict(_dotted(settings.model_dump(mode="json")))
     sections = {key.rpartition(".")[0] for key in texts}
-    return [
-        {"key": key, "value": values[key], "meaning": text}
-        for key, text in texts.items()
-        if key in values and not (key in sections and values[key])
-    ]
+    rows = []
+    for key, text in texts.items():
+        if key not in values:
+            continue
+        if key in sections and values[key]:  # each of its keys has a row of its own
+            continue
+        rows.append({"key": key, "value": values[key], "meaning": text})
+    return rows
 
 
 def _dotted(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

@@ -33,7 +33,7 @@ _REQUIRED = [key for key, field in RunSettings.fields_by_key().items() if field.
 _TEXT_KEYS = {
     key for key, field in RunSettings.fields_by_key().items() if kinds_of(field.annotation) & {str, Path}
 }
-# A command loads its settings several times, always with the same flags.
+# A command loads its settings several times with the same flags, and should log each notice only once.
 _LOGGED: WeakKeyDictionary[Flags, set[str]] = WeakKeyDictionary()
 
 
@@ -66,7 +66,7 @@ def find_train_dir(flags: Flags) -> Path:
     """For commands that learn the env from the model there, and so cannot yet tell which sections apply."""
     overrides = _overrides(flags)
     configs = _configs(flags, "quick", dict(overrides).get("env"))
-    stand_ins = [(key, 1) for key in _REQUIRED]
+    stand_ins = [(key, 1) for key in _REQUIRED]  # a section that is not read yet may hold the real values
     return _resolve(flags, configs, stand_ins + overrides, None).settings.train_dir
 
 
@@ -90,7 +90,7 @@ def _configs(flags: Flags, preset: str, env_id: Any) -> list[Config]:
         return read_configs(find_config(flags.config), env_id)
     if flags.stored is not None:
         return []
-    # With no config named, the file that a competitor edits says what to run and where, for any preset.
+    # Competitors edit diamond.yaml, so with no config named, its env and folders apply to any preset.
     entry = _merged(read_configs(find_config("diamond"), env_id))
     places = {key: entry[key] for key in _PLACE_KEYS if key in entry}
     env_id = env_id or places.get("env")
@@ -112,7 +112,8 @@ def _resolve(
     flags: Flags, configs: list[Config], overrides: list[tuple[str, Any]], env_id: str | None
 ) -> Resolved:
     own_files = [config for config in configs if not config.is_preset]
-    values, written = _merged(configs), _merged(own_files)
+    values = _merged(configs)
+    written = _merged(own_files)
     if env_id:
         values["env"] = env_id
     for key, value in overrides:
@@ -174,7 +175,8 @@ def _on_a_whole_config(configs: list[Config], preset: str) -> list[Config]:
     name = usual[-1].path.stem
     if missing == _REQUIRED:
         return [*usual, lowest._replace(extends=name), *above]
-    RunSettings.parse(overlaid(_merged(usual), lowest.values))  # a mistyped key is the likelier cause
+    # If a key is missing because it was mistyped, this raises an error that names it.
+    RunSettings.parse(overlaid(_merged(usual), lowest.values))
     raise UserError(
         f"{lowest.path} has no {listed(missing)}. If it holds changes to a preset, name that in its first "
         f"line, as in `extends: {name}`. To have it stand alone, add what is missing."
@@ -184,7 +186,8 @@ def _on_a_whole_config(configs: list[Config], preset: str) -> list[Config]:
 def _report(flags: Flags, config: Config) -> None:
     for warning in config.warnings:
         _log_once(flags, logging.WARNING, warning)
-    if config.is_preset or (not config.unused and config.used in ([], ["default"])):
+    had_no_choice = not config.unused and config.used in ([], ["default"])
+    if config.is_preset or had_no_choice:
         return
     notice = f"For {brief(config.env)}, {config.path} gives {listed(config.used) or 'no section'}."
     if config.unused:
@@ -214,7 +217,9 @@ def _assignment(text: str, warn: Callable[[str], None]) -> tuple[str, Any]:
 
 
 def _with_value(values: Any, path: list[str], value: Any) -> Any:
+    """A copy of the nested `values`, with `value` at `path`."""
     if not path:
         return value
     values = values if isinstance(values, dict) else {}
-    return values | {path[0]: _with_value(values.get(path[0]), path[1:], value)}
+    key, *rest = path
+    return values | {key: _with_value(values.get(key), rest, value)}

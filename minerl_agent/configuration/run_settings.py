@@ -114,10 +114,12 @@ class RunSettings(TrainerSettings):
         limit = self.budget.max_ticks
         if not is_minerl(self.env):
             return limit
-        resets = _FIRST_RESETS + limit // min(
-            self.pool.stall_ticks or _SHORT_EPISODE_TICKS, _SHORT_EPISODE_TICKS
-        )
-        return limit - min(resets * _RESET_TICKS, limit // 5)
+        episode_ticks = _SHORT_EPISODE_TICKS
+        if self.pool.stall_ticks:
+            episode_ticks = min(episode_ticks, self.pool.stall_ticks)
+        resets = _FIRST_RESETS + limit // episode_ticks
+        margin = min(resets * _RESET_TICKS, limit // 5)
+        return limit - margin
 
     @property
     def clones(self) -> bool:
@@ -157,9 +159,11 @@ class RunSettings(TrainerSettings):
         """The demonstrations that the trainer reads while it plays."""
         if self.trainer == "online_bc":
             return [self.cloned_path] if self.imitation.demo_path or self.clones else []
+        if self.trainer == "offline_bc":
+            return []
         parts = (*self.ppo.active_signals.values(), self.ppo.pretraining)
-        paths = [str(path) for part in parts if (path := getattr(part, "demo_path", None))]
-        return paths if self.trainer != "offline_bc" else []
+        paths = [getattr(part, "demo_path", None) for part in parts]
+        return [str(path) for path in paths if path]
 
     @property
     def demo_paths(self) -> list[str]:

@@ -105,8 +105,9 @@ def _read_sections(document: dict[str, Any], env_id: str | None) -> _Sections:
     """As in ML-Agents, a key in the env's section replaces the default's whole, nested keys and all."""
     if not document or not _has_sections(document, env_id):
         return _Sections(document, _env(env_id, document), [], [], [])
-    if beside := [name for name in document if name in _KEYS]:
-        raise UserError(f"{beside[0]!r} stands beside the sections. Indent it under `default`.")
+    for name in document:
+        if name in _KEYS:
+            raise UserError(f"{name!r} stands beside the sections. Indent it under `default`.")
     sections = {name: mapping(section, name) for name, section in document.items()}
     env = _env(env_id, sections.get("default", {}))
     used = [name for name in ("default", env) if name in sections]
@@ -119,7 +120,8 @@ def _read_sections(document: dict[str, Any], env_id: str | None) -> _Sections:
         for name in unused
         if spellings.get(name.lower(), name) != name
     ]
-    return _Sections(sections.get("default", {}) | sections.get(env, {}), env, used, unused, warnings[:3])
+    values = sections.get("default", {}) | sections.get(env, {})
+    return _Sections(values, env, used, unused, warnings[:3])
 
 
 def _env(env_id: str | None, values: dict[str, Any]) -> str:
@@ -128,18 +130,21 @@ def _env(env_id: str | None, values: dict[str, Any]) -> str:
 
 def _has_sections(document: dict[str, Any], env_id: str | None) -> bool:
     names = {str(name).lower() for name in ("default", env_id or "default", *TASKS)}
-    return any(name.lower() in names for name in document) or all(
-        name not in _KEYS and isinstance(section, dict) for name, section in document.items()
-    )
+    if any(name.lower() in names for name in document):
+        return True
+    return all(name not in _KEYS and isinstance(section, dict) for name, section in document.items())
 
 
 def _refuse_if_mistyped(section: str) -> None:
     """ML-Agents' files have sections for other brains, with capitalised names. Those are passed over."""
     known = ("default", *TASKS)
-    if section in known or (re.search(r"-v\d+$|:", section) and not re.match("(?i)minerl", section)):
+    is_other_env = re.search(r"-v\d+$|:", section) and not section.lower().startswith("minerl")
+    if section in known or is_other_env:
         return
-    meant = get_close_matches(section, known, 1, 0.65) or [task for task in TASKS if section in task]
-    if meant := meant or get_close_matches(section, ["behaviors"], 1, 0.85):
+    meant = get_close_matches(section, known, n=1, cutoff=0.65)
+    meant += [task for task in TASKS if section in task]
+    meant += get_close_matches(section, ["behaviors"], n=1, cutoff=0.85)
+    if meant:
         raise UserError(f"unknown section {section!r}; the nearest is {meant[0]!r}.")
     if section[:1].islower():
         meant_key = RunSettings.nearest_path(section)
@@ -149,21 +154,34 @@ def _refuse_if_mistyped(section: str) -> None:
 def _read_behaviors(document: dict[str, Any], env_id: str | None, stands_alone: bool) -> _Sections:
     """As in ML-Agents, a behaviour is merged into `default_settings` key by key."""
     known = (*_BEHAVIORS_LAYOUT, *ENGINE_SECTIONS)
-    if strays := [brief(name) for name in document if name not in known]:
-        meant = get_close_matches(strays[0], known, 1, 0.8)
+    strays = [brief(name) for name in document if name not in known]
+    if strays:
+        meant = get_close_matches(strays[0], known, n=1, cutoff=0.8)
         fix = f"Did you mean {meant[0]!r}?" if meant else "Put its settings under `default_settings`."
         raise UserError(f"{strays[0]!r} stands beside `behaviors`. {fix}")
-    behaviours, default = (mapping(document.get(name), name) for name in _BEHAVIORS_LAYOUT)
+    behaviours = mapping(document.get("behaviors"), "behaviors")
+    default = mapping(document.get("default_settings"), "default_settings")
     env = _env(env_id, default)
-    chosen = [name for name in behaviours if name.lower() == env.lower() or len(behaviours) == 1][-1:]
-    used, unused = ["default_settings"] * bool(default) + chosen, [n for n in behaviours if n not in chosen]
-    if not used:
-        return _Sections({}, env, used, unused, [])
+    chosen = _behaviour_for(env, list(behaviours))
+    unused = [name for name in behaviours if name != chosen]
+    used = []
     merged: dict[str, Any] = {}
     if default:
+        used.append("default_settings")
         merged = {"reward_signals": {"extrinsic": {}}} | default
-    for name in chosen:
-        merged = overlaid(merged, mapping(behaviours[name], name))
+    if chosen is not None:
+        used.append(chosen)
+        merged = overlaid(merged, mapping(behaviours[chosen], chosen))
+    if not used:
+        return _Sections({}, env, used, unused, [])
     values, passed_over = flattened(merged, stands_alone)
     unused += [name for name in ENGINE_SECTIONS if document.get(name) not in (None, "")]
     return _Sections(values, _env(env_id, values), used, unused + passed_over, [])
+
+
+def _behaviour_for(env: str, names: list[str]) -> str | None:
+    """A file's only behaviour applies whatever its name."""
+    if len(names) == 1:
+        return names[0]
+    matching = [name for name in names if name.lower() == env.lower()]
+    return matching[-1] if matching else None

@@ -18,7 +18,8 @@ _PROTECT_A_CLONE = ("frozen_parts", "clone_kl_strength", "clone_kl_final_strengt
 
 def unused_keys(resolved: Resolved) -> dict[str, str]:
     """Each with the reason and the remedy. A key at its default asks for nothing."""
-    values, fields = resolved.settings.by_key(), RunSettings.fields_by_key()
+    values = resolved.settings.by_key()
+    fields = RunSettings.fields_by_key()
     asked = resolved.changed | (_NAMES_A_FILE & resolved.written.keys())
     unused: dict[str, str] = {}
     for keys, reason in _parts_that_are_off(resolved.settings):
@@ -29,7 +30,8 @@ def unused_keys(resolved: Resolved) -> dict[str, str]:
 
 
 def refuse_unused(unused: dict[str, str]) -> None:
-    for key, reason in unused.items():
+    if unused:
+        key, reason = next(iter(unused.items()))
         raise UserError(f"{key} would have no effect: {reason.format(key=key)}.")
 
 

@@ -20,7 +20,7 @@ class _Loader(yaml.SafeLoader):
     """
 
     yaml_implicit_resolvers: ClassVar = {  # type: ignore[misc]
-        first: [rule for rule in rules if rule[0].endswith((":null", ":merge"))]
+        first: [(tag, pattern) for tag, pattern in rules if tag.endswith((":null", ":merge"))]
         for first, rules in yaml.SafeLoader.yaml_implicit_resolvers.items()
         if first
     }
@@ -42,7 +42,7 @@ class _Loader(yaml.SafeLoader):
         node = super().compose_node(parent, index)
         self._depth -= 1
         if isinstance(event, yaml.AliasEvent):
-            self._values += self._sizes.get(node, MAX_VALUES)  # one that holds itself has no size yet
+            self._values += self._sizes.get(node, MAX_VALUES)  # no size yet: the alias is inside itself
         else:
             self._values += 1 + len(getattr(event, "value", "")) // _CHARACTERS_IN_A_VALUE
             self._sizes[node] = self._values - before

@@ -25,16 +25,17 @@ class Interruption:
 
 
 def exiting_on_signals() -> AbstractContextManager[None]:
-    """By default these two end the process without running any clean-up."""
+    """Makes SIGTERM and SIGHUP run our clean-up, which by default they skip."""
     return _handling(lambda number, _: sys.exit(128 + number), signal.SIGTERM, signal.SIGHUP)
 
 
 @contextmanager
 def _handling(handler: Callable[[int, object], None], *numbers: int) -> Iterator[None]:
-    in_main_thread = threading.current_thread() is threading.main_thread()
-    # An ignored signal, as under nohup, stays ignored.
-    handled = [n for n in numbers if in_main_thread and signal.getsignal(n) is not signal.SIG_IGN]
-    earlier = {number: signal.signal(number, handler) for number in handled}
+    earlier = {}
+    if threading.current_thread() is threading.main_thread():  # no other thread may set a handler
+        for number in numbers:
+            if signal.getsignal(number) is not signal.SIG_IGN:  # as under nohup, which must keep working
+                earlier[number] = signal.signal(number, handler)
     try:
         yield
     finally:

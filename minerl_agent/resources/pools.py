@@ -27,11 +27,11 @@ def describe_env(setup: Setup, wrapper: WrapperSettings) -> tuple[BrainParameter
     env_id = setup.settings.env
     if is_minerl(env_id):
         return MineRLToMLAgentWrapper.get_brain_params(env_id, wrapper), get_task(env_id).max_steps
-    with closing(_recipe(setup, wrapper).make()) as env:
+    with closing(_env_spec(setup, wrapper).make()) as env:
         return env.brain_parameters, env.episode_limit
 
 
-def _recipe(setup: Setup, wrapper: WrapperSettings) -> EnvSpec:
+def _env_spec(setup: Setup, wrapper: WrapperSettings) -> EnvSpec:
     if setup.backend == "gymnasium":
         return gymnasium_spec(setup.settings.env, wrapper)
     return EnvSpec(_FACTORIES[setup.backend], setup.settings.env, wrapper)
@@ -54,18 +54,24 @@ def open_pool(
     if settings.pool.ray_address:
         from mlagents_wrapper.workers.ray_worker import RayWorker, connect  # an extra, and slow to import
 
-        start_worker, workers = RayWorker, connect(settings.pool.ray_address)
+        start_worker = RayWorker
+        workers = connect(settings.pool.ray_address)
     else:
-        start_worker, workers = Worker, usual_workers()
+        start_worker = Worker
+        workers = usual_workers()
+
     if setup.backend == "minerl":
-        envs = workers = min(envs, settings.budget.max_instances)
+        envs = min(envs, settings.budget.max_instances)
         if not settings.pool.ray_address:
-            envs = workers = min(envs, len(attached_ports()) or envs)
             ensure_display()
+            if attached_ports():
+                envs = min(envs, len(attached_ports()))
+        workers = envs
+    elif settings.pool.num_workers:
+        workers = settings.pool.num_workers
     elif settings.pool.num_workers == 0 and not settings.pool.ray_address:
-        start_worker, workers = InlineWorker, 1
-    else:
-        workers = settings.pool.num_workers or workers
+        start_worker = InlineWorker
+        workers = 1
     patience = _PATIENCE_SECONDS[setup.backend]
-    spec = _recipe(setup, wrapper)._replace(reset_options=reset_options)
+    spec = _env_spec(setup, wrapper)._replace(reset_options=reset_options)
     return EnvPool(spec, envs, workers, settings.pool.recovery, usage, patience, start_worker)

@@ -31,7 +31,8 @@ def require_room_to_train(setup: Setup, brain: BrainParameters, played_steps: in
         size = getattr(signal, "encoding_size", 0)
         _require(f"reward_signals.{name}.encoding_size", _WEIGHT_BYTES * size**2)
 
-    step = sum(map(math.prod, brain.camera_resolutions)) + 4 * vector_length(brain)
+    pixel_bytes = sum(map(math.prod, brain.camera_resolutions))
+    step = pixel_bytes + 4 * vector_length(brain)
     _require("sequence_length", step * settings.trained_sequence_length)
     if settings.cloning:
         _require("cloning.batch_size", step * min(settings.cloning.batch_size, settings.recorded_steps))

@@ -13,7 +13,8 @@ class InstanceLimit(Usage):
 
     def __init__(self, limit: int | None, ticks: int = 0, instances: int = 0) -> None:
         super().__init__(ticks)
-        self._limit, self.instances = limit, instances
+        self._limit = limit
+        self.instances = instances
 
     def may_launch(self) -> bool:
         if self._limit is not None and self.instances >= self._limit:
@@ -27,13 +28,16 @@ class SavedUsage(InstanceLimit):
 
     def __init__(self, folder: TrainFolder, state: RunState, max_ticks: int, limit: int | None) -> None:
         super().__init__(limit, state.ticks, state.instances)
-        self._folder, self._state, self._max_ticks = folder, state, max_ticks
+        self._folder = folder
+        self._state = state
+        self._max_ticks = max_ticks
 
     def reserve_ticks(self, count: int) -> None:
         super().reserve_ticks(count)
         if self.ticks > self._state.ticks:
             ahead = max(self._max_ticks // _RESERVATIONS_IN_A_BUDGET, _SMALLEST_RESERVATION)
-            self._write(max(min(self.ticks + ahead, self._max_ticks), self.ticks))
+            reserved = min(self.ticks + ahead, self._max_ticks)
+            self._write(max(reserved, self.ticks))
 
     def may_launch(self) -> bool:
         allowed = super().may_launch()
@@ -45,5 +49,6 @@ class SavedUsage(InstanceLimit):
         self._write(self.ticks)
 
     def _write(self, ticks: int) -> None:
-        self._state.ticks, self._state.instances = ticks, self.instances
+        self._state.ticks = ticks
+        self._state.instances = self.instances
         self._folder.write_state(self._state)

@@ -34,7 +34,8 @@ def make_plan(settings: RunSettings, plays: bool, episode_limit: int) -> Plan:
     asked_steps = settings.playing_steps
     if not plays or not asked_steps:
         return Plan()
-    usable, frame_skip = settings.usable_ticks, settings.wrapper.frame_skip
+    usable = settings.usable_ticks
+    frame_skip = settings.wrapper.frame_skip
     episode_ticks = episode_limit + frame_skip
     validations = len(settings.first_models) + settings.validation.rounds
     ticks_a_world = validations * episode_ticks
@@ -58,24 +59,27 @@ def make_plan(settings: RunSettings, plays: bool, episode_limit: int) -> Plan:
 
 
 def require_training(settings: RunSettings, plan: Plan, plays: bool) -> None:
-    """Or an untrained network would replace the model."""
+    """Refuses a run that would learn nothing, since its untrained network would replace the model."""
     if plays and settings.playing_steps and not plan.online_steps:
         raise UserError(
             f"budget.max_ticks is {settings.budget.max_ticks}, which leaves no decision to learn from. "
             "Raise it (or MINERL_TRAINING_MAX_STEPS), or to clone without playing, set max_steps=0."
         )
-    if not (plan.online_steps or (settings.clones and settings.cloning_steps) or settings.init_policy):
+    clones = settings.clones and settings.cloning_steps > 0
+    if not (plan.online_steps or clones or settings.init_policy):
         key = "cloning.max_steps" if settings.cloning else "max_steps"
         raise UserError(f"{key} is 0, so nothing would be trained. Raise it.")
 
 
 class Deadline:
-    """It also passes as soon as `interrupted()`."""
+    """A time limit, which also passes as soon as `interrupted()`."""
 
     def __init__(
         self, seconds: float, interrupted: Callable[[], bool] = lambda: False, spent: float = 0
     ) -> None:
-        self._start, self._seconds, self.interrupted = time.monotonic() - spent, seconds, interrupted
+        self._start = time.monotonic() - spent
+        self._seconds = seconds
+        self.interrupted = interrupted
 
     @property
     def elapsed(self) -> float:
@@ -95,6 +99,5 @@ class Deadline:
 
     def part(self, share: float, less_seconds: float = 0, spent: float = 0) -> "Deadline":
         """A deadline for `share` of the time that is left. A resumed stage has `spent` some already."""
-        return Deadline(
-            share * (self._seconds - self.elapsed + spent) - less_seconds, self.interrupted, spent
-        )
+        left = self._seconds - self.elapsed + spent
+        return Deadline(share * left - less_seconds, self.interrupted, spent)

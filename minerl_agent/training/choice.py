@@ -46,5 +46,6 @@ def last_contest(validations: Sequence[Validation]) -> Contest | None:
     ordered = sorted(validations, key=lambda validation: validation["step"])
     latest = None
     for challenger in ordered[1:]:
-        latest = contest(latest.winner if latest else ordered[0], challenger)
+        holder = latest.winner if latest else ordered[0]
+        latest = contest(holder, challenger)
     return latest

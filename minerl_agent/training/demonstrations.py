@@ -38,15 +38,20 @@ def check_demonstrations(setup: Setup, brain: BrainParameters) -> None:
     for demo_path in settings.demo_paths:
         if _names_files(settings, demo_path):
             read_demo_files(expanded(demo_path), brain)
-        elif root := _root(settings, setup, demo_path):
-            require_streams(find_streams(root, task := get_task(settings.env)), root, task)
+            continue
+        root = _root(setup, demo_path)
+        if root:
+            task = get_task(settings.env)
+            require_streams(find_streams(root, task), root, task)
 
 
 def _check_teacher(settings: RunSettings, brain: BrainParameters) -> None:
-    if (path := settings.dagger.brain_to_imitate) is None or not model_file(path).is_file():
+    path = settings.dagger.brain_to_imitate
+    if path is None or not model_file(path).is_file():
         found = f" There is none at {path}." if path else ""
         raise UserError(f"trainer online_bc needs brain_to_imitate, the path of a saved model.{found}")
-    folder, model = TrainFolder(settings.train_dir.resolve()), model_file(path).resolve()
+    folder = TrainFolder(settings.train_dir.resolve())
+    model = model_file(path).resolve()
     if model == folder.model or model.is_relative_to(folder.run):
         raise UserError(f"This run would replace its own teacher, {path}. Give it another --train-dir.")
     require_same_spaces(read_stored(model).brain, brain, f"{path} does not fit the policy")
@@ -56,7 +61,8 @@ def load_buffer(run: Run, setup: Setup, demo_path: str, deadline: Deadline) -> B
     settings = run.settings
     length = settings.trained_sequence_length
     if not _names_files(settings, demo_path):
-        return cached_buffer(_streams(run, _root(settings, setup, demo_path), deadline), length)
+        streams = _load_streams(run, _root(setup, demo_path), deadline)
+        return cached_buffer(streams, length)
     _, episodes, simulated = read_demo_files(expanded(demo_path), run.brain)
     decisions = sum(len(episode.agents) - 1 for episode in episodes)
     log.info("Read %d episodes (%s decisions) from %s.", len(episodes), f"{decisions:,}", demo_path)
@@ -76,14 +82,15 @@ def _names_files(settings: RunSettings, demo_path: str) -> bool:
     return True
 
 
-def _root(settings: RunSettings, setup: Setup, demo_path: str) -> Path | None:
+def _root(setup: Setup, demo_path: str) -> Path | None:
     """None where the teacher's recordings serve."""
-    return streams_root(settings, demo_path) or setup.data_root
+    return streams_root(setup.settings, demo_path) or setup.data_root
 
 
 def record_teacher(settings: RunSettings, stop: Callable[[], bool]) -> Path:
     """Returns the folder of the recordings. The curated runs come first, since extra ones can be spared."""
-    chosen, steps = settings.imitation.demonstrations, settings.recorded_steps
+    chosen = settings.imitation.demonstrations
+    steps = settings.recorded_steps
     workers = settings.pool.num_workers
     for mixed in chosen.mix:
         record_enough(mixed.env, mixed, mixed.max_total_steps or steps, stop, workers)
@@ -96,8 +103,10 @@ def record_teacher(settings: RunSettings, stop: Callable[[], bool]) -> Path:
     return root
 
 
-def _streams(run: Run, root: Path | None, deadline: Deadline) -> Demonstrations:
-    settings, state, chosen = run.settings, run.state, run.settings.imitation.demonstrations
+def _load_streams(run: Run, root: Path | None, deadline: Deadline) -> Demonstrations:
+    settings = run.settings
+    state = run.state
+    chosen = settings.imitation.demonstrations
     is_short = False
     if root is None:
         recording = deadline.part(_RECORDING_TIME)
@@ -108,11 +117,12 @@ def _streams(run: Run, root: Path | None, deadline: Deadline) -> Demonstrations:
         chosen = chosen.model_copy(update={"max_total_steps": settings.recorded_steps})
     loading = deadline.part(_LOADING_TIME)
     loaded = load_demonstrations(root, get_task(settings.env), settings.wrapper, chosen, loading.passed)
-    if state.short_of_data:  # the clone has learned from fewer streams, however many a resumed run loads
+    if state.short_of_data:  # a resumed run keeps its record of the fewer streams that it learned from
         return loaded
     state.short_of_data = is_short or loaded.left_out > 0
     origins = {_origin(verdict.stream) for verdict in loaded.verdicts if verdict.kept}
-    state.demo_steps, state.extra_steps = loaded.steps, sum(verdict.steps for verdict in loaded.extra)
+    state.demo_steps = loaded.steps
+    state.extra_steps = sum(verdict.steps for verdict in loaded.extra)
     state.streams = [verdict.to_json() for verdict in loaded.verdicts]
     _note_origins(state, origins)
     return loaded
@@ -127,7 +137,8 @@ def _origin(stream: Stream) -> str:
 def _note_origins(state: RunState, origins: set[str]) -> None:
     earlier = set(state.data_origin.split(" and ")) - {"none"}  # of `init_path`, or of another signal
     state.data_origin = " and ".join(sorted(origins | earlier))
-    if ("human" if state.backend == "sim" else "simulated") in state.data_origin:
+    mismatched_origin = "human" if state.backend == "sim" else "simulated"
+    if mismatched_origin in state.data_origin:
         log.warning(
             "Training on backend %s with %s recordings, which look different.",
             state.backend,

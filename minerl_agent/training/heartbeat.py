@@ -24,12 +24,14 @@ def keeping_alive(run: Run, pool: EnvPool, first_beat: Deadline, under_evaluator
     """Starts one game, and keeps it playing while the caller leaves the pool alone."""
     idle = np.zeros((1, len(run.brain.vector_action_space_size)), np.int32)
     pool.heartbeat = Heartbeat(IDLE_SECONDS, idle, TRAINING_WORLDS, run.settings.usable_ticks)
-    alive, over = _beat(pool, first_beat.passed), threading.Event()
+    alive = _beat(pool, first_beat.passed)
     run.state.served |= pool.served
+    over = threading.Event()
 
     def go_on() -> None:
-        while not over.wait(IDLE_SECONDS / 10) and _beat(pool, over.is_set):
-            pass
+        while not over.wait(IDLE_SECONDS / 10):
+            if not _beat(pool, over.is_set):
+                return
 
     if not (alive and under_evaluator):
         pool.heartbeat = None

@@ -73,9 +73,12 @@ def _new_state(setup: Setup, sources: list[str]) -> RunState:
 
 def _with_moved_init_path(settings: RunSettings, moved: Path, to: Path | None) -> RunSettings:
     """`init_path` may name a model of the run that has just been put aside."""
-    if not (to and settings.init_path and settings.init_path.resolve().is_relative_to(moved.resolve())):
+    if to is None or settings.init_path is None:
         return settings
-    return settings.replace(init_path=to / settings.init_path.resolve().relative_to(moved.resolve()))
+    init_path = settings.init_path.resolve()
+    if not init_path.is_relative_to(moved.resolve()):
+        return settings
+    return settings.replace(init_path=to / init_path.relative_to(moved.resolve()))
 
 
 def _say_how_to_resume(kept_in: Path) -> None:
@@ -126,7 +129,9 @@ def _train(
 
 def _run_stages(run: Run, setup: Setup, deadline: Deadline, interruption: Interruption) -> bool:
     """Returns whether neither the clock, the disk nor a signal cut the plan short."""
-    settings, state, budget = run.settings, run.state, run.settings.budget
+    settings = run.settings
+    state = run.state
+    budget = settings.budget
     clones = settings.clones and not state.cloned
     improves = run.plan.online_steps > 0 or not settings.clones
     demo_paths = []
@@ -138,10 +143,12 @@ def _run_stages(run: Run, setup: Setup, deadline: Deadline, interruption: Interr
     with ExitStack() as cleanup:
         if setup.backend != "none":
             limit = budget.max_instances if setup.counts_instances else None
-            ledger = cleanup.enter_context(closing(SavedUsage(run.folder, state, budget.max_ticks, limit)))
-            pool = cleanup.enter_context(open_pool(setup, settings.wrapper, settings.pool.num_envs, ledger))
+            usage = cleanup.enter_context(closing(SavedUsage(run.folder, state, budget.max_ticks, limit)))
+            pool = cleanup.enter_context(open_pool(setup, settings.wrapper, settings.pool.num_envs, usage))
         with ExitStack() as waiting:
-            if setup.counts_instances or (setup.backend == "minerl" and demo_paths and improves):
+            # Start a game before loading: the evaluator expects one soon, and its faults show early.
+            plays_later = setup.backend == "minerl" and demo_paths and improves
+            if setup.counts_instances or plays_later:
                 first_beat = deadline.part(_FIRST_HEARTBEAT_TIME)
                 waiting.enter_context(keeping_alive(run, pool, first_beat, setup.counts_instances))
             buffers = {path: load_buffer(run, setup, path, deadline) for path in dict.fromkeys(demo_paths)}

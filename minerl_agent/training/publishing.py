@@ -59,7 +59,9 @@ def kept_first_models(settings: RunSettings, folder: TrainFolder) -> list[int]:
 def name_of(settings: RunSettings, step: int) -> str:
     if step not in settings.first_models:
         return f"{TRAINERS[settings.trainer].title} at step {step:,}"
-    return "the clone" if step == 0 and settings.clones else "the one from init_path"
+    if step == 0 and settings.clones:
+        return "the clone"
+    return "the one from init_path"
 
 
 def _describe(contest: Contest, settings: RunSettings, backend: str) -> str:

@@ -41,7 +41,8 @@ class Run:
 
     def publish(self, complete: bool) -> dict[str, Any]:
         """Returns the file of this run's model, whether that is the train folder's, and why it was chosen."""
-        folder, state = self.folder, self.state
+        folder = self.folder
+        state = self.state
         choice = choose_model(self.settings, folder, state)
         about = provenance(state) | {
             "run": state.run_id,
@@ -68,7 +69,7 @@ class Run:
         self._last_save = Deadline(0)
 
     def _note_settings(self) -> None:
-        """Only with a checkpoint, so that a resumed run that fails at once keeps its record."""
+        """Changed settings are stored only with a checkpoint, so a resume that fails at once alters none."""
         had = settings_of_run(self.state)
         now = self.settings.model_dump(mode="json")
         replaced = {key: value for key, value in had.items() if now.get(key) != value}
@@ -78,13 +79,16 @@ class Run:
         self.state.settings = now
 
     def after_step(self, stage: str, trainer: "Trainer", deadline: Deadline) -> None:
-        # In whole percent, so that the clock leaves the weights of a run with ample time repeatable.
+        # Round down to whole percent, so that a seeded run with ample time does not depend on the clock.
         trainer.time_used = math.floor(100 * deadline.used) / 100
         self.state.stage_seconds[stage] = deadline.elapsed
         if self._last_save.elapsed > self.settings.checkpoint_seconds:
             self.save(trainer)
-        begins, ends = (0, _CLONING_PROGRESS) if stage == "bc" else (_CLONING_PROGRESS, 1)
-        progress = round(begins + (ends - begins) * trainer.progress(), 2)
+        if stage == "bc":
+            progress = _CLONING_PROGRESS * trainer.progress()
+        else:
+            progress = _CLONING_PROGRESS + (1 - _CLONING_PROGRESS) * trainer.progress()
+        progress = round(progress, 2)
         if self.on_progress and progress > self._reported:
             self._reported = progress
             self.on_progress(progress)

@@ -26,7 +26,8 @@ def write_sample_rollout(trainer: "Trainer", world: int, usage: Usage, max_ticks
         with EnvPool(spec, 1, 1, Recovery(max_relaunches=0), usage) as pool:
             pool.start(iter([world]))
             results = play(pool, trainer.policy, max_ticks=min(usage.ticks + _MOST_TICKS, max_ticks))
-            trainer.write_videos([np.concatenate([result.info.visual_observations[0] for result in results])])
+            frames = [result.info.visual_observations[0] for result in results]
+            trainer.write_videos([np.concatenate(frames)])
     except UserError as error:
         log.info("TensorBoard gets no sample rollouts: %s", str(error).splitlines()[-1])
         return False

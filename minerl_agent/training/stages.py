@@ -33,7 +33,8 @@ _FEWEST_WORLDS = 2
 
 
 def clone(run: Run, demonstrations: Buffer, deadline: Deadline) -> None:
-    settings, steps = run.settings, run.settings.cloning_steps
+    settings = run.settings
+    steps = settings.cloning_steps
     trainer = trainers.BCTrainer(
         run.brain,
         run.parameters("bc", **dict(settings.cloning or {})),
@@ -42,10 +43,13 @@ def clone(run: Run, demonstrations: Buffer, deadline: Deadline) -> None:
         demonstrations=demonstrations,
     )
     with progress_bar("Cloning", steps) as show:
-        while trainer.step < steps and not (trainer.step and deadline.passed()) and not trainer.stop_training:
+        while trainer.step < steps and not trainer.stop_training:
+            if trainer.step and deadline.passed():  # however short the time, the clone gets one update
+                break
             trainer.update_policy()
             run.after_step("bc", trainer, deadline)
-            if losses := trainer.stats["Losses/Cloning Loss"][-100:]:
+            losses = trainer.stats["Losses/Cloning Loss"][-100:]
+            if losses:
                 show(min(trainer.step, steps), f"loss {np.mean(losses):.3f}")
     run.save(trainer)
     if deadline.interrupted():
@@ -55,7 +59,8 @@ def clone(run: Run, demonstrations: Buffer, deadline: Deadline) -> None:
     run.state.held_out = report if "loss" in report else None
     if run.state.held_out is None:
         log.info("No stream was held out, so there is no held-out report.")
-    if warning := never_chosen_warning(report):
+    warning = never_chosen_warning(report)
+    if warning:
         log.warning("%s", warning)
     run.state.cloned = True
     if trainer.step < steps and not trainer.stop_training:
@@ -65,7 +70,9 @@ def clone(run: Run, demonstrations: Buffer, deadline: Deadline) -> None:
 
 
 def _online_trainer(run: Run, demonstrations: dict[str, Buffer]) -> "Trainer":
-    settings, plan, stage = run.settings, run.plan, run.settings.online_stage
+    settings = run.settings
+    plan = run.plan
+    stage = settings.online_stage
     start = {"init_path": run.folder.stage_model("bc"), "init_weights": "all"} if settings.clones else {}
     parameters = run.parameters(
         stage,
@@ -109,16 +116,18 @@ def _keep_first_models(run: Run) -> None:
 
 
 def _play_rounds(run: Run, pool: EnvPool, trainer: "Trainer", deadline: Deadline) -> bool:
-    settings, plan, brain = run.settings, run.plan, run.brain
+    settings = run.settings
+    plan = run.plan
+    brain = run.brain
     # With a camera, DAgger writes its own sample rollouts.
     renders = settings.trainer == "online_bc" and not brain.camera_resolutions and not brain.state_size
     validates = plan.validation_episodes > 0
     rounds = settings.validation.rounds if validates else 1
     in_time = True
     for step in kept_first_models(settings, run.folder):
-        if validates:  # if it cannot be finished, the rest of the run is better spent on learning
-            timer = deadline.part(_FIRST_VALIDATION_TIME)
-            in_time = validates = _validate(run, pool, trainer, step, timer)
+        if validates and not _validate(run, pool, trainer, step, deadline.part(_FIRST_VALIDATION_TIME)):
+            in_time = False
+            validates = False  # what is left of the run is better spent on learning
     validation_seconds = _VALIDATION_MARGIN * run.state.validation_seconds
 
     for number in range(1, rounds + 1):
@@ -168,14 +177,18 @@ def _learn(
         for _ in play(pool, trainer.policy, trainer, max_ticks, stop=stop):
             run.state.served |= pool.served
             run.after_step(run.settings.online_stage, trainer, deadline)
-            recent = trainer.reward_buffer
-            show(trainer.step, f"{run.state.backend} score {fmean(recent):.1f}{caveat}" if recent else "")
+            note = ""
+            if trainer.reward_buffer:
+                note = f"{run.state.backend} score {fmean(trainer.reward_buffer):.1f}{caveat}"
+            show(trainer.step, note)
     run.save(trainer)
 
 
 def _validate(run: Run, pool: EnvPool, trainer: "Trainer", step: int, deadline: Deadline) -> bool:
     """Scores the trainer's present model, or one of the first. Returns False if time or ticks ran out."""
-    settings, plan, state = run.settings, run.plan, run.state
+    settings = run.settings
+    plan = run.plan
+    state = run.state
     if any(validation["step"] == step for validation in state.validations):
         return True
     name = name_of(settings, step)
@@ -184,8 +197,9 @@ def _validate(run: Run, pool: EnvPool, trainer: "Trainer", step: int, deadline: 
     if affordable < min(plan.validation_episodes, _FEWEST_WORLDS):
         log.warning("budget.max_ticks leaves too few ticks to validate %s.", name)
         return False
-    # A resumed run goes on with the kind of episode that it has scores of, so that they can be compared.
-    state.whole_validations |= not state.validations
+    # A stored run whose validations were cut at `stall_ticks` goes on that way, so that its scores compare.
+    if not state.validations:
+        state.whole_validations = True
     stall_ticks = None if state.whole_validations else settings.pool.stall_ticks
     model = run.folder.validated_model(step)
     policy = trainer.policy
@@ -195,7 +209,7 @@ def _validate(run: Run, pool: EnvPool, trainer: "Trainer", step: int, deadline: 
     worlds = range(VALIDATION_WORLDS, VALIDATION_WORLDS + min(plan.validation_episodes, affordable))
     began = deadline.elapsed
     episodes = None
-    if not deadline.passed():  # or envs would be started for nothing
+    if not deadline.passed():  # starting the envs is slow, and would be wasted
         episodes = play_episodes(
             pool, policy, worlds, "Validating", deadline.passed, settings.usable_ticks, stall_ticks or np.inf
         )

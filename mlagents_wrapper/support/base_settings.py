@@ -40,10 +40,13 @@ def listed(names: Sequence[str], most: int = 12) -> str:
 
 def kinds_of(annotation: Any) -> set[Any]:
     """The classes that a field's value may have."""
-    origin, arguments = get_origin(annotation), get_args(annotation)
+    origin = get_origin(annotation)
+    arguments = get_args(annotation)
     if origin in (Union, UnionType):
         return set().union(*map(kinds_of, arguments))
-    return kinds_of(arguments[0]) if origin is Annotated else {origin or annotation}
+    if origin is Annotated:
+        return kinds_of(arguments[0])
+    return {origin or annotation}
 
 
 def _from_word(key: str, value: str, kinds: set[Any]) -> Any:
@@ -56,7 +59,7 @@ def _from_word(key: str, value: str, kinds: set[Any]) -> Any:
         return None
     if Literal in kinds:
         return word
-    if kinds == {tuple, NoneType}:  # a filter, where `none` would mean the opposite
+    if kinds == {tuple, NoneType}:  # an unset filter keeps everything, so its word is `all`
         return None if word == "all" else value
     if NoneType in kinds and (word == "none" or (word == "off" and is_section)):
         return None
@@ -94,7 +97,8 @@ Fraction = Annotated[float, Field(ge=0, le=1), BeforeValidator(_number)]
 
 class _UnknownKey(ValueError):
     def __init__(self, key: str, suggestion: str) -> None:
-        self.key, self.suggestion = key, suggestion
+        self.key = key
+        self.suggestion = suggestion
 
 
 class Settings(BaseModel):
@@ -179,7 +183,10 @@ class GroupedSettings(Settings):
 def _flattened(values: Mapping[str, Any], groups: Container[str]) -> dict[str, Any]:
     flat: dict[str, Any] = {}
     for name, value in values.items():
-        flat |= dict(value) if name in groups else {name: value}
+        if name in groups:
+            flat |= dict(value)
+        else:
+            flat[name] = value
     return flat
 
 
@@ -196,8 +203,10 @@ def _describe(fault: Mapping[str, Any], groups: Container[str]) -> str:
         )
     if fault["type"] == "missing":
         return f"The setting {path!r} is missing."
-    reason = "should hold `key: value` lines" if fault["type"] == "model_type" else str(cause or fault["msg"])
-    reason = brief(reason, 240)
+    if fault["type"] == "model_type":
+        reason = "should hold `key: value` lines"
+    else:
+        reason = brief(cause or fault["msg"], 240)
     if not path:
         return f"Bad settings: {reason}."
     return f"Bad value {_SHORT.repr(fault['input'])} for {path!r}: {reason.removeprefix('Input ')}."

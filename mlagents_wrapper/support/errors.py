@@ -14,6 +14,8 @@ class StreamError(UserError):
 
 def nearest(word: str, choices: Iterable[str]) -> str:
     """The choice that a mistyped word most resembles."""
-    return max(
-        choices, key=lambda choice: difflib.SequenceMatcher(None, word.lower(), choice.lower()).ratio()
-    )
+
+    def likeness(choice: str) -> float:
+        return difflib.SequenceMatcher(None, word.lower(), choice.lower()).ratio()
+
+    return max(choices, key=likeness)

@@ -13,7 +13,8 @@ JAR = "build/libs/MalmoMod-0.37.0-fat.jar"
 
 @pytest.fixture
 def minecraft(tmp_path, stand_in, monkeypatch):
-    if not (spec := find_spec("minerl")):
+    spec = find_spec("minerl")
+    if not spec:
         pytest.skip("needs minerl 0.4.4; run make setup")
     copy = tmp_path / "site packages" / "minerl" / "Malmo" / "Minecraft"
     (copy / "src/main/resources").mkdir(parents=True)

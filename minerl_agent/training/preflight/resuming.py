@@ -41,9 +41,11 @@ def prepare_to_resume(folder: TrainFolder, state: RunState, setup: Setup) -> Non
                 f"The run in {folder.path} has {key} = {had[key]}; it cannot resume with {now[key]}."
             )
     if state.shortened and not folder.stage_model(settings.online_stage).exists():
-        state.cloned = state.shortened = False  # PPO has not begun, so the shortened cloning can go on
+        # PPO has not begun, so the shortened cloning can go on.
+        state.cloned = False
+        state.shortened = False
     if not any(folder.run.rglob("*.npz")):
-        state.short_of_data = False  # nothing has learned from it
+        state.short_of_data = False  # no model has learned from the shortened data
     if settings.clones and not state.cloned:
         _require_checkpoints(folder, state, "bc")
     elif settings.trainer != "offline_bc":

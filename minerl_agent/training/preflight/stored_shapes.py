@@ -49,7 +49,9 @@ def _network_shape(network: NetworkSettings) -> Shape:
 
 
 def _wrapper_shape(wrapper: WrapperSettings | None) -> Shape:
-    return {f"wrapper.{key}": value for key, value in wrapper or ()}
+    if wrapper is None:
+        return {}
+    return {f"wrapper.{key}": value for key, value in wrapper}
 
 
 def _stored_shapes(settings: RunSettings, resumed: dict[str, Any] | None) -> Iterator[tuple[str, Shape]]:
@@ -58,7 +60,8 @@ def _stored_shapes(settings: RunSettings, resumed: dict[str, Any] | None) -> Ite
         yield f"The run in {settings.train_dir}", _network_shape(run.network) | _wrapper_shape(run.wrapper)
         return
     path = model_file(settings.init_path) if settings.init_path else None
-    if path and (path.exists() or not settings.pool.ray_address):  # a sweep's may be on the nodes alone
+    # A sweep on a cluster may name a model that only the nodes have.
+    if path and (path.exists() or not settings.pool.ray_address):
         model = read_stored(path)
         network = _network_shape(require_its_encoder(model, path))
         if settings.init_policy:
@@ -69,6 +72,6 @@ def _stored_shapes(settings: RunSettings, resumed: dict[str, Any] | None) -> Ite
     if teacher and model_file(teacher).is_file():
         yield str(teacher), _wrapper_shape(read_stored(model_file(teacher)).brain.wrapper_settings)
     for demo_path in settings.demo_paths:
-        for file in demo_files(expanded(demo_path))[:1]:
-            if file.suffix.lower() == DEMO_SUFFIX and file.is_file():
-                yield str(file), _wrapper_shape(read_demo_files(file).brain.wrapper_settings)
+        files = demo_files(expanded(demo_path))
+        if files and files[0].suffix.lower() == DEMO_SUFFIX and files[0].is_file():
+            yield str(files[0]), _wrapper_shape(read_demo_files(files[0]).brain.wrapper_settings)

@@ -110,8 +110,10 @@ def test_a_killed_writers_files_are_swept_and_a_living_ones_are_not(project):
         "os.kill(os.getpid(), 9)"
     )
     Path("out").mkdir()
-    (living := Path("out", partial_path(Path("d")).name)).touch()
-    (users := Path("out/.notes.partial")).touch()
+    living = Path("out", partial_path(Path("d")).name)
+    living.touch()
+    users = Path("out/.notes.partial")
+    users.touch()
     subprocess.run([sys.executable, "-c", script])
     assert len(list(Path("out").iterdir())) == 4
     with atomic_write(Path("out/e")):
@@ -122,7 +124,8 @@ def test_a_killed_writers_files_are_swept_and_a_living_ones_are_not(project):
 def test_a_killed_worker_leaves_nothing_in_the_temporary_folder():
     worker = Worker()
     worker.request("tempfile:mkdtemp")  # as minerl does for its copy of the game
-    assert (copy := Path(worker.result())).is_dir()
+    copy = Path(worker.result())
+    assert copy.is_dir()
     worker.process.kill()
     worker.kill()
     assert not copy.parent.exists()

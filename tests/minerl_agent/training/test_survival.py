@@ -70,7 +70,8 @@ def set_handler():
 
 def test_a_hangup_that_nohup_ignores_does_not_stop_a_run(set_handler):
     set_handler(signal.SIGHUP, signal.SIG_IGN)
-    with (interrupted := Interruption()).deferred():
+    interrupted = Interruption()
+    with interrupted.deferred():
         signal.raise_signal(signal.SIGHUP)
     assert not interrupted()
 
