@@ -204,7 +204,7 @@ def test_each_default_that_the_manual_spells_as_a_word_can_be_set_so():
     manual = (ROOT / "docs/reference/settings.md").read_text()
     rows = re.findall(r"^\| `([\w.]+)` \| (none|off|all) \|", manual, re.MULTILINE)
     assert len(rows) > 10
-    text = TINY.replace("cloning:", "#") + "reward_signals: {extrinsic: {}}"
+    text = TINY.replace("cloning:", "#").replace("num_workers:", "#") + "reward_signals: {extrinsic: {}}"
     plain = load(text)
     rows = [(key, word) for key, word in rows if not key.startswith(("pretraining.", "cloning."))]
     for key, word in [*rows, ("summary_path", "None"), ("data_root", "none")]:
