@@ -36,7 +36,7 @@ def make_captions(
         for branch in table.branches
         for choice in branch.choices
     ]
-    is_item = table.items.any(axis=1)
+    is_item = np.any(table.items, axis=1)
     actions = []
     item_actions = [(0, "")]
     for frame, choices in enumerate(decisions):

@@ -14,8 +14,8 @@ from minerl_sim.env import WorldEnv
 from mlagents_wrapper.dataset.curation import reached_goal
 from mlagents_wrapper.dataset.stream import PERSON_PLAYER
 from mlagents_wrapper.dataset.writer import episode_arrays, new_stream_folder, write_arrays_and_metadata
+from mlagents_wrapper.encoding.decisions import STEEPEST_PITCH
 from mlagents_wrapper.formats.video_writer import write_video
-from mlagents_wrapper.wrapper import STEEPEST_PITCH
 
 
 class Session:

@@ -108,11 +108,11 @@ def _hold_buttons_through_rests(actions: np.ndarray, done: np.ndarray, table: Ac
     Otherwise a clone learns to stand still for an item action, and stays there when the action fails.
     """
     rows = actions + table.offsets
-    holds = table.buttons.any(axis=1)
-    turns = table.camera.any(axis=1)
+    holds = np.any(table.buttons, axis=1)
+    turns = np.any(table.camera, axis=1)
     moves = np.flatnonzero((holds | turns)[rows].any(axis=1) | done)
     following = moves[np.searchsorted(moves, np.arange(len(actions)))]
-    only_holds = holds & ~turns & ~table.items.any(axis=1)
+    only_holds = holds & ~turns & ~np.any(table.items, axis=1)
     return np.where((actions == 0) & only_holds[rows[following]], actions[following], actions)
 
 

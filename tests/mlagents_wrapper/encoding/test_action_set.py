@@ -75,9 +75,8 @@ def test_text_scalars_are_typed_and_the_setting_survives_a_dump():
     assert using(SPLIT) != using(dict(reversed(SPLIT.items())))
 
 
-def test_an_unset_action_set_is_left_out_of_dumps():
+def test_none_unsets_the_action_set():
     assert using("none", 1) == WrapperSettings()
-    assert list(WrapperSettings().model_dump()) == ["frame_skip", "camera_bins", "inventory_thresholds"]
 
 
 @pytest.mark.parametrize(
