@@ -1,4 +1,4 @@
-"""Clone and play with an action set of your own. docs/action-sets.md has the rules.
+"""Clone and play with an action set of your own. docs/reference/actions.md has the rules.
 
 It reads the ObtainDiamond streams under MINERL_DATA_ROOT; `minerl-agent record --data-root DIR` makes some.
 """

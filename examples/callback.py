@@ -20,9 +20,8 @@ class StopWhenSolved(trainers.Callback):
 
     def on_update(self, trainer: trainers.Trainer, statistics: Mapping[str, float]) -> None:
         # For Weights & Biases, this would be wandb.log(statistics, trainer.step).
-        print(
-            f"step {trainer.step}: {statistics['Performance/Steps per Second']:.0f} a second", file=sys.stderr
-        )
+        speed = statistics["Performance/Steps per Second"]
+        print(f"step {trainer.step}: {speed:.0f} a second", file=sys.stderr)
 
     def on_episode(self, trainer: trainers.Trainer, score: float, steps: int) -> None:
         self.scores.append(score)

@@ -25,7 +25,8 @@ class Reinforce(trainers.OnPolicyTrainer):
 
     def learn(self) -> None:
         gamma = self.settings.trainer_options.get("discount", 0.98)
-        returns, is_last = self.rollout["rewards"], self.rollout.is_last
+        returns = self.rollout["rewards"]
+        is_last = self.rollout.is_last
         for step in reversed(range(len(returns))):
             if not is_last[step]:
                 returns[step] += gamma * returns[step + 1]

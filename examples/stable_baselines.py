@@ -1,4 +1,4 @@
-"""Stable-Baselines3's PPO, unchanged, on the embedded world. docs/gymnasium.md has the other forms.
+"""Stable-Baselines3's PPO, unchanged, on the embedded world. docs/reference/world-api.md has the other forms.
 
 pip install stable-baselines3
 python examples/stable_baselines.py --policy MlpPolicy --steps 50000

@@ -3,7 +3,7 @@ from .algorithms.dagger import OnlineBCTrainer as OnlineBCTrainer
 from .algorithms.on_policy import OnPolicyTrainer as OnPolicyTrainer
 from .algorithms.ppo import PPOTrainer as PPOTrainer
 from .data.buffer import Buffer as Buffer
-from .data.buffer import BufferException as BufferException
+from .data.fields import BufferException as BufferException
 from .data.from_episodes import make_demo_buffer as make_demo_buffer
 from .demonstrations import demo_to_buffer as demo_to_buffer
 from .demonstrations import get_demo_files as get_demo_files

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -60,32 +60,43 @@ def load_demonstration(
         steps = [rows_of(each, slice(row, row + 1)) for each in episodes for row in range(len(each.agents))]
         return brain, steps, len(steps)
     path, brain = _locate(file_path, None, settings, look_inside=True)
-    loaded, infos = _load(path, brain, demonstrations), []
-    streams = (stream._replace(frames=map_as_rgb(stream.frames)) for stream in loaded.streams)
-    kept = zip(loaded.sources, streams, strict=True)
-    for verdict, frames, rows in ((v, s.frames, part) for v, s in kept for part in split_by_offset(s.rows)):
+    loaded = _load(path, brain, demonstrations)
+    infos: list[BrainInfo] = []
+    for verdict, stream in zip(loaded.sources, loaded.streams, strict=True):
+        frames = map_as_rgb(stream.frames)
         timed_out = not verdict.success and verdict.steps >= get_task(brain.brain_name).max_steps
-        for step in range(len(rows) + 1):
-            seen = slice(at := min(step, len(rows) - 1), at + 1)  # the last observation is repeated
-            tick = rows["tick"][at]
-            info = BrainInfo(
-                visual_observations=[frames[tick : tick + 1]],
-                vector_observations=rows["vector_obs"][seen],
-                rewards=rows["rewards"][step - 1 : step] if step else np.zeros(1, np.float32),
-                local_done=np.array([step == len(rows)]),
-                max_reached=np.array([step == len(rows) and timed_out]),
-                agents=[verdict.stream.name],
-                previous_vector_actions=rows["actions"][step - 1 : step]
-                if step
-                else rows["prev_action"][seen],
-            )
-            infos.append(info)
+        for rows in split_by_offset(stream.rows):
+            infos += _steps_of(rows, frames, verdict.stream.name, timed_out)
     return brain, infos, len(infos)
+
+
+def _steps_of(rows: np.ndarray, frames: np.ndarray, agent: str, timed_out: bool) -> Iterator[BrainInfo]:
+    """One step for each row, and a last one that repeats the last observation."""
+    for step in range(len(rows) + 1):
+        is_last = step == len(rows)
+        row = step - 1 if is_last else step
+        tick = rows["tick"][row]
+        if step == 0:
+            rewards = np.zeros(1, np.float32)
+            previous_actions = rows["prev_action"][:1]
+        else:
+            rewards = rows["rewards"][step - 1 : step]
+            previous_actions = rows["actions"][step - 1 : step]
+        yield BrainInfo(
+            visual_observations=[frames[tick : tick + 1]],
+            vector_observations=rows["vector_obs"][row : row + 1],
+            rewards=rewards,
+            local_done=np.array([is_last]),
+            max_reached=np.array([is_last and timed_out]),
+            agents=[agent],
+            previous_vector_actions=previous_actions,
+        )
 
 
 def get_demo_files(path: str | Path) -> list[str]:
     """The .demo file or rollout pickle at `path`, or those in that folder."""
-    if not (files := [str(file) for file in demo_files(expanded(path)) if file.is_file()]):
+    files = [str(file) for file in demo_files(expanded(path)) if file.is_file()]
+    if not files:
         raise UserError(f"There is no .demo file or rollout pickle (.pkl) at {path}.")
     return files
 
@@ -109,14 +120,24 @@ def _locate(
             require_same_task(named[0], brain.brain_name)
         return path, brain
     in_path = ENV_ID.findall("/".join(path.parts[-3:]))
-    if named or in_path:
-        env_id = named[0] if named else in_path[-1]
+    if named:
+        env_id = named[0]
+    elif in_path:
+        env_id = in_path[-1]
+    elif look_inside:
+        env_id = _env_of_streams(path)
     else:
-        found = Counter(str(stream.env_id) for stream in find_streams(path)) if look_inside else Counter()
-        env_id = DEFAULT_ENV if DEFAULT_ENV in found or not found else found.most_common(1)[0][0]
-        if env_id != DEFAULT_ENV and len(found.keys() & TASKS) > 1:
-            raise UserError(f"{path} holds several tasks ({', '.join(found)}). Name one task's folder.")
+        env_id = DEFAULT_ENV
     return path, MineRLToMLAgentWrapper.get_brain_params(env_id, settings)
+
+
+def _env_of_streams(path: Path) -> str:
+    found = Counter(str(stream.env_id) for stream in find_streams(path))
+    if not found or DEFAULT_ENV in found:
+        return DEFAULT_ENV
+    if len(found.keys() & TASKS) > 1:
+        raise UserError(f"{path} holds several tasks ({', '.join(found)}). Name one task's folder.")
+    return found.most_common(1)[0][0]
 
 
 def _load(path: Path, brain: BrainParameters, demonstrations: GivenDemoSettings) -> Demonstrations:

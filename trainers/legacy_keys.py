@@ -11,9 +11,16 @@ _CURIOSITY_KEYS = {"curiosity_strength": "strength", "curiosity_enc_size": "enco
 _OLD_KEYS = ("gamma", "use_curiosity", *_CURIOSITY_KEYS, "graph_scope", "behavioral_cloning", "self_play")
 _OTHER_TRAINERS = {"sac": "ppo", "poca": "mappo, on a PettingZoo env"}
 _SAC_KEYS = (
-    "buffer_init_steps", "tau", "init_entcoef", "save_replay_buffer", "train_interval", "num_update",
-    "steps_per_update", "reward_signal_num_update", "reward_signal_steps_per_update",
-)  # fmt: skip
+    "buffer_init_steps",
+    "tau",
+    "init_entcoef",
+    "save_replay_buffer",
+    "train_interval",
+    "num_update",
+    "steps_per_update",
+    "reward_signal_num_update",
+    "reward_signal_steps_per_update",
+)
 
 
 def with_current_keys(values: Mapping[str, Any]) -> dict[str, Any]:
@@ -33,16 +40,16 @@ def with_current_keys(values: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _refuse_unsupported(values: Mapping[str, Any]) -> None:
-    if (trainer := str(values.get("trainer")).lower()) in _OTHER_TRAINERS.keys() - TRAINERS.keys():
+    trainer = str(values.get("trainer")).lower()
+    if trainer in _OTHER_TRAINERS and trainer not in TRAINERS:
         raise ValueError(f"ML-Agents' trainer {trainer} is not supported; use {_OTHER_TRAINERS[trainer]}")
-    if keys := [key for key in _SAC_KEYS if key in values]:
+    keys = [key for key in _SAC_KEYS if key in values]
+    if keys:
         raise ValueError(f"the trainer sac is not supported, so leave out its keys: {', '.join(keys)}")
     if values.get("self_play") not in (None, "", "none"):
         raise ValueError("self_play is not supported; without it, all agents share the latest policy")
-    if (
-        isinstance(signals := values.get("reward_signals"), Mapping)
-        and "rnd" in signals.keys() - REWARD_SIGNALS.keys()
-    ):
+    signals = values.get("reward_signals")
+    if isinstance(signals, Mapping) and "rnd" in signals and "rnd" not in REWARD_SIGNALS:
         raise ValueError("the reward signal rnd is not supported; curiosity also rewards what is new")
     for group in ("hyperparameters", "network_settings"):
         if group in values:
@@ -64,10 +71,11 @@ def _uses_curiosity(values: Mapping[str, Any]) -> bool:
 def _signal(current: dict[str, Any], name: str) -> dict[str, Any]:
     """Its settings inside `current`, copied so that the caller's stay as they were."""
     try:
-        signals = current["reward_signals"] = dict(current.get("reward_signals") or {"extrinsic": {}})
+        signals = dict(current.get("reward_signals") or {"extrinsic": {}})
         signals[name] = dict(signals.get(name) or {})
     except (TypeError, ValueError):
         raise ValueError("reward_signals, and each signal in it, should hold `key: value` lines") from None
+    current["reward_signals"] = signals
     return signals[name]
 
 

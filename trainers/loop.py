@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
-from itertools import accumulate, pairwise
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -32,13 +31,20 @@ def play(
         trainer.end_episode()
         if trainer.is_ready_update():  # it has demonstrations to begin with
             trainer.update_policy()
-    with nullcontext(policy) if trainer is None else trainer.acting() as actor:
-        while results := pool.receive_all(lambda: stop() or (trainer is not None and trainer.stop_training)):
+
+    def should_stop() -> bool:
+        return stop() or (trainer is not None and trainer.stop_training)
+
+    acting = nullcontext(policy) if trainer is None else trainer.acting()
+    with acting as actor:
+        while True:
+            results = pool.receive_all(should_stop)
+            if not results:
+                return
             decisions = _decide(actor, [result.info for result in results], rng)
+            # Every group is answered first, so that the envs work while the trainer does.
             for result, outputs in zip(results, decisions, strict=True):
-                pool.respond(
-                    result, outputs["actions"], max_ticks
-                )  # first, so that the envs work while we do
+                pool.respond(result, outputs["actions"], max_ticks)
             for result, outputs in zip(results, decisions, strict=True):
                 if trainer is not None and result.group in acted:
                     _learn_from(trainer, *acted[result.group], result.info, pool.is_repeatable)
@@ -48,9 +54,15 @@ def play(
 
 def _decide(policy: "Policy", infos: list[BrainInfo], rng: np.random.Generator | None) -> list[Outputs]:
     """One pass through the network for all the groups."""
-    outputs = policy.get_action(join_agents(infos) if infos[1:] else infos[0], rng).outputs
-    edges = pairwise(accumulate((len(info.agents) for info in infos), initial=0))
-    return [{key: values[start:stop] for key, values in outputs.items()} for start, stop in edges]
+    everyone = infos[0] if len(infos) == 1 else join_agents(infos)
+    outputs = policy.get_action(everyone, rng).outputs
+    decisions = []
+    start = 0
+    for info in infos:
+        stop = start + len(info.agents)
+        decisions.append({key: values[start:stop] for key, values in outputs.items()})
+        start = stop
+    return decisions
 
 
 def _learn_from(

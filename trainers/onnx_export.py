@@ -77,7 +77,8 @@ def export_onnx(policy: Policy, path: Path) -> dict[str, Any]:
         "inputs": {value.name: describe(value) for value in model.graph.input},
         "outputs": {value.name: describe(value) for value in model.graph.output},
     }
-    model.producer_name, model.producer_version = _PRODUCER, ""
+    model.producer_name = _PRODUCER
+    model.producer_version = ""
     onnx.helper.set_model_props(model, {"description": json.dumps(description)})
     with staged(path, _is_export) as output, atomic_write(output) as file:
         file.write(model.SerializeToString())
@@ -85,25 +86,33 @@ def export_onnx(policy: Policy, path: Path) -> dict[str, Any]:
 
 
 def _inputs(policy: Policy) -> dict[str, FieldSpec]:
-    brain, inputs = policy.brain, dict(policy.network.layout)
+    brain = policy.brain
+    inputs = dict(policy.network.layout)
     if is_discrete(brain) and table_of(brain) is None:  # MineRL's tasks have no masks
         inputs["action_mask"] = FieldSpec((sum(brain.vector_action_space_size),), bool)
-    return inputs | {"noise": FieldSpec(draw_noise(brain, 1, np.random.default_rng(0)).shape[1:], np.float32)}
+    noise = draw_noise(brain, 1, np.random.default_rng(0))
+    inputs["noise"] = FieldSpec(noise.shape[1:], np.float32)
+    return inputs
 
 
 def _act(policy: Policy, batch: dict[str, tf.Tensor]) -> dict[str, tf.Tensor]:
     distribution, _, memory = policy.network(batch)
-    outputs, parameters = {"actions": distribution.sample(batch["noise"])}, distribution.parameters
+    outputs = {"actions": distribution.sample(batch["noise"])}
+    parameters = distribution.parameters
     if is_discrete(policy.brain):
         outputs["probabilities"] = tf.exp(parameters)
     else:
         outputs |= {"mean": parameters[:, 0], "std": tf.exp(parameters[:, 1])}
-    return outputs if memory is None else outputs | {"next_memory": memory}
+    if memory is not None:
+        outputs["next_memory"] = memory
+    return outputs
 
 
 def _about(policy: Policy) -> dict[str, Any]:
-    brain, about = policy.brain, {"format_version": FORMAT_VERSION, "env": policy.brain.brain_name}
-    if table := table_of(brain):
+    brain = policy.brain
+    about: dict[str, Any] = {"format_version": FORMAT_VERSION, "env": brain.brain_name}
+    table = table_of(brain)
+    if table:
         about["branches"] = {branch.name: list(branch.choices) for branch in table.branches}
     elif is_discrete(brain):
         sizes = zip(brain.vector_action_descriptions, brain.vector_action_space_size, strict=True)

@@ -1,7 +1,7 @@
 """A network that acts on BrainInfo, and its file."""
 
 import inspect
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -11,11 +11,12 @@ from mlagents_wrapper.brain import BrainInfo, BrainParameters, is_discrete
 from mlagents_wrapper.support.errors import UserError
 from trainers.data.observations import observe
 from trainers.extensions import ENCODERS
+from trainers.networks.critic import Critic
 from trainers.networks.distributions import draw_noise
 from trainers.networks.layers import Batch, as_arrays, assign_weights
-from trainers.networks.policy_network import ENCODED_IMAGES, Critic, PolicyNetwork
+from trainers.networks.policy_network import ENCODED_IMAGES, PolicyNetwork
 from trainers.runtime.backend import resolve_precision, tf, working_gpu
-from trainers.runtime.compiled import compiled, compiled_for_one_row
+from trainers.runtime.compiled import Arrays, compiled, compiled_for_one_row
 from trainers.runtime.model_file import (
     DamagedFile,
     Stored,
@@ -47,20 +48,23 @@ class Policy:
         self.brain = brain
         self.about: dict[str, Any] = {}
         """Saved with the model: how it was trained."""
-        self._settings, self._precision = settings, precision
+        self._settings = settings
+        self._precision = precision
         self.rng = np.random.default_rng(seed)
         self.network = PolicyNetwork(brain, settings, self.rng, resolve_precision(precision))
         self._critic: Critic | None = None
         self._gives_encoded_images = False
         self._layout = dict(self.network.layout)
         self._memories: dict[Hashable, np.ndarray] = {}
-        self._act_alone, self._lone_actions = compiled_for_one_row(self._act_on), 0
+        self._lone_actions = 0
+        self._act_alone = compiled_for_one_row(self._act_on)
         self._act = compiled(self._act_on, inline=True)
         self._log_probabilities = compiled(lambda batch: {"all": self.network(batch).distribution.parameters})
 
     def attach_critic(self, critic: Critic, gives_encoded_images: bool = False) -> None:
         """Actions then come with their value estimates. Call it before the first action."""
-        self._critic, self._gives_encoded_images = critic, gives_encoded_images
+        self._critic = critic
+        self._gives_encoded_images = gives_encoded_images
         self._layout |= critic.layout
 
     def copy(self) -> "Policy":
@@ -73,7 +77,9 @@ class Policy:
 
     @property
     def weights(self) -> list[Any]:
-        return [*self.network.weights, *(self._critic.weights if self._critic is not None else ())]
+        if self._critic is None:
+            return self.network.weights
+        return self.network.weights + self._critic.weights
 
     def take_weights(self, source: "Policy") -> None:
         for weight, value in zip(self.weights, source.weights, strict=True):
@@ -87,19 +93,28 @@ class Policy:
     ) -> ActionInfo:
         """Threads may share a policy if each has its own `rng` and agent ids."""
         inputs = self._inputs(brain_info)
-        noise = draw_noise(self.brain, len(brain_info.agents), rng or self.rng) * (not deterministic)
-        self._lone_actions += (is_alone := len(brain_info.agents) == 1)
-        # XLA may lack a user's ops, and on a GPU it needs CUDA's compiler.
-        suits_xla = is_alone and self._settings.vis_encode_type not in ENCODERS and not working_gpu()
-        act = self._act_alone if suits_xla and self._lone_actions > _ACTIONS_WORTH_XLA else self._act
+        agents = brain_info.agents
+        noise = draw_noise(self.brain, len(agents), rng or self.rng)
+        if deterministic:
+            noise = np.zeros_like(noise)
+        act = self._fastest_graph(len(agents))
         outputs = act(inputs | {"noise": noise})
         if self._settings.use_recurrent:
             outputs["memory"] = inputs["memory"]
-            for agent, memory, done in zip(
-                brain_info.agents, outputs["next_memory"], brain_info.local_done, strict=True
-            ):
-                self._memories[agent] = memory * (not done)
+            for row, agent in enumerate(agents):
+                if brain_info.local_done[row]:
+                    self._memories.pop(agent, None)
+                else:
+                    self._memories[agent] = outputs["next_memory"][row].copy()
         return ActionInfo(outputs["actions"], outputs.get("next_memory"), outputs.get("values"), outputs)
+
+    def _fastest_graph(self, agents: int) -> Callable[[Arrays], Arrays]:
+        """A lone agent is worth compiling for with XLA, once it has acted for long."""
+        # XLA may lack a user's ops, and on a GPU it needs CUDA's compiler.
+        if agents != 1 or self._settings.vis_encode_type in ENCODERS or working_gpu():
+            return self._act
+        self._lone_actions += 1
+        return self._act_alone if self._lone_actions > _ACTIONS_WORTH_XLA else self._act
 
     def action_probabilities(
         self, brain_info: BrainInfo, actions: np.ndarray | None = None
@@ -111,11 +126,10 @@ class Policy:
         if not is_discrete(self.brain):
             raise UserError(f"{self.brain.brain_name} has continuous actions, which have no probabilities.")
         inputs = self._inputs(brain_info)
-        inputs |= (
-            {"noise": np.zeros((), np.float32)}
-            if actions is None
-            else {"actions": np.asarray(actions, np.int32)}
-        )
+        if actions is None:
+            inputs["noise"] = np.zeros((), np.float32)
+        else:
+            inputs["actions"] = np.asarray(actions, np.int32)
         padded = np.exp(self._log_probabilities(inputs)["all"])
         branches = zip(
             self.brain.vector_action_descriptions, self.brain.vector_action_space_size, strict=True
@@ -124,7 +138,9 @@ class Policy:
 
     def _inputs(self, brain_info: BrainInfo) -> dict[str, np.ndarray]:
         inputs = observe(brain_info, self._layout)
-        return inputs | {"memory": self._memories_of(brain_info)} if self._settings.use_recurrent else inputs
+        if self._settings.use_recurrent:
+            inputs["memory"] = self._memories_of(brain_info)
+        return inputs
 
     def _act_on(self, batch: Batch) -> dict[str, tf.Tensor]:
         distribution, features, memory = self.network(batch)
@@ -144,7 +160,9 @@ class Policy:
             return np.asarray(info.memories, np.float32)
         blank = np.zeros(self._settings.memory_size, np.float32)
         memories = np.array([self._memories.get(agent, blank) for agent in info.agents])
-        return memories if info.episode_start is None else memories * ~info.episode_start[:, None]
+        if info.episode_start is not None:
+            memories[np.flatnonzero(info.episode_start)] = 0
+        return memories
 
     def save(self, path: str | Path) -> None:
         write_stored(model_file(path), self.header(), as_arrays(self.network.named_weights))
@@ -155,14 +173,16 @@ class Policy:
             "network": self._settings.model_dump(),
             "about": self.about,
         }
-        if build := ENCODERS.get(self._settings.vis_encode_type):  # only ever shown, never imported
+        build = ENCODERS.get(self._settings.vis_encode_type)
+        if build:  # the file's name is for a message, and is never imported
             header["encoder_file"] = Path(getattr(inspect.getmodule(build), "__file__", None) or "").name
         return header
 
     @classmethod
     def load(cls, path: str | Path, seed: int = 0, precision: str = "auto") -> Self:
         """From a model file, or from a folder that holds model.npz."""
-        stored = read_stored(path := model_file(path))
+        path = model_file(path)
+        stored = read_stored(path)
         settings = require_its_encoder(stored, path)
         try:
             policy = cls(stored.brain, settings, seed, precision)
@@ -176,46 +196,57 @@ class Policy:
 
     def load_image_encoders(self, path: Path) -> None:
         """From a model of any task. The last, dense layer is taken only if it has the same shape."""
-        stored, ours = read_stored(path), self._settings.model_dump()
+        stored = read_stored(path)
         if not (self.network.encoders and stored.brain.camera_resolutions):
             raise UserError(f"init_weights is image_encoder, so both {path} and this task need a camera.")
+        ours = self._settings.model_dump()
         theirs = NetworkSettings.parse(stored.header["network"]).model_dump()
         for key in ("vis_encode_type", "normalize_images"):
             if theirs[key] != ours[key]:
                 raise UserError(
                     f"{path} was trained with {key} = {theirs[key]}, and this run has {ours[key]}."
                 )
-        weights = {
-            name: each for name, each in self.network.named_weights.items() if name.startswith("camera")
-        }
-        projections = {name: weights.pop(name) for name in list(weights) if "/dense/" in name}
-        if missing := assign_weights(weights, stored.arrays):
+        convolutions = {}
+        projections = {}
+        for name, weight in self.network.named_weights.items():
+            if not name.startswith("camera"):
+                continue
+            if "/dense/" in name:
+                projections[name] = weight
+            else:
+                convolutions[name] = weight
+        missing = assign_weights(convolutions, stored.arrays)
+        if missing:
             raise UserError(f"The image encoder of {path} does not fit this task's cameras, at {missing[0]}.")
         if all(stored.arrays[name].shape == each.shape for name, each in projections.items()):
             assign_weights(projections, stored.arrays)
 
     def load_weights(self, stored: Stored, path: Path) -> None:
+        self._require_same_header(stored, path)
+        weights = self.network.named_weights
+        missing = assign_weights(weights, stored.arrays)
+        encoder = self._settings.vis_encode_type
+        unused = [name for name in stored.arrays if name.startswith("camera") and name not in weights]
+        if encoder in ENCODERS and (missing or unused):
+            raise UserError(
+                f"{path} was trained with an encoder {encoder} whose layers differ from this one's."
+            )
+        if missing:
+            raise DamagedFile(f"{path} lacks the weights {missing[0]}.")
+
+    def _require_same_header(self, stored: Stored, path: Path) -> None:
         ours = self.header()
         theirs = {"brain": brain_as_json(stored.brain), "network": stored.header["network"]}
         for part in ("brain", "network"):
             for key in stored.header[part]:
                 value = _as_json(theirs[part][key])
                 expected = _as_json(ours[part].get(key))
-                if value != expected and key != "brain_name":
-                    hint = " init_weights=image_encoder takes that part alone." * bool(self.network.encoders)
-                    raise UserError(
-                        f"{path} was trained with {key} = {value}, and this run has {expected}.{hint}"
-                    )
-        weights, encoder = self.network.named_weights, self._settings.vis_encode_type
-        missing = assign_weights(weights, stored.arrays)
-        if encoder in ENCODERS and (
-            missing or any(name.startswith("camera") for name in stored.arrays.keys() - weights.keys())
-        ):
-            raise UserError(
-                f"{path} was trained with an encoder {encoder} whose layers differ from this one's."
-            )
-        if missing:
-            raise DamagedFile(f"{path} lacks the weights {missing[0]}.")
+                if value == expected or key == "brain_name":
+                    continue
+                message = f"{path} was trained with {key} = {value}, and this run has {expected}."
+                if self.network.encoders:
+                    message += " init_weights=image_encoder takes that part alone."
+                raise UserError(message)
 
 
 def _as_json(value: Any) -> Any:

@@ -361,7 +361,8 @@ def require_fit_with(settings: TrainerSettings, brain: BrainParameters) -> None:
         named = settings.by_key()[key]
         if isinstance(named, bool):
             continue
-        if unknown := set(named) - known:
+        unknown = set(named) - known
+        if unknown:
             raise UserError(
                 f"{key} names {min(unknown)!r}, and the branches are: {', '.join(names) or 'none'}."
             )

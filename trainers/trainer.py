@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from itertools import compress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
@@ -39,15 +39,27 @@ Loss = Callable[[Distribution, Batch], tuple[tf.Tensor, dict[str, tf.Tensor]]]
 _MIN_RATE_FRACTION = 0.01  # of the initial learning rate, so that the last updates still count
 
 
+@dataclass
+class _OpenEpisode:
+    score: float = 0.0
+    steps: int = 0
+
+
 class Trainer(ABC):
     KIND = ""
     """What checkpoints call it. A trainer resumes only from its own kind. By default, `settings.trainer`."""
 
     def __init__(
-        self, brain: BrainParameters, trainer_parameters: Parameters, training: bool = True,
-        load: bool = False, seed: int = 0, run_id: str = "run",
-    ) -> None:  # fmt: skip
-        self.settings = settings = parse_for_brain(trainer_parameters, brain)
+        self,
+        brain: BrainParameters,
+        trainer_parameters: Parameters,
+        training: bool = True,
+        load: bool = False,
+        seed: int = 0,
+        run_id: str = "run",
+    ) -> None:
+        settings = parse_for_brain(trainer_parameters, brain)
+        self.settings = settings
         self.training = training
         self.policy = Policy(brain, settings.network, seed, settings.optimization.precision)
         self.rng = np.random.default_rng([seed, 1])
@@ -63,10 +75,10 @@ class Trainer(ABC):
         """The latest episodes' total rewards, newest first."""
         self._kind = self.KIND or settings.trainer
         self._model_path = settings.output.model_path or Path("models", str(run_id))
-        self._summaries = settings.output.summary_path and Summaries(settings.output.summary_path)
+        self._summaries = Summaries(settings.output.summary_path) if settings.output.summary_path else None
         self._update_stats: defaultdict[str, list[float]] = defaultdict(list)
         self._not_finite: set[str] = set()
-        self._episodes: defaultdict[Hashable, list[float]] = defaultdict(lambda: [0.0, 0])
+        self._episodes: defaultdict[Hashable, _OpenEpisode] = defaultdict(_OpenEpisode)
         self._demonstrations: dict[str, Buffer] = {}
 
         self._auxiliary = AuxiliaryLosses(
@@ -75,19 +87,22 @@ class Trainer(ABC):
         self._weights = self.policy.network.named_weights | self._auxiliary.weights
         self._checkpointed: Weights = {}
         self._loaded = self._load_first_weights(load)
-        self._resumed = bool(
-            load and self._loaded and self._loaded.header["about"].get("trainer") == self._kind
-        )
-        if self._loaded and self._resumed:
+        self._resumed = False
+        if load and self._loaded and self._loaded.header["about"].get("trainer") == self._kind:
             self._resume(self._loaded)
-        self._summarised, self._last_update = self.step, (self.step, time.monotonic())
+        self._summarised = self.step
+        self._restart_speed_clock()
         self._optimizer = self._new_optimizer("optimizer")
 
     @classmethod
     def for_run(
-        cls, brain: BrainParameters, settings: TrainerSettings, load: bool, seed: int,
+        cls,
+        brain: BrainParameters,
+        settings: TrainerSettings,
+        load: bool,
+        seed: int,
         demonstrations: Mapping[str, Buffer],
-    ) -> Self:  # fmt: skip
+    ) -> Self:
         """The constructor that `minerl-agent train` calls, with the Buffer of each `demo_path`."""
         return cls(brain, settings, load=load, seed=seed)
 
@@ -112,9 +127,9 @@ class Trainer(ABC):
         """Let the acting policy take up an update that ran in the background, if there is one."""
 
     def _report_update(self) -> None:
-        (step, then), now = self._last_update, time.monotonic()
-        self._last_update = self.step, now
-        self.record({"Performance/Steps per Second": (self.step - step) / (now - then)})
+        steps_per_second = (self.step - self._timed_from_step) / (time.monotonic() - self._timed_from)
+        self.record({"Performance/Steps per Second": steps_per_second})
+        self._restart_speed_clock()
         frequency = self.settings.output.summary_freq
         if self.step // frequency > self._summarised // frequency:
             self.write_summary()
@@ -122,9 +137,17 @@ class Trainer(ABC):
             callback.on_update(self, _means(self._update_stats))
         self._update_stats.clear()
 
+    def _restart_speed_clock(self) -> None:
+        self._timed_from_step = self.step
+        self._timed_from = time.monotonic()
+
     def gradient_step(self, loss: Loss, optimizer: Adam | None = None) -> Callable[..., None]:
-        """Compiles `loss` into a function of a batch that takes one step on it, auxiliary losses included."""
-        network, adam = self.policy.network, optimizer or self._optimizer
+        """Compiles `loss` into a function of a batch that takes one step on it, auxiliary losses included.
+
+        The gradient's norm and the learning rate are logged only for the trainer's own optimiser.
+        """
+        network = self.policy.network
+        adam = optimizer or self._optimizer
 
         def graph(batch: Batch) -> dict[str, tf.Tensor]:
             with tf.GradientTape() as tape:
@@ -133,13 +156,19 @@ class Trainer(ABC):
                 auxiliary, auxiliary_terms = self._auxiliary(output.features, batch)
                 objective += auxiliary + sum(network.losses)
             norm = adam.step(tape.gradient(objective, adam.trained), batch["rate"], objective)
-            return terms | auxiliary_terms | ({} if optimizer else {"Policy/Gradient Norm": norm})
+            statistics = terms | auxiliary_terms
+            if optimizer is None:
+                statistics["Policy/Gradient Norm"] = norm
+            return statistics
 
         run = compiled(graph)
 
         def step(batch: Mapping[str, Any], rate: np.float32 | None = None) -> None:
-            rate = self.learning_rate() if rate is None else rate
-            self.record(run({**batch, "rate": rate}) | ({} if optimizer else {"Policy/Learning Rate": rate}))
+            if rate is None:
+                rate = self.learning_rate()
+            self.record(run({**batch, "rate": rate}))
+            if optimizer is None:
+                self.record({"Policy/Learning Rate": rate})
 
         return step
 
@@ -152,21 +181,26 @@ class Trainer(ABC):
 
     def progress(self, step: int | None = None) -> float:
         """From 0 to 1, by steps or by the clock, whichever is further."""
-        by_steps = (self.step if step is None else step) / max(self.settings.optimization.max_steps, 1)
+        if step is None:
+            step = self.step
+        by_steps = step / max(self.settings.optimization.max_steps, 1)
         return min(max(by_steps, self.time_used), 1.0)
 
     def learning_rate(self, progress: float | None = None, initial: float | None = None) -> np.float32:
         settings = self.settings.optimization
-        decay = (self.progress() if progress is None else progress) * (
-            settings.learning_rate_schedule == "linear"
-        )
-        return np.float32((initial or settings.learning_rate) * max(1 - decay, _MIN_RATE_FRACTION))
+        rate = initial or settings.learning_rate
+        if progress is None:
+            progress = self.progress()
+        if settings.learning_rate_schedule == "linear":
+            rate *= max(1 - progress, _MIN_RATE_FRACTION)
+        return np.float32(rate)
 
     # Demonstrations
 
     def read_demonstrations(self, path: str | Path) -> Buffer:
         if str(path) not in self._demonstrations:
-            length, chosen = self.settings.trained_sequence_length, self.settings.imitation.demonstrations
+            length = self.settings.trained_sequence_length
+            chosen = self.settings.imitation.demonstrations
             _, buffer = demo_to_buffer(path, length, self.policy.brain, demonstrations=chosen)
             self._demonstrations[str(path)] = buffer
         return self._demonstrations[str(path)]
@@ -177,34 +211,37 @@ class Trainer(ABC):
     def sample(
         self, demos: DemoBatches, batch_size: int, entries: np.ndarray | None = None, skip: int = 0
     ) -> Iterator[dict[str, np.ndarray]]:
-        entries, settings = np.arange(demos.entries) if entries is None else entries, self.settings.imitation
-        return demos.shuffled(entries, batch_size, self.rng, settings, skip)
+        if entries is None:
+            entries = np.arange(demos.entries)
+        return demos.shuffled(entries, batch_size, self.rng, self.settings.imitation, skip)
 
     # Episodes
 
     def add_experiences(self, curr_info: BrainInfo, next_info: BrainInfo, take_action_outputs: Any) -> None:
         if next_info.episode_start is not None:
-            for agent in compress(next_info.agents, next_info.episode_start):
-                self._abandon(agent)
+            for agent, starts in zip(next_info.agents, next_info.episode_start, strict=True):
+                if starts:
+                    self._abandon(agent)
         for agent, _, row in transitions(curr_info, next_info):
             episode = self._episodes[agent]
-            episode[0] += float(next_info.rewards[row])
-            episode[1] += 1
+            episode.score += float(next_info.rewards[row])
+            episode.steps += 1
 
     def process_experiences(self, current_info: BrainInfo, next_info: BrainInfo) -> None:
         for row, agent in enumerate(next_info.agents):
             if next_info.local_done[row] and agent in self._episodes:
-                score, steps = self._episodes.pop(agent)
-                self.reward_buffer.appendleft(score)
-                self.record({"Environment/Cumulative Reward": score, "Environment/Episode Length": steps})
+                episode = self._episodes.pop(agent)
+                self.reward_buffer.appendleft(episode.score)
+                self.record({"Environment/Cumulative Reward": episode.score})
+                self.record({"Environment/Episode Length": episode.steps})
                 self.record({"Environment/Truncated Episodes": next_info.max_reached[row]})
                 for callback in self.callbacks:
-                    callback.on_episode(self, score, int(steps))
+                    callback.on_episode(self, episode.score, episode.steps)
 
     def end_episode(self) -> None:
         """Call this when the envs are reset in the middle of their episodes."""
         self.policy.reset_memories()
-        self._last_update = self.step, time.monotonic()
+        self._restart_speed_clock()
         for agent in list(self._episodes):
             self._abandon(agent)
 
@@ -251,8 +288,9 @@ class Trainer(ABC):
     def save_model(self) -> None:
         """Write model.npz, which is all that acting needs, and a checkpoint that training can go on from."""
         self.policy.about |= {"trainer": self._kind, "step": self.step}
-        random = {"random": [rng.bit_generator.state for rng in self._generators]}
-        header, everything = self.policy.header() | random, as_arrays(self._weights | self._checkpointed)
+        header = self.policy.header()
+        header["random"] = [rng.bit_generator.state for rng in self._generators]
+        everything = as_arrays(self._weights | self._checkpointed)
         add_checkpoint(self._model_path, header, everything, self.settings.output.keep_checkpoints)
         self.export_model(self._model_path)
 
@@ -270,24 +308,29 @@ class Trainer(ABC):
         if load:
             stored, path = read_newest(self._model_path)
         elif self.settings.init_policy:
-            stored = read_stored(path := model_file(self.settings.init_policy))
+            path = model_file(self.settings.init_policy)
+            stored = read_stored(path)
         else:
             if self.settings.init_path:
                 self.policy.load_image_encoders(model_file(self.settings.init_path))
             return None
         self.policy.load_weights(stored, path)
-        if changed := set(assign_weights(self._auxiliary.weights, stored.arrays)) & stored.arrays.keys():
+        unassigned = assign_weights(self._auxiliary.weights, stored.arrays)
+        changed = [name for name in unassigned if name in stored.arrays]
+        if changed:
             log.warning("%s has another shape for %s, which starts untrained.", path, min(changed))
         return stored
 
     def _resume(self, stored: Stored) -> None:
+        self._resumed = True
         self.policy.about = stored.header["about"]
         self.step = self.policy.about["step"]
         states = stored.header.get("random")
-        for index, rng in enumerate(self._generators):  # an older checkpoint has none; avoid repeating draws
-            rng.bit_generator.state = (
-                states[index] if states else np.random.PCG64([self.step, rng.integers(2**31)]).state
-            )
+        for index, rng in enumerate(self._generators):
+            if states:
+                rng.bit_generator.state = states[index]
+            else:  # a model file has none, so seed by the step, or the run's first draws would repeat
+                rng.bit_generator.state = np.random.PCG64([self.step, rng.integers(2**31)]).state
 
 
 def _means(values: Mapping[str, list[float]]) -> dict[str, float]:

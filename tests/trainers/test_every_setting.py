@@ -16,52 +16,123 @@ TINY |= {"reward_signals": {"extrinsic": {}}, "precision": "float32"}
 SIGNAL = {"strength": 0.3, "gamma": 0.5, "encoding_size": 4, "learning_rate": 0.1}
 # Each group: its task, what it adds to TINY, and the changes.
 GROUPS = {
-    "ppo": ("Aim", {}, {
-        "batch_size": 8, "learning_rate": 0.1, "learning_rate_schedule": "constant", "max_steps": 70,
-        "max_gradient_norm": 1e-4, "hidden_units": 9, "num_layers": 2, "activation": "tanh",
-        "use_previous_action": True, "use_recurrent": True, "buffer_size": 48, "time_horizon": 1,
-        "num_epoch": 2, "beta": 0.5, "epsilon": 1e-4, "lambd": 0.1, "normalize": True,
-        "critic_learning_rate": 0.1, "critic_warmup_steps": 40, "critic_lambd": 0.1, "async_updates": True,
-        "reward_signals.extrinsic.strength": 0.01, "reward_signals.extrinsic.gamma": 0.1,
-        "reward_signals.extrinsic.exponent": 0.5,
-    }),
-    "decays": ("Aim", {"beta": 0.5, "epsilon": 0.2, "learning_rate": 0.1, "num_epoch": 2}, {
-        "beta_schedule": "linear", "epsilon_schedule": "linear",
-    }),
-    "images": ("Panel", {}, {
-        "vis_encode_type": "nature_cnn", "precision": "bfloat16", "normalize_images": True,
-        "blind_branches": ["action1"], "chain_branches": True,
-    }),
-    "cloned_images": ("Panel", {"init_path": "clone"}, {
-        "critic_trains_encoder": True, "init_weights": "image_encoder",
-    }),
+    "ppo": (
+        "Aim",
+        {},
+        {
+            "batch_size": 8,
+            "learning_rate": 0.1,
+            "learning_rate_schedule": "constant",
+            "max_steps": 70,
+            "max_gradient_norm": 1e-4,
+            "hidden_units": 9,
+            "num_layers": 2,
+            "activation": "tanh",
+            "use_previous_action": True,
+            "use_recurrent": True,
+            "buffer_size": 48,
+            "time_horizon": 1,
+            "num_epoch": 2,
+            "beta": 0.5,
+            "epsilon": 1e-4,
+            "lambd": 0.1,
+            "normalize": True,
+            "critic_learning_rate": 0.1,
+            "critic_warmup_steps": 40,
+            "critic_lambd": 0.1,
+            "async_updates": True,
+            "reward_signals.extrinsic.strength": 0.01,
+            "reward_signals.extrinsic.gamma": 0.1,
+            "reward_signals.extrinsic.exponent": 0.5,
+        },
+    ),
+    "decays": (
+        "Aim",
+        {"beta": 0.5, "epsilon": 0.2, "learning_rate": 0.1, "num_epoch": 2},
+        {"beta_schedule": "linear", "epsilon_schedule": "linear"},
+    ),
+    "images": (
+        "Panel",
+        {},
+        {
+            "vis_encode_type": "nature_cnn",
+            "precision": "bfloat16",
+            "normalize_images": True,
+            "blind_branches": ["action1"],
+            "chain_branches": True,
+        },
+    ),
+    "cloned_images": (
+        "Panel",
+        {"init_path": "clone"},
+        {"critic_trains_encoder": True, "init_weights": "image_encoder"},
+    ),
     "memory": ("Aim", {"use_recurrent": True, "memory_size": 4}, {"memory_size": 8, "sequence_length": 1}),
-    "clone": ("Aim", {"init_path": "clone"}, {
-        "init_path": None, "clone_kl_strength": 50, "clone_kl_final_strength": 50,
-    }),
-    "curiosity": ("Aim", {"reward_signals.curiosity.encoding_size": 8}, {
-        f"reward_signals.curiosity.{key}": value for key, value in SIGNAL.items()
-    }),
-    "gail": ("Aim", {"reward_signals.gail": {"demo_path": "expert", "encoding_size": 8}}, {
-        f"reward_signals.gail.{key}": value
-        for key, value in (SIGNAL | {"use_actions": True, "use_vail": True, "demo_path": "other"}).items()
-    }),
-    "pretraining": ("Aim", {"pretraining.demo_path": "expert"}, {
-        "pretraining.demo_path": "other", "pretraining.strength": 2, "pretraining.steps": 50,
-        "pretraining.batch_size": 4, "pretraining.num_epoch": 2, "pretraining.samples_per_update": 0,
-    }),
-    "bc": ("Panel", {}, {
-        "batches_per_epoch": 3, "stage_balance": 1, "held_out_share": 0.5, "branch_weights": {"action1": 9},
-        "optimizer": "muon", "image_shift": 2, "colour_jitter": 0.2, "vector_dropout": 0.5,
-    }),
-}  # fmt: skip
+    "clone": (
+        "Aim",
+        {"init_path": "clone"},
+        {"init_path": None, "clone_kl_strength": 50, "clone_kl_final_strength": 50},
+    ),
+    "curiosity": (
+        "Aim",
+        {"reward_signals.curiosity.encoding_size": 8},
+        {f"reward_signals.curiosity.{key}": value for key, value in SIGNAL.items()},
+    ),
+    "gail": (
+        "Aim",
+        {"reward_signals.gail": {"demo_path": "expert", "encoding_size": 8}},
+        {
+            f"reward_signals.gail.{key}": value
+            for key, value in (SIGNAL | {"use_actions": True, "use_vail": True, "demo_path": "other"}).items()
+        },
+    ),
+    "pretraining": (
+        "Aim",
+        {"pretraining.demo_path": "expert"},
+        {
+            "pretraining.demo_path": "other",
+            "pretraining.strength": 2,
+            "pretraining.steps": 50,
+            "pretraining.batch_size": 4,
+            "pretraining.num_epoch": 2,
+            "pretraining.samples_per_update": 0,
+        },
+    ),
+    "bc": (
+        "Panel",
+        {},
+        {
+            "batches_per_epoch": 3,
+            "stage_balance": 1,
+            "held_out_share": 0.5,
+            "branch_weights": {"action1": 9},
+            "optimizer": "muon",
+            "image_shift": 2,
+            "colour_jitter": 0.2,
+            "vector_dropout": 0.5,
+        },
+    ),
+}
 # These say where things are, or what to run. The tests of commands, checkpoints and data cover them.
 # The keys for MineRL's streams, blind branches, online imitation and the extensions have tests of their own.
 ELSEWHERE = {
-    "trainer", "summary_freq", "summary_path", "model_path", "keep_checkpoints", "demonstrations",
-    "demo_path", "mirror", "brain_to_imitate", "replay_capacity", "auxiliary_losses",
-    "trainer_options", "rare_gain_weight", "transplant_share", "flag_extra_runs", "frozen_parts",
-}  # fmt: skip
+    "trainer",
+    "summary_freq",
+    "summary_path",
+    "model_path",
+    "keep_checkpoints",
+    "demonstrations",
+    "demo_path",
+    "mirror",
+    "brain_to_imitate",
+    "replay_capacity",
+    "auxiliary_losses",
+    "trainer_options",
+    "rare_gain_weight",
+    "transplant_share",
+    "flag_extra_runs",
+    "frozen_parts",
+}
 
 
 def changed(settings, changes):

@@ -18,7 +18,7 @@ from tests.helpers.learning import (
 )
 from trainers import BCTrainer, Policy, PPOTrainer
 from trainers.data.observations import observe
-from trainers.networks import sizes
+from trainers.networks import encoders
 from trainers.runtime.backend import keras, tf
 from trainers.runtime.model_file import read_stored
 
@@ -115,7 +115,7 @@ def test_a_trainer_may_take_a_name_that_we_refuse_and_starts_at_its_whole_rate()
 
 
 def test_our_convolutions_take_a_kernel_that_their_stride_does_not_divide(monkeypatch):
-    monkeypatch.setitem(sizes.CONVOLUTIONS, "simple", [(4, 3, 2), (4, 3, 2)])
+    monkeypatch.setitem(encoders.CONVOLUTIONS, "simple", [(4, 3, 2), (4, 3, 2)])
     trainer = cloner("Panel")
     before = weights(trainer)
     trainer.update_policy()
@@ -183,7 +183,7 @@ def test_a_callback_sees_each_update_and_episode_and_ppo_logs_its_diagnostics():
             assert update[tag] > 0
 
 
-def test_a_reward_signal_alone_teaches_the_policy_and_keeps_its_variables(tmp_path):
+def test_a_reward_signal_alone_teaches_a_continuous_task_and_keeps_its_variables(tmp_path):
     class Imitation(trainers.RewardSignal):
         def __init__(self, name, settings, trainer):
             super().__init__(name, settings, trainer)

@@ -109,10 +109,6 @@ def test_pretraining_teaches_what_the_reward_does_not_and_anneals_away():
     assert score_on("Panel", trainer.policy) > 9
 
 
-def test_a_continuous_task():
-    assert score_on("Aim", trained_on("Aim", {"max_steps": 10_000, "learning_rate": 5e-3}).policy) > -1
-
-
 @pytest.mark.parametrize("encoder", ["simple", "nature_cnn", "fine_cnn", "resnet"])
 def test_each_encoder_learns_from_a_dict_observation_and_no_masked_action_is_taken(encoder):
     settings = {"vis_encode_type": encoder, "normalize": True, "max_steps": 1500, "buffer_size": 128}

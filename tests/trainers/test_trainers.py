@@ -44,9 +44,14 @@ def test_ml_agents_own_loop_trains_and_tensorboard_gets_its_tags(tmp_path):
     assert len(trainer.reward_buffer) == 3
     assert len(trainer.training_buffer.update_buffer["actions"]) == 10
     assert tags(tmp_path) >= {
-        "Environment/Cumulative Reward", "Environment/Episode Length", "Policy/Value Estimate",
-        "Policy/Entropy", "Policy/Learning Rate", "Losses/Value Loss", "Losses/Policy Loss",
-    }  # fmt: skip
+        "Environment/Cumulative Reward",
+        "Environment/Episode Length",
+        "Policy/Value Estimate",
+        "Policy/Entropy",
+        "Policy/Learning Rate",
+        "Losses/Value Loss",
+        "Losses/Policy Loss",
+    }
 
 
 def test_bc_holds_out_whole_streams_and_reports_their_loss(data, tmp_path):

@@ -1,1 +1,1 @@
-"""The trainers, one in each file, and the steps that they share."""
+"""The trainers, one in each file, and the parts that they are made of."""

@@ -43,7 +43,8 @@ class BCTrainer(Trainer):
         demonstrations: Buffer | None = None,
     ) -> None:
         super().__init__(brain, trainer_parameters, training, load, seed, run_id)
-        settings, self._seed = self.settings, seed
+        settings = self.settings
+        self._seed = seed
         if demonstrations is None and training:
             if settings.imitation.demo_path is None:
                 raise UnityTrainerException(
@@ -61,17 +62,21 @@ class BCTrainer(Trainer):
 
     @demonstration_buffer.setter
     def demonstration_buffer(self, buffer: Buffer) -> None:
-        self._buffer, self._held_out = buffer, np.arange(0)
+        self._buffer = buffer
+        self._held_out = np.arange(0)
         if not buffer.update_buffer.length():
             return
-        settings, rng = self.settings, np.random.default_rng(self._seed)  # the same split after a resume
-        self._demos = demos = self.demo_batches(buffer)
+        settings = self.settings
+        rng = np.random.default_rng(self._seed)  # its own, so that a resumed run has the same split
+        demos = self.demo_batches(buffer)
+        self._demos = demos
         if self.training:
             demos.require_fit_with(settings.imitation)
         self._steps = demos.steps()
         self._split = hold_out(self._steps, settings.imitation.held_out_share, rng)
         is_held = self._split.held.any(axis=1)
-        trained, self._held_out = np.flatnonzero(~is_held), rng.permutation(np.flatnonzero(is_held))
+        trained = np.flatnonzero(~is_held)
+        self._held_out = rng.permutation(np.flatnonzero(is_held))
         self._batches = self.sample(demos, settings.optimization.batch_size, trained, skip=self.step)
         if self._fits_normalisation:
             self.policy.network.normaliser.update(demos.sample_vectors(trained, rng))
@@ -113,19 +118,26 @@ class BCTrainer(Trainer):
         return report
 
     def _step_scores(self, max_steps: int | None) -> dict[str, Any]:
-        entries = self._held_out[: max_steps and self._demos.entries_for(max_steps)]
-        steps, held = self._steps.at(entries), self._split.held[entries]
+        entries = self._held_out
+        if max_steps is not None:
+            entries = entries[: self._demos.entries_for(max_steps)]
+        steps = self._steps.at(entries)
+        held = self._split.held[entries]
         return step_scores(self.policy.brain, steps, held, self._predict(entries))
 
     def _predict(self, entries: np.ndarray) -> Predictions:
         size = self._demos.entries_for(_EVALUATION_BATCH)
         batches = (self._demos.take(entries[i : i + size]) for i in range(0, len(entries), size))
-        parts = list(map(self._predict_batch, batches))
-        joined = (np.concatenate([part[key] for part in parts]) for key in Predictions._fields)
-        return Predictions(*(rows.reshape(len(entries), -1, *rows.shape[1:]) for rows in joined))
+        parts = [self._predict_batch(batch) for batch in batches]
+        joined = {}
+        for key in Predictions._fields:
+            rows = np.concatenate([part[key] for part in parts])
+            joined[key] = rows.reshape(len(entries), -1, *rows.shape[1:])
+        return Predictions(**joined)
 
     def _predict_on(self, batch: Batch) -> dict[str, tf.Tensor]:
-        distribution = free_running = self.policy.network(batch).distribution
+        distribution = self.policy.network(batch).distribution
+        free_running = distribution
         if self.settings.network.chain_branches:
             free_running = self.policy.network({**batch, "noise": tf.zeros(())}).distribution
         return {

@@ -16,7 +16,7 @@ from trainers.policy import Policy
 from trainers.settings import TrainerSettings, UnityTrainerException
 from trainers.trainer import Parameters, Trainer
 
-_STORED = object()
+_STORED = object()  # the agent id of the stored demonstrations, in the replay buffer
 _SAMPLE_ROLLOUTS = 2
 
 
@@ -41,7 +41,8 @@ class OnlineBCTrainer(Trainer):
         self.replay_buffer = EpisodeReplay(settings.dagger.replay_capacity)
         self._fits_normalisation = self._loaded is None and settings.network.normalize
         self._train = self.gradient_step(weighted_cloning_loss(self))
-        self._updated_at, self._progress_at_update = self.step, self.progress()
+        self._updated_at = self.step
+        self._progress_at_update = self.progress()
         self._pending_demos: DemoBatches | None = None
         self._has_played = False
         if not training:
@@ -59,18 +60,21 @@ class OnlineBCTrainer(Trainer):
         if demonstrations is not None:
             demos = self.demo_batches(demonstrations)
             demos.require_fit_with(settings.imitation)
-            self._pending_demos = (
-                None if self.step else demos
-            )  # all of them, though the replay may hold fewer
+            if self.step == 0:  # the first update learns all of them, though the replay may hold fewer
+                self._pending_demos = demos
             for episode in demos.streams():
                 self.replay_buffer.add(_STORED, episode)
                 self.replay_buffer.end(_STORED)
 
     @classmethod
     def for_run(
-        cls, brain: BrainParameters, settings: TrainerSettings, load: bool, seed: int,
+        cls,
+        brain: BrainParameters,
+        settings: TrainerSettings,
+        load: bool,
+        seed: int,
         demonstrations: Mapping[str, Buffer],
-    ) -> Self:  # fmt: skip
+    ) -> Self:
         stored = next(iter(demonstrations.values()), None)
         return cls(brain, settings, load=load, seed=seed, demonstrations=stored)
 
@@ -94,33 +98,34 @@ class OnlineBCTrainer(Trainer):
         self.replay_buffer.end(agent)
 
     def is_ready_update(self) -> bool:
-        is_last = self._updated_at < self.settings.optimization.max_steps <= self.step
-        return (
-            bool(self._pending_demos)
-            or self.step - self._updated_at >= self.settings.optimization.buffer_size
-            or is_last
-        )
+        settings = self.settings.optimization
+        if self._pending_demos is not None:
+            return True
+        if self._updated_at < settings.max_steps <= self.step:  # the run's last steps
+            return True
+        return self.step - self._updated_at >= settings.buffer_size
 
     def learn(self) -> None:
         """Take `batches_per_epoch` gradient steps on the whole replay buffer."""
         if not len(self.replay_buffer):
             raise UnityTrainerException("There is nothing to imitate yet; call add_experiences first.")
-        demos = self._pending_demos or self.demo_batches(
-            self.replay_buffer.as_buffer(self.settings.trained_sequence_length)
-        )
-        settings, entries = self.settings, np.arange(demos.entries)
+        settings = self.settings
+        demos = self._pending_demos
+        if demos is None:
+            demos = self.demo_batches(self.replay_buffer.as_buffer(settings.trained_sequence_length))
         if self._fits_normalisation:
-            self.policy.network.normaliser.update(demos.sample_vectors(entries, self.rng))
+            self.policy.network.normaliser.update(demos.sample_vectors(np.arange(demos.entries), self.rng))
         # The rate decays within the update. Otherwise the last update would run at a rate near 0.
         schedule = np.linspace(
             self._progress_at_update, self.progress(), settings.imitation.batches_per_epoch, endpoint=False
         )
-        for progress, batch in zip(
-            schedule, self.sample(demos, settings.optimization.batch_size), strict=False
-        ):
-            self._train(batch, self.learning_rate(progress))
+        batches = self.sample(demos, settings.optimization.batch_size)
+        for progress in schedule:
+            self._train(next(batches), self.learning_rate(progress))
         self.record({"Policy/Replay Steps": len(self.replay_buffer)})
-        self._updated_at, self._progress_at_update, self._pending_demos = self.step, self.progress(), None
+        self._updated_at = self.step
+        self._progress_at_update = self.progress()
+        self._pending_demos = None
 
     def write_summary(self) -> None:
         if self._has_played and self.policy.brain.camera_resolutions:

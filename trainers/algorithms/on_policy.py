@@ -1,14 +1,13 @@
 """The base of trainers that gather `buffer_size` decisions, learn from them, and discard them."""
 
 from collections.abc import Hashable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from mlagents_wrapper.brain import BrainInfo, is_discrete
+from trainers.algorithms.background import BackgroundUpdates
 from trainers.data.buffer import Buffer
 from trainers.data.observations import observe
 from trainers.data.rollout import Rollout, split, transitions
@@ -22,11 +21,11 @@ class OnPolicyTrainer(Trainer):
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
-        self.rollout = self._gathering = Rollout()
-        """The one to learn from. During an update in the background, steps gather in another."""
+        self.rollout = Rollout()
+        """The one to learn from. Steps gather in it too, except during an update in the background."""
+        self._gathering = self.rollout
         self._spare = Rollout()
-        self._learner: ThreadPoolExecutor | None = None
-        self._update: Future[None] | None = None
+        self._background: BackgroundUpdates | None = None
         self._layout = dict(self.policy.network.layout)
 
     @property
@@ -61,13 +60,10 @@ class OnPolicyTrainer(Trainer):
     def process_experiences(self, current_info: BrainInfo, next_info: BrainInfo) -> None:
         super().process_experiences(current_info, next_info)
         for row, agent in enumerate(next_info.agents):
-            if (
-                next_info.local_done[row]
-                or self._gathering.open_length(agent) >= self.settings.ppo.time_horizon
-            ):
-                self._gathering.close(
-                    agent, terminal=bool(next_info.local_done[row] and not next_info.max_reached[row])
-                )
+            if next_info.local_done[row]:
+                self._gathering.close(agent, terminal=not next_info.max_reached[row])
+            elif self._gathering.open_length(agent) >= self.settings.ppo.time_horizon:
+                self._gathering.close(agent)
 
     def _abandon(self, agent: Hashable) -> None:
         super()._abandon(agent)
@@ -83,69 +79,63 @@ class OnPolicyTrainer(Trainer):
         self.finish_update()
         self.rollout.close_all()
         self.rollout.first_step = self.step - self.rollout.steps
-        if self._learner is None:
+        if self._background and self._background.is_acting:
+            self._gathering, self._spare = self._spare, self._gathering
+            self._background.start(self._learn_and_clear)
+        else:
             self._learn_and_clear()
             self._report_update()
-        else:
-            self._gathering, self._spare = self._spare, self._gathering
-            self._update = self._learner.submit(self._learn_and_clear)
 
     def _learn_and_clear(self) -> None:
         self.learn()
-        if self._updates_normalisation:
-            self.policy.network.normaliser.update(self.rollout["vector_obs"])
+        self._refit()
         self.rollout.clear()
+
+    def _refit(self) -> None:
+        """Fits running statistics to the rollout. A clone's inputs keep the scale that it learned with."""
+        if self.settings.init_policy is None:
+            self.policy.network.normaliser.update(self.rollout["vector_obs"])
 
     @contextmanager
     def acting(self) -> Iterator[Policy]:
-        """With `async_updates`, a copy of the policy plays on while a thread trains the policy itself."""
         if not self.settings.ppo.async_updates:
             yield self.policy
             return
-        self._actor.take_weights(self.policy)
-        self._actor.reset_memories()
-        with ThreadPoolExecutor(1) as self._learner:
-            try:
-                yield self._actor
-            finally:
-                self._learner = None
-                self.finish_update()
-
-    @cached_property
-    def _actor(self) -> Policy:
-        return self.policy.copy()
+        if self._background is None:
+            self._background = BackgroundUpdates(self.policy)
+        try:
+            with self._background.acting() as actor:
+                yield actor
+        finally:
+            self.finish_update()
 
     def finish_update(self, wait: bool = True) -> None:
-        if self._update is not None and (wait or self._update.done()):
-            update, self._update = self._update, None
-            update.result()
+        if self._background and self._background.finish(wait):
             self.rollout = self._gathering
-            self._actor.take_weights(self.policy)
             self._report_update()
 
     def save_model(self) -> None:
-        if self._update is not None:  # the actor keeps its weights, or the clock would change the run
-            self._update.result()
+        # Do not give the acting copy the new weights yet: when a checkpoint falls depends on the clock,
+        # and a seeded run must repeat.
+        if self._background:
+            self._background.wait()
         super().save_model()
-
-    @property
-    def _updates_normalisation(self) -> bool:
-        """A clone's inputs keep the scale that it learned with."""
-        return self.settings.init_policy is None
 
     def learning_rate(self, progress: float | None = None, initial: float | None = None) -> np.float32:
         """By default where the rollout began, so that the first update has the whole rate."""
-        began = self.progress(self.rollout.first_step)
-        return super().learning_rate(began if progress is None else progress, initial)
+        if progress is None:
+            progress = self.progress(self.rollout.first_step)
+        return super().learning_rate(progress, initial)
 
     def minibatches(self, *keys: str) -> Iterator[dict[str, np.ndarray]]:
         """`num_epoch` shuffled passes over the rollout's observations, its actions and these fields."""
-        return (self._batch(sequences, *keys) for sequences in self._shuffled_sequences())
-
-    def _shuffled_sequences(self) -> Iterator[np.ndarray]:
-        sequences = self.rollout.sequences(self.settings.trained_sequence_length)
         for _ in range(self.settings.ppo.num_epoch):
-            yield from split(self.rng.permutation(sequences), self.settings.optimization.batch_size)
+            yield from self._shuffled_pass(*keys)
+
+    def _shuffled_pass(self, *keys: str) -> Iterator[dict[str, np.ndarray]]:
+        sequences = self.rollout.sequences(self.settings.trained_sequence_length)
+        for part in split(self.rng.permutation(sequences), self.settings.optimization.batch_size):
+            yield self._batch(part, *keys)
 
     def _batch(self, sequences: np.ndarray, *keys: str) -> dict[str, np.ndarray]:
         return self.rollout.batch(sequences, [*self._observed, "actions", *self._auxiliary.layout, *keys])

@@ -18,7 +18,8 @@ def gae(
     """
     _assert_one_per_step(rewards, values, next_values, is_last)
     errors = (rewards + gamma * next_values - values).tolist()
-    advantages, later = [], 0.0
+    advantages = []
+    later = 0.0
     for error, last in zip(reversed(errors), reversed(is_last.tolist()), strict=True):
         later = error if last else error + gamma * lambd * later
         advantages.append(later)
@@ -28,7 +29,10 @@ def gae(
 def explained_variance(values: np.ndarray, returns: np.ndarray) -> float:
     """1 - Var(returns - values) / Var(returns): 1 for a perfect critic, and 0 for a constant one."""
     _assert_one_per_step(values, returns)
-    return float(1 - np.var(returns - values) / variance) if (variance := np.var(returns)) else 0.0
+    variance = np.var(returns)
+    if variance == 0:
+        return 0.0
+    return float(1 - np.var(returns - values) / variance)
 
 
 def _assert_one_per_step(*arrays: np.ndarray) -> None:

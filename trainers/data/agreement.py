@@ -49,7 +49,8 @@ class _ItemAction(NamedTuple):
 
 def count_matches(demonstrated: np.ndarray, chosen: np.ndarray) -> int:
     """The most pairs of ticks, one from each, that lie within the window. No tick is in two pairs."""
-    waiting, matches = sorted(chosen.tolist(), reverse=True), 0
+    waiting = sorted(chosen.tolist(), reverse=True)
+    matches = 0
     for tick in sorted(demonstrated.tolist()):
         while waiting and waiting[-1] < tick - WINDOW_TICKS:
             waiting.pop()
@@ -66,25 +67,34 @@ def step_scores(
 
     The baseline always chooses none or, outside MineRL, the commonest choice.
     """
-    accuracy, baseline, table = {}, {}, table_of(brain)
+    accuracy = {}
+    baseline = {}
+    table = table_of(brain)
     names = brain.vector_action_descriptions if is_discrete(brain) else []
-    for branch, name in zip(range(steps.actions.shape[-1]), names, strict=False):
-        if (scored := held & (_could_use(steps, table, branch) if table else steps.real)).any():
-            demonstrated = steps.actions[scored, branch]
-            usual = 0 if table else np.bincount(demonstrated).argmax()
-            accuracy[name] = float(np.mean(predicted.likeliest[scored, branch] == demonstrated))
-            baseline[name] = float(np.mean(demonstrated == usual))
+    for branch, name in enumerate(names[: steps.actions.shape[-1]]):
+        usable = _could_use(steps, table, branch) if table else steps.real
+        scored = held & usable
+        if not scored.any():
+            continue
+        demonstrated = steps.actions[scored, branch]
+        usual = 0 if table else np.bincount(demonstrated).argmax()
+        accuracy[name] = float(np.mean(predicted.likeliest[scored, branch] == demonstrated))
+        baseline[name] = float(np.mean(demonstrated == usual))
     return {"loss": -float(predicted.log_prob[held].mean()), "accuracy": accuracy, "baseline": baseline}
 
 
 def held_out_report(brain: BrainParameters, steps: Steps, split: Split, predict: Predict) -> dict[str, Any]:
-    """As docs/held-out.md describes it. With nothing held out, it has only `never_chosen`."""
+    """As docs/reference/reports.md describes it. With nothing held out, it has only `never_chosen`."""
     report: dict[str, Any] = {}
-    if len(entries := np.flatnonzero(split.held.any(axis=1))):
-        part, held, predicted = steps.at(entries), split.held[entries], predict(entries)
+    entries = np.flatnonzero(split.held.any(axis=1))
+    if len(entries):
+        part = steps.at(entries)
+        held = split.held[entries]
+        predicted = predict(entries)
         report = step_scores(brain, part, held, predicted)
         report["streams"] = [_describe(brain, steps, *each) for each in split.first_ticks.items()]
-        if table := table_of(brain):
+        table = table_of(brain)
+        if table:
             once = held & part.first_offset
             report["item_actions"] = _item_scores(brain, steps, part, once, predicted.chosen)
             report["turns"] = _turn_scores(table, part, once, predicted.chosen)
@@ -101,12 +111,14 @@ def _describe(brain: BrainParameters, steps: Steps, episode: int, first_tick: in
 
 
 def _item_actions(brain: BrainParameters) -> Iterator[_ItemAction]:
-    if (table := table_of(brain)) is None:
+    table = table_of(brain)
+    if table is None:
         return
     for column, (verb, items) in enumerate(ITEM_ACTIONS.items()):
         for number, branch in enumerate(table.branches):
             for index, item in enumerate(items[1:], start=1):
-                if choices := np.flatnonzero(table.items[branch.rows, column] == index).tolist():
+                choices = np.flatnonzero(table.items[branch.rows, column] == index).tolist()
+                if choices:
                     yield _ItemAction(verb, item, number, choices)
 
 
@@ -130,12 +142,11 @@ def _could_choose(steps: Steps, verb: str, item: str) -> np.ndarray:
 def _item_scores(
     brain: BrainParameters, everything: Steps, steps: Steps, scored: np.ndarray, chosen: np.ndarray
 ) -> dict[str, dict[str, Any]]:
-    """Of those that any kept stream shows, or the clone chooses."""
+    """The scores of each item action that any kept stream shows, or that the clone chooses."""
     found = {}
     for action in _item_actions(brain):
         possible = scored & _could_choose(steps, action.verb, action.item)
-        taken = (action.taken_in(each) & possible for each in (steps.actions, chosen))
-        scores = _match(steps, *taken)
+        scores = _match(steps, action.taken_in(steps.actions) & possible, action.taken_in(chosen) & possible)
         if scores["chosen"] or _demonstrated(everything, action).any():
             found[action.name] = scores
     return found
@@ -147,15 +158,18 @@ def _turn_scores(
     found = {}
     for direction, (axis, sign) in _TURNS.items():
         turns = np.sign(table.camera[:, axis]) == sign
-        turned = (turns[each + table.offsets].any(axis=-1) & scored for each in (steps.actions, chosen))
-        found[direction] = _match(steps, *turned)
+        demonstrator_turns = turns[steps.actions + table.offsets].any(axis=-1)
+        clone_turns = turns[chosen + table.offsets].any(axis=-1)
+        found[direction] = _match(steps, demonstrator_turns & scored, clone_turns & scored)
     return found
 
 
 def _match(steps: Steps, demonstrated: np.ndarray, chosen: np.ndarray) -> dict[str, Any]:
     # Episodes are laid end to end, more than a window apart, so that no pair spans two.
-    ticks = steps.tick + steps.episode[:, None].astype(np.int64) * (int(steps.tick.max()) + WINDOW_TICKS + 1)
-    count, tries = int(demonstrated.sum()), int(chosen.sum())
+    episode_ticks = int(steps.tick.max()) + WINDOW_TICKS + 1
+    ticks = steps.tick + steps.episode[:, None].astype(np.int64) * episode_ticks
+    count = int(demonstrated.sum())
+    tries = int(chosen.sum())
     matched = count_matches(ticks[demonstrated], ticks[chosen])
     return {
         "count": count,
@@ -174,7 +188,8 @@ def _never_chosen(brain: BrainParameters, steps: Steps, predict: Predict) -> Ite
     """Each craft or smelt that the clone chooses on none of the steps that show it, and their number."""
     for action in _item_actions(brain):
         shown = _demonstrated(steps, action)
-        if action.verb not in _MAKING or not len(entries := np.flatnonzero(shown.any(axis=1))):
+        entries = np.flatnonzero(shown.any(axis=1))
+        if action.verb not in _MAKING or len(entries) == 0:
             continue
         parts = (entries[i : i + _ENTRIES_AT_ONCE] for i in range(0, len(entries), _ENTRIES_AT_ONCE))
         if not any(action.taken_in(predict(part).chosen[shown[part]]).any() for part in parts):

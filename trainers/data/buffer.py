@@ -8,8 +8,6 @@ import numpy as np
 from mlagents_wrapper.brain import BrainInfo
 from trainers.data.fields import ArrayField, BufferException, Field
 
-__all__ = ["AgentBuffer", "Buffer", "BufferException"]
-
 
 class Source(NamedTuple):
     """The MineRL stream behind an episode."""
@@ -41,7 +39,10 @@ class AgentBuffer(dict[str, Field]):
                 field.reset_field()
             else:
                 self[key] = ArrayField()
-        self.last_brain_info, self.sources, self.ticks_and_offsets, self.gained = None, (), None, None
+        self.last_brain_info = None
+        self.sources = ()
+        self.ticks_and_offsets = None
+        self.gained = None
 
     def length(self, key_list: Iterable[str] | None = None) -> int:
         """The number of rows, which the fields must agree on."""
@@ -75,11 +76,15 @@ class AgentBuffer(dict[str, Field]):
         """Keeps just these rows, in this order."""
         keys = self.field_names(key_list)
         if "actions" in keys:
-            self.ticks_and_offsets, self.gained = (
-                field.select(rows) if field is not None and len(field) == len(self["actions"]) else None
-                for field in (self.ticks_and_offsets, self.gained)
-            )
+            self.ticks_and_offsets = self._select_aligned(self.ticks_and_offsets, rows)
+            self.gained = self._select_aligned(self.gained, rows)
         self.update({key: self[key].select(rows) for key in keys})
+
+    def _select_aligned(self, field: Field | None, rows: np.ndarray) -> Field | None:
+        """None if `actions` was changed by hand, so that the field no longer lines up with it."""
+        if field is None or len(field) != len(self["actions"]):
+            return None
+        return field.select(rows)
 
     def field_names(self, key_list: Iterable[str] | None) -> list[str]:
         """Merely looking at a field makes it, so by default the empty ones are left out."""
@@ -106,7 +111,7 @@ class Buffer(dict[Hashable, AgentBuffer]):
     ) -> None:
         agent = self[agent_id]
         keys = agent.field_names(key_list)
-        agent.length(keys)
+        agent.length(keys)  # raises if they differ
         batches: dict[str, Any] = {key: agent[key].get_batch(batch_size, training_length) for key in keys}
         for key, rows in batches.items():
             self.update_buffer[key].extend(rows)

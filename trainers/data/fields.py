@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 
 from mlagents_wrapper.support.errors import UserError
@@ -21,7 +20,8 @@ class BufferException(UserError):
 
 def sequence_indices(start: int, stop: int, length: int) -> np.ndarray:
     """The rows from `start` to `stop` as (n, length); a short first sequence is padded in front."""
-    return np.append(np.full((start - stop) % length, PADDING), np.arange(start, stop)).reshape(-1, length)
+    padding = np.full((start - stop) % length, PADDING)
+    return np.append(padding, np.arange(start, stop)).reshape(-1, length)
 
 
 class Field(ABC):
@@ -53,12 +53,15 @@ class Field(ABC):
 
     def __getitem__(self, key: Any) -> Any:
         if isinstance(key, tuple):
-            rows = self[key[0]]
-            return rows[key[1:] if np.isscalar(key[0]) else (slice(None), *key[1:])]
-        rows = (
-            range(len(self))[key] if isinstance(key, int | np.integer | slice) else np.arange(len(self))[key]
-        )
-        return self.take(np.asarray(rows, int))[()]
+            first, *rest = key
+            if np.isscalar(first):
+                return self[first][tuple(rest)]
+            return self[first][(slice(None), *rest)]
+        if isinstance(key, int | np.integer | slice):
+            rows = np.asarray(range(len(self))[key], int)  # a range does not list every row
+        else:
+            rows = np.arange(len(self))[key]
+        return self.take(rows)[()]  # [()] turns an array with no axes into a number
 
     def __iter__(self) -> Iterator[Any]:
         return (self[row] for row in range(len(self)))
@@ -74,9 +77,8 @@ class Field(ABC):
         if sequential:
             rows = sequence_indices(0, len(self), length)
         else:
-            rows = sliding_window_view(np.arange(len(self) + length), length)[
-                : max(len(self) - length + 1, 0)
-            ]
+            starts = np.arange(len(self) - length + 1)
+            rows = starts[:, None] + np.arange(length)
         if batch_size is not None:
             if not 0 <= batch_size <= len(rows):
                 raise BufferException(
@@ -94,7 +96,8 @@ class Field(ABC):
 
 class ArrayField(Field):
     def __init__(self, rows: ArrayLike = ()) -> None:
-        self._storage, self._length = np.zeros(0), 0
+        self._storage = np.zeros(0)
+        self._length = 0
         self.extend(rows)
 
     def __len__(self) -> int:
@@ -110,15 +113,19 @@ class ArrayField(Field):
         return ArrayField(self.take(rows))
 
     def extend(self, rows: ArrayLike) -> None:
-        rows, storage, start = np.asarray(rows), self._storage, self._length
+        rows = np.asarray(rows)
         if not len(rows):
             return
+        storage = self._storage
+        start = self._length
         stop = start + len(rows)
         if rows.shape[1:] != storage.shape[1:] and start:
             raise BufferException(
                 f"Cannot add rows of shape {rows.shape[1:]} to rows of {storage.shape[1:]}."
             )
-        dtype = rows.dtype if rows.dtype == storage.dtype or not start else np.result_type(storage, rows)
+        dtype = rows.dtype
+        if start and dtype != storage.dtype:
+            dtype = np.result_type(storage, rows)
         if stop > len(storage) or dtype != storage.dtype or rows.shape[1:] != storage.shape[1:]:
             self._storage = np.empty((max(stop, 2 * start), *rows.shape[1:]), dtype)
             if start:
@@ -140,7 +147,8 @@ class ViewField(Field):
     """Another field's rows in a new order, or as sequences if `index` has two axes."""
 
     def __init__(self, source: Field, index: np.ndarray) -> None:
-        self._source, self._index = source, index
+        self._source = source
+        self._index = index
 
     def __len__(self) -> int:
         return len(self._index)
@@ -153,28 +161,26 @@ class ViewField(Field):
 
 
 class JoinedField(Field):
-    """Arrays, usually memory-mapped, laid end to end. `picks` chooses the rows of each."""
+    """Arrays, usually memory-mapped, laid end to end."""
 
-    def __init__(self, arrays: Sequence[np.ndarray], picks: Sequence[np.ndarray] | None = None) -> None:
-        self._arrays, self._picks = arrays, picks
-        self._starts = np.cumsum([0, *map(len, picks or arrays)])
+    def __init__(self, arrays: Sequence[np.ndarray]) -> None:
+        self._arrays = arrays
+        self._starts = np.cumsum([0, *map(len, arrays)])
 
     def __len__(self) -> int:
         return int(self._starts[-1])
 
     def _gather(self, rows: np.ndarray) -> np.ndarray:
-        arrays, picks = self._arrays, self._picks
+        arrays = self._arrays
         parts = np.searchsorted(self._starts, rows, side="right") - 1
+        rows_in_part = rows - self._starts[parts]
         values = np.empty((len(rows), *arrays[0].shape[1:]), arrays[0].dtype)
-        if len(rows) > _ROWS_WORTH_GROUPING * len(arrays) and not picks:
+        if len(rows) > _ROWS_WORTH_GROUPING * len(arrays):
             order = np.argsort(parts, kind="stable")
-            for part, places in enumerate(
-                np.split(order, np.searchsorted(parts[order], range(1, len(arrays))))
-            ):
-                values[places] = arrays[part][rows[places] - self._starts[part]]
-            return values
-        for place, (part, row) in enumerate(
-            zip(parts.tolist(), (rows - self._starts[parts]).tolist(), strict=True)
-        ):
-            values[place] = arrays[part][picks[part][row] if picks else row]
+            edges = np.searchsorted(parts[order], range(1, len(arrays)))
+            for array, places in zip(arrays, np.split(order, edges), strict=True):
+                values[places] = array[rows_in_part[places]]
+        else:
+            for place, (part, row) in enumerate(zip(parts.tolist(), rows_in_part.tolist(), strict=True)):
+                values[place] = arrays[part][row]
         return values

@@ -31,13 +31,14 @@ def make_demo_buffer(
     Steps from `create_brain_info` are single ticks. Their episodes are encoded whole, with the brain's
     settings, which gives the rows that `demo_to_buffer` would.
     """
-    episodes = [
-        _rows_of_ticks(steps, brain_params, drop_idle)
-        if steps[0].recorded_tick
-        else _rows_of_pairs(join_agents(steps))
-        for steps in episodes_of(brain_infos)
-        if len(steps) > 1
-    ]
+    episodes = []
+    for steps in episodes_of(brain_infos):
+        if len(steps) < 2:
+            continue
+        if steps[0].recorded_tick:
+            episodes.append(_rows_of_ticks(steps, brain_params, drop_idle))
+        else:
+            episodes.append(_rows_of_pairs(join_agents(steps)))
     return episode_buffer(episodes, sequence_length)
 
 
@@ -49,16 +50,17 @@ def trajectory_buffer(episodes: Sequence[BrainInfo], sequence_length: int) -> Bu
 
 def episode_buffer(episodes: Sequence[Mapping[str, Any]], sequence_length: int) -> Buffer:
     """From each episode's fields, which are not copied."""
-    fields = {
-        key: JoinedField([rows[key] for rows in episodes])
-        for key in (episodes[0] if episodes else ())
-        if key != "action_mask" and all(key in rows for rows in episodes)
-    }
-    if masked := [rows["action_mask"] for rows in episodes if "action_mask" in rows]:
-        allowed = [np.broadcast_to(True, (len(rows["done"]), masked[0].shape[1])) for rows in episodes]
-        fields["action_mask"] = JoinedField(
-            [rows.get("action_mask", a) for rows, a in zip(episodes, allowed, strict=True)]
-        )
+    fields = {}
+    for key in episodes[0] if episodes else ():
+        if all(key in rows for rows in episodes):
+            fields[key] = JoinedField([rows[key] for rows in episodes])
+    masks = [rows["action_mask"] for rows in episodes if "action_mask" in rows]
+    if masks:  # an episode that has none allows everything
+        filled = []
+        for rows in episodes:
+            everything = np.broadcast_to(True, (len(rows["done"]), masks[0].shape[1]))
+            filled.append(rows.get("action_mask", everything))
+        fields["action_mask"] = JoinedField(filled)
     return _as_buffer(fields, [[np.arange(len(rows["done"]))] for rows in episodes], sequence_length)
 
 
@@ -66,7 +68,8 @@ class _FramesField(Field):
     """The cache's frames at each stream's ticks, which become RGB only when they are taken."""
 
     def __init__(self, frames: Sequence[np.ndarray], ticks: Sequence[np.ndarray]) -> None:
-        self._frames, self._ticks = frames, ticks
+        self._frames = frames
+        self._ticks = ticks
         self._starts = np.cumsum([0, *map(len, ticks)])
 
     def __len__(self) -> int:
@@ -158,10 +161,10 @@ def _rows_of_pairs(episode: BrainInfo) -> dict[str, np.ndarray]:
 def _rows_of_ticks(
     steps: Sequence[BrainInfo], brain: BrainParameters, drop_idle: bool
 ) -> dict[str, np.ndarray]:
+    actions = [step.recorded_tick.action for step in steps[1:]]
+    columns = zip(*actions, strict=True)
     episode = Episode(
-        TickActions(
-            *map(np.concatenate, zip(*(step.recorded_tick.action for step in steps[1:]), strict=True))
-        ),
+        TickActions(*map(np.concatenate, columns)),
         np.concatenate([step.rewards for step in steps[1:]]),
         np.array([step.recorded_tick.state.inventory for step in steps], int),
         np.array([step.recorded_tick.state.compass for step in steps]),

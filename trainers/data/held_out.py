@@ -19,19 +19,24 @@ class Split(NamedTuple):
 
 def hold_out(steps: Steps, share: float, rng: np.random.Generator) -> Split:
     """Whole episodes of each task, or the end of a task's only stream. Each task keeps some to clone."""
+    split = Split({}, np.zeros_like(steps.real))
+    if share == 0:
+        return split
+
     tasks: dict[str, list[int]] = {}
-    for number in np.unique(steps.episode).tolist() if share else ():
+    for number in np.unique(steps.episode).tolist():
         task = get_task(steps.sources[number].env_id).sparse_id if steps.sources else ""
         tasks.setdefault(task, []).append(number)
 
-    split = Split({}, np.zeros_like(steps.real))
     for numbers in tasks.values():
         if len(numbers) > 1:
             count = min(max(round(share * len(numbers)), 1), len(numbers) - 1)
-            chosen, first_tick = rng.choice(numbers, count, replace=False).tolist(), 0
+            chosen = rng.choice(numbers, count, replace=False).tolist()
+            first_tick = 0
         elif steps.sources:
+            chosen = numbers
             ticks = steps.sources[numbers[0]].ticks
-            chosen, first_tick = numbers, ticks - round(max(share, _LEAST_TAIL) * ticks)
+            first_tick = ticks - round(max(share, _LEAST_TAIL) * ticks)
         else:
             continue
         held = np.isin(steps.episode, chosen)[:, None] & (steps.tick >= first_tick) & steps.real

@@ -40,8 +40,11 @@ class Steps(NamedTuple):
 
 
 def _flags_of(source: Source, brain: BrainParameters) -> tuple[bool, bool]:
-    is_other = source.is_extra and get_task(source.env_id).sparse_id != get_task(brain.brain_name).sparse_id
-    return source.is_extra and not is_other, is_other
+    """Whether it is an extra run of the brain's own task, and whether it is one of another task."""
+    if not source.is_extra:
+        return False, False
+    same_task = get_task(source.env_id).sparse_id == get_task(brain.brain_name).sparse_id
+    return same_task, not same_task
 
 
 class DemoBatches:
@@ -49,7 +52,8 @@ class DemoBatches:
 
     def __init__(self, buffer: Buffer, brain: BrainParameters, layout: dict[str, FieldSpec]) -> None:
         self._brain = brain
-        self._fields = fields = copy(buffer.update_buffer)  # a later shuffle must not move the entries
+        fields = copy(buffer.update_buffer)  # a later shuffle must not move the entries
+        self._fields = fields
         self.entries = fields.length()
         if not self.entries:
             raise UserError("There are no demonstrations to learn from: the Buffer is empty.")
@@ -70,13 +74,10 @@ class DemoBatches:
         return max(batch_size // self._length, 1)
 
     def take(self, entries: np.ndarray) -> dict[str, np.ndarray]:
-        batch = {
-            key: self._fields[key]
-            .take(entries)
-            .reshape(len(entries) * self._length, *shape)
-            .astype(dtype, copy=False)
-            for key, (shape, dtype) in self._columns.items()
-        }
+        batch = {}
+        for key, (shape, dtype) in self._columns.items():
+            rows = self._fields[key].take(entries).reshape(len(entries) * self._length, *shape)
+            batch[key] = rows.astype(dtype, copy=False)
         batch["masks"] = self._masks(entries)
         if self._run_flags.any():
             episodes = self._fields["episode"].take(entries).reshape(len(entries), -1)[:, -1]
@@ -97,18 +98,24 @@ class DemoBatches:
         if len(self._fields.get("episode", ())):
             return self._last_steps("episode")
         ended = self._last_steps("done").astype(bool)
-        return np.cumsum(ended, dtype=np.int32) - ended
+        return np.cumsum(ended, dtype=np.int32) - ended  # the number of endings before each entry
 
     def steps(self) -> Steps:
-        fields, shape = self._fields, (self.entries, self._length)
+        fields = self._fields
+        shape = (self.entries, self._length)
         if fields.ticks_and_offsets is not None and len(fields.ticks_and_offsets) == self.entries:
-            tick, offset = np.moveaxis(fields.ticks_and_offsets[:].reshape(*shape, 2), -1, 0)
+            pairs = fields.ticks_and_offsets[:].reshape(*shape, 2)
+            tick = pairs[..., 0]
+            offset = pairs[..., 1]
         else:  # a Buffer that was filled by hand
-            tick, offset = np.arange(np.prod(shape)).reshape(shape), np.zeros(shape)
+            tick = np.arange(np.prod(shape)).reshape(shape)
+            offset = np.zeros(shape)
+        if not fields.sources:  # these count decisions
+            tick = tick * settings_of(self._brain).frame_skip
         return Steps(
             fields.sources,
             self._episodes().astype(int),
-            tick if fields.sources else tick * settings_of(self._brain).frame_skip,
+            tick,
             offset == 0,
             self._masks(np.arange(self.entries)).reshape(shape) > 0,
             fields["actions"][:].reshape(*shape, -1).astype(self._columns["actions"].dtype),
@@ -116,9 +123,10 @@ class DemoBatches:
 
     def _run_begins(self, key: str) -> np.ndarray:
         """Whether each entry is the first of a pass through an episode. `key` is the setting that asks."""
-        if ((steps := np.diff(self._episodes())) < 0).any():
+        changes = np.diff(self._episodes())
+        if (changes < 0).any():
             raise UserError(f"{key} needs the demonstrations in order. Do not shuffle the Buffer.")
-        return np.append(True, (steps > 0) | self._last_steps("done")[:-1].astype(bool))
+        return np.append(True, (changes > 0) | self._last_steps("done")[:-1].astype(bool))
 
     def _gains_by_step(self) -> Field | None:
         """Only a Buffer of MineRL's streams, in single steps, has them."""
@@ -133,8 +141,10 @@ class DemoBatches:
         gained = self._gains_by_step()
         if gained is None:  # DAgger's own play
             return None
-        begins = self._run_begins("transplant_share")[entries] | (np.diff(entries, prepend=-2) > 1)
-        actions, rewards = (self._fields[key][:][entries] for key in ("actions", "rewards"))
+        follows_gap = np.diff(entries, prepend=-2) > 1
+        begins = self._run_begins("transplant_share")[entries] | follows_gap
+        actions = self._fields["actions"][:][entries]
+        rewards = self._fields["rewards"][:][entries]
         return find_donors(self._brain, entries, actions, gained[:][entries], rewards, begins)
 
     def _weights(self, entries: np.ndarray, settings: ImitationSettings) -> np.ndarray:
@@ -159,8 +169,10 @@ class DemoBatches:
 
     def streams(self) -> Iterator[dict[str, np.ndarray]]:
         """Each episode's fields, with a row for each real step. Extra runs are left out."""
-        episodes, keys = self._episodes(), [*self._columns, "rewards", "done"]
-        for number in np.setdiff1d(episodes, self._run_flags.nonzero()[0]):
+        episodes = self._episodes()
+        extra_runs = self._run_flags.nonzero()[0]
+        keys = [*self._columns, "rewards", "done"]
+        for number in np.setdiff1d(episodes, extra_runs):
             entries = np.flatnonzero(episodes == number)
             real = self._masks(entries) > 0
             yield {
@@ -179,19 +191,22 @@ class DemoBatches:
         """Full batches without end, in a new order for each pass. The first `skip` are drawn and not read."""
         size = min(self.entries_for(batch_size), len(entries))
         weights = self._weights(entries, settings)
-        jitters, dropout = (settings.image_shift, settings.colour_jitter), settings.vector_dropout
+        dropout = settings.vector_dropout
         # At least one target, if there is room for its decoy too.
         targets = min(max(int(size * settings.transplant_share), 1), size // 2)
         donors = self._donors(entries) if settings.transplant_share and targets else None
         for number, chosen in enumerate(_weighted_batches(entries, weights, size, rng)):
             if settings.mirror:
                 mirrored = rng.random(size) < 0.5
-            jitter = draw_jitter(size, *jitters, rng) if any(jitters) else None
+            jitter = None
+            if settings.image_shift or settings.colour_jitter:
+                jitter = draw_jitter(size, settings.image_shift, settings.colour_jitter, rng)
             if dropout:
                 shown = rng.random((size * self._length, *self._columns["vector_obs"].shape), np.float32)
             plan = draw_plan(donors, targets, rng) if donors else None
-            if number < skip:
+            if number < skip:  # all its random numbers are drawn, so that a resumed run repeats
                 continue
+
             if plan:
                 chosen[: len(plan.hosts)] = plan.hosts
             batch = self.take(chosen)

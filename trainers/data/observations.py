@@ -28,9 +28,12 @@ def observation_layout(brain: BrainParameters, settings: NetworkSettings) -> dic
 
 def _require_something_to_learn(brain: BrainParameters, settings: NetworkSettings) -> None:
     """TensorFlow can abort the process on a network with an empty input or output."""
-    name, cameras, sizes = brain.brain_name, brain.camera_resolutions, brain.vector_action_space_size
+    name = brain.brain_name
+    cameras = brain.camera_resolutions
+    sizes = brain.vector_action_space_size
+    smallest_side = 2 if settings.normalize_images else 1
     for camera in cameras:
-        if min(camera) < 1 or min(camera[:2]) < 1 + settings.normalize_images:
+        if camera.num_channels < 1 or min(camera.height, camera.width) < smallest_side:
             raise UserError(
                 f"{name} has a camera of shape {tuple(camera)}, which is too small to learn from."
             )

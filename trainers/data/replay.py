@@ -14,7 +14,8 @@ class EpisodeReplay:
     """Holds at most `capacity` steps, by dropping the episodes that began first. Unfinished ones count."""
 
     def __init__(self, capacity: int) -> None:
-        self._capacity, self._steps = capacity, 0
+        self._capacity = capacity
+        self._steps = 0
         self._episodes: deque[tuple[Hashable, dict[str, ArrayField]]] = deque()
         self._open: dict[Hashable, dict[str, ArrayField]] = {}
 
@@ -35,7 +36,8 @@ class EpisodeReplay:
             if self._open.get(owner) is oldest:
                 self.end(owner)
         if self._steps > self._capacity:  # one episode fills it, and loses its oldest steps
-            only, kept = self._episodes[0][1], np.arange(self._steps - self._capacity, self._steps)
+            _, only = self._episodes[0]
+            kept = np.arange(self._steps - self._capacity, self._steps)
             only.update({key: ArrayField(field.take(kept)) for key, field in only.items()})
             self._steps = self._capacity
 
@@ -44,10 +46,12 @@ class EpisodeReplay:
 
     def newest(self, count: int, finished: bool = False) -> list[dict[str, np.ndarray]]:
         """The fields of the `count` episodes that began last, newest first; if asked, only finished ones."""
-        latest = [
-            e for agent, e in reversed(self._episodes) if not finished or self._open.get(agent) is not e
-        ][:count]
-        return [{key: field[:] for key, field in episode.items()} for episode in latest]
+        latest = []
+        for agent, episode in reversed(self._episodes):
+            is_open = self._open.get(agent) is episode
+            if not (finished and is_open):
+                latest.append(episode)
+        return [{key: field[:] for key, field in episode.items()} for episode in latest[:count]]
 
     def as_buffer(self, sequence_length: int) -> Buffer:
         """A view, which holds until the next `add`."""

@@ -23,7 +23,8 @@ def transitions(current: BrainInfo, following: BrainInfo) -> Iterator[tuple[Hash
 
 def split(rows: np.ndarray, steps: int) -> list[np.ndarray]:
     """Rows, or sequences of them, in near-equal parts, so that no gradient step rests on a few leftovers."""
-    return np.array_split(rows, min(max(rows.size // steps, 1), len(rows)))
+    parts = max(rows.size // steps, 1)
+    return np.array_split(rows, min(parts, len(rows)))
 
 
 class Rollout:
@@ -57,7 +58,8 @@ class Rollout:
     @property
     def is_terminal(self) -> np.ndarray:
         """Whether each step led to a terminal state. Other last steps were truncated."""
-        return np.isin(np.arange(self.steps), self.ends["stop"][:][self.ends["terminal"][:]] - 1)
+        last_rows = self.ends["stop"][:] - 1
+        return np.isin(np.arange(self.steps), last_rows[self.ends["terminal"][:]])
 
     def add(
         self,
@@ -113,7 +115,8 @@ class Rollout:
 
     def batch(self, sequences: np.ndarray, keys: Iterable[str]) -> dict[str, np.ndarray]:
         """Each sequence starts from the memory that its agent had at its first real step."""
-        fields, rows = self.buffer.update_buffer, sequences.ravel()
+        fields = self.buffer.update_buffer
+        rows = sequences.ravel()
         first_rows = sequences[np.arange(len(sequences)), (sequences != PADDING).argmax(axis=1)]
         batch = {key: fields[key].take(first_rows if key == "memory" else rows) for key in keys}
         return batch | {"masks": (rows != PADDING).astype(np.float32)}

@@ -10,7 +10,8 @@ def stage_weights(rewards: np.ndarray, begins: np.ndarray, entries: np.ndarray, 
     """A stage is the steps that follow the same number of rewards. The longer, the less each counts."""
     rewarded = (rewards > 0).sum(axis=1)
     earlier = np.cumsum(rewarded) - rewarded
-    stages = (earlier - np.maximum.accumulate(earlier * begins))[entries]
+    in_earlier_runs = np.maximum.accumulate(np.where(begins, earlier, 0))
+    stages = (earlier - in_earlier_runs)[entries]
     return np.bincount(stages)[stages] ** -float(balance)
 
 
@@ -19,7 +20,8 @@ def rare_gain_nearness(gained: np.ndarray, begins: np.ndarray) -> np.ndarray:
 
     The item that is gained most often counts for nothing.
     """
-    counts, length = gained.sum(axis=(0, 1)), gained.shape[1]
+    counts = gained.sum(axis=(0, 1))
+    length = gained.shape[1]
     rarity = np.minimum(counts.max(initial=0) / counts.clip(1), _GREATEST_RARITY)
     worth = (np.sqrt(rarity) - 1) / (np.sqrt(_GREATEST_RARITY) - 1)
     nearness = np.zeros(len(gained))
@@ -31,6 +33,7 @@ def rare_gain_nearness(gained: np.ndarray, begins: np.ndarray) -> np.ndarray:
 
 def steps_until(happens: np.ndarray, begins: np.ndarray) -> np.ndarray:
     """The rows from each to the next where it happens. Infinite if the run ends first."""
-    places, runs = np.arange(len(happens)), np.append(np.cumsum(begins), -1)
+    places = np.arange(len(happens))
+    runs = np.append(np.cumsum(begins), -1)  # the row past the end belongs to no run
     following = np.minimum.accumulate(np.where(happens, places, len(happens))[::-1])[::-1]
     return np.where(runs[following] == runs[:-1], following - places, np.inf)

@@ -25,10 +25,13 @@ from trainers.settings import TrainerSettings
 
 log = logging.getLogger("minerl_agent")
 _RARE = 3  # times rarer than the commonest pick-up; people mine 6 to 10 cobblestone for each iron ore
-# Ticks before a pick-up: while its block is being broken; of the hosts; and the least for a decoy.
-_AIMING, _HOSTING, _UNRELATED = (12, 36), (48, 850), 160
+# These three count the ticks before a pick-up.
+_AIMING = (12, 36)  # its block is being broken
+_HOSTING = (48, 850)  # a frame may get the patch
+_UNRELATED = 160  # a frame that is earlier than this may give a decoy
 _STEADY_DEGREES = 2
-_RADIUS, _GREATEST_STRETCH = 6, 2.5  # stretching a patch mimics a near or a slanting face
+_RADIUS = 6
+_GREATEST_STRETCH = 2.5  # stretching a patch mimics a near or a slanting face
 _HALF_VIEW = np.tan(np.radians(FIELD_OF_VIEW / 2))
 
 
@@ -88,22 +91,28 @@ def find_donors(
     begins: np.ndarray,
 ) -> Donors | None:
     """The arrays have a row for each of `entries`. None if nothing rare was mined in them."""
-    table, task, skip = _table_with_turns(brain), get_task(brain.brain_name), settings_of(brain).frame_skip
+    table = _table_with_turns(brain)
+    task = get_task(brain.brain_name)
+    skip = settings_of(brain).frame_skip
     rows = actions + table.offsets
-    attacks, walks = (table.buttons[:, BUTTONS.index(key)][rows].any(axis=1) for key in ("attack", "forward"))
-    stares = (attacks & ~walks) & (np.abs(table.camera).max(axis=1)[rows].max(axis=1) <= _STEADY_DEGREES)
+    attacks = table.buttons[:, BUTTONS.index("attack")][rows].any(axis=1)
+    walks = table.buttons[:, BUTTONS.index("forward")][rows].any(axis=1)
+    degrees = np.abs(table.camera).max(axis=1)[rows].max(axis=1)
+    stares = attacks & ~walks & (degrees <= _STEADY_DEGREES)
     crafts = table.items.max(axis=1)[rows].max(axis=1) > 0
     # The diamond ends the episode, and never shows in the inventory.
     gained = np.column_stack([gained, rewards >= task.goal_reward])
     picked_up = gained & ~(crafts | np.roll(crafts, 1))[:, None]
     counts = picked_up.sum(axis=0)
-    weights, unrelated, chosen = np.zeros(len(entries)), stares.copy(), []
+    weights = np.zeros(len(entries))
+    unrelated = stares.copy()
+    chosen = []
     for column, item in enumerate([*task.items, task.goal]):
         if not (_is_of_use(item, task) and 0 < counts[column] * _RARE <= counts.max()):
             continue
         ticks = steps_until(picked_up[:, column], begins) * skip
         aims = stares & (ticks >= _AIMING[0]) & (ticks <= _AIMING[1])
-        weights = np.maximum(weights, aims / np.sqrt(counts[column]))
+        weights = np.maximum(weights, np.where(aims, 1 / np.sqrt(counts[column]), 0))
         unrelated &= ticks > _UNRELATED
         if aims.any():
             chosen.append(f"{item} ({aims.sum():,} frames)")
@@ -136,7 +145,8 @@ def draw_plan(donors: Donors, targets: int, rng: np.random.Generator) -> Plan:
 def transplant(batch: dict[str, np.ndarray], frames: np.ndarray, plan: Plan, brain: BrainParameters) -> None:
     """In place. The batch begins with the plan's hosts, and `frames` are its donors'."""
     _paste(batch["visual_obs0"], frames, plan.places, plan.shapes)
-    table, targets = _table_with_turns(brain), slice(len(frames) // 2)
+    table = _table_with_turns(brain)
+    targets = slice(len(frames) // 2)
     pitch = pitch_of(batch["vector_obs"][targets], get_task(brain.brain_name))
     for axis, degrees in enumerate(turn_toward(plan.places[targets], pitch)):
         branch = brain.vector_action_descriptions.index(CAMERA_AXES[axis])
@@ -146,9 +156,12 @@ def transplant(batch: dict[str, np.ndarray], frames: np.ndarray, plan: Plan, bra
 
 def turn_toward(places: np.ndarray, pitch: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The degrees down and right that bring each place in the frame under the crosshair."""
-    (down, right), tilt = places.T * _HALF_VIEW, np.radians(pitch)
-    below, ahead = down * np.cos(tilt) + np.sin(tilt), np.cos(tilt) - down * np.sin(tilt)
-    return np.degrees(np.arctan2(below, np.hypot(ahead, right))) - pitch, np.degrees(np.arctan2(right, ahead))
+    down, right = places.T * _HALF_VIEW
+    tilt = np.radians(pitch)
+    below = down * np.cos(tilt) + np.sin(tilt)
+    ahead = np.cos(tilt) - down * np.sin(tilt)
+    new_pitch = np.degrees(np.arctan2(below, np.hypot(ahead, right)))
+    return new_pitch - pitch, np.degrees(np.arctan2(right, ahead))
 
 
 @numba.njit(nogil=True, fastmath=True)
@@ -156,15 +169,19 @@ def _paste(hosts: np.ndarray, donors: np.ndarray, places: np.ndarray, shapes: np
     """With a soft edge, in the host frame's tint, and as bright as what it covers."""
     side = donors.shape[1]
     middle = (side - 1) / 2
-    patch, cover = np.empty((side, side, 3)), np.empty((side, side))
+    patch = np.empty((side, side, 3))
+    cover = np.empty((side, side))
     for i in range(len(donors)):
         host, donor, shape = hosts[i], donors[i], shapes[i]
         tint = np.array([(host[:, :, c].sum() + 1) / (donor[:, :, c].sum() + 1) for c in range(3)])
-        covered = pasted = 1.0
+        covered = 1.0
+        pasted = 1.0
         for y in range(side):
             for x in range(side):
-                down, right = y - middle - places[i, 0] * side / 2, x - middle - places[i, 1] * side / 2
-                v, u = shape[0, 0] * down + shape[0, 1] * right, shape[1, 0] * down + shape[1, 1] * right
+                down = y - middle - places[i, 0] * side / 2
+                right = x - middle - places[i, 1] * side / 2
+                v = shape[0, 0] * down + shape[0, 1] * right
+                u = shape[1, 0] * down + shape[1, 1] * right
                 cover[y, x] = min(2.5 - 2 * np.sqrt(u * u + v * v) / _RADIUS, 1.0)
                 if cover[y, x] <= 0:
                     continue

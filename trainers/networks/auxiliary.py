@@ -26,21 +26,25 @@ class AuxiliaryLosses:
         self.weights: Weights = {}
         for name in self._strengths:
             with seeded_keras(rng):
-                self._heads[name] = head = AUXILIARY_LOSSES[name](network.brain)
+                head = AUXILIARY_LOSSES[name](network.brain)
                 if not isinstance(head, keras.layers.Layer):
                     raise UserError(f"The auxiliary loss {name} must be a Keras layer, and is {head!r}.")
                 losses = head(tf.zeros((2, network.feature_size)), blank_batch(self._batch_layout, rows=2))
-            if (shape := getattr(losses, "shape", None)) != (2,):
+            shape = getattr(losses, "shape", None)
+            if shape != (2,):
                 raise UserError(
                     f"The auxiliary loss {name} must give a loss for each row, and gave {shape} for 2 rows."
                 )
+            self._heads[name] = head
             self.weights |= {f"auxiliary/{name}/{i}": variable for i, variable in enumerate(head.variables)}
 
     def __call__(self, features: tf.Tensor, batch: Batch) -> tuple[tf.Tensor, dict[str, tf.Tensor]]:
         """Their weighted sum, and each one by its TensorBoard tag."""
-        total, terms = 0.0, {}
+        total = 0.0
+        terms = {}
         for name, head in self._heads.items():
             losses = head(features, {key: batch[key] for key in self._batch_layout}, training=True)
-            terms[f"Losses/Auxiliary {name}"] = loss = masked_mean(losses, batch["masks"])
+            loss = masked_mean(losses, batch["masks"])
+            terms[f"Losses/Auxiliary {name}"] = loss
             total += self._strengths[name] * loss + sum(head.losses)
         return total, terms

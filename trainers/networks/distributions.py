@@ -28,9 +28,9 @@ class Branches(NamedTuple):
         """`logits` and `allowed` have the branches laid end to end."""
         logits = masked_logits(logits, allowed)
         exists = np.arange(max(sizes)) < np.array(sizes)[:, None]
-        places = np.cumsum(exists).reshape(exists.shape) - 1
         # Multiplying by a constant matrix pads each branch to the widest. A gather has a slow gradient.
-        spread = (np.eye(sum(sizes), dtype=np.float32)[:, places] * exists).reshape(sum(sizes), -1)
+        spread = np.zeros((sum(sizes), exists.size), np.float32)
+        spread[np.arange(sum(sizes)), np.flatnonzero(exists)] = 1
         # Lower than a masked choice, so that a wholly masked branch still picks one of its own.
         padding = np.where(exists, 0, 2 * _IMPOSSIBLE).astype(np.float32)
         return cls(tf.nn.log_softmax(tf.reshape(logits @ spread, (-1, *exists.shape)) + padding))

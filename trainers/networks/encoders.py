@@ -11,12 +11,18 @@ from mlagents_wrapper.support.errors import UserError
 from trainers.extensions import ENCODERS
 from trainers.networks.layers import RELU_GAIN, Block, Stack, dense, orthogonal, seeded_keras
 from trainers.networks.lighting import log_normalise
-from trainers.networks.sizes import CONVOLUTIONS, RESNET_FILTERS, output_side
 from trainers.runtime.backend import keras, tf
 from trainers.settings import NetworkSettings
 
+# Filters, kernel size and stride of each convolution.
+CONVOLUTIONS = {
+    "simple": [(16, 8, 4), (32, 4, 2)],
+    "nature_cnn": [(32, 8, 4), (64, 4, 2), (64, 3, 1)],
+    "fine_cnn": [(16, 4, 2), (32, 3, 2), (64, 3, 2), (64, 3, 1)],
+}
+_RESNET_FILTERS = (16, 32, 32)
 _COLOUR_GAIN = 4
-# Layers that two networks shared would make PPO's frozen clone follow the policy.
+# Kept to refuse a layer that two networks share, which would make PPO's frozen clone follow the policy.
 _USERS_WEIGHTS = WeakValueDictionary[int, Any]()
 
 
@@ -31,11 +37,17 @@ class ImageEncoder(Block):
     """From uint8 images to `units` float32 features. Only this part runs in reduced precision."""
 
     def __init__(
-        self, name: str, camera: CameraResolution, settings: NetworkSettings, units: int,
-        rng: np.random.Generator, precision: str,
-    ) -> None:  # fmt: skip
+        self,
+        name: str,
+        camera: CameraResolution,
+        settings: NetworkSettings,
+        units: int,
+        rng: np.random.Generator,
+        precision: str,
+    ) -> None:
         super().__init__(name)
-        kind, normalise = settings.vis_encode_type, settings.normalize_images
+        kind = settings.vis_encode_type
+        normalise = settings.normalize_images
         policy = keras.DTypePolicy("mixed_bfloat16" if precision == "bfloat16" else "float32")
         self._is_users = kind in ENCODERS
         if self._is_users:
@@ -51,13 +63,15 @@ class ImageEncoder(Block):
         return self.body.variables if self._is_users else []
 
     def call(self, images: tf.Tensor, training: bool = False) -> tf.Tensor:
-        # oneDNN convolves a single image with its reference code, a hundred times slower than two.
+        # oneDNN convolves a single image a hundred times slower than two, so a lone image is doubled.
+        # XLA's graph does not need that, and is the only one whose number of rows is fixed.
         rows = tf.shape(images)[0]
-        if not tf.__internal__.get_enclosing_xla_context():
-            images = tf.concat([images, images[: 2 - tf.minimum(rows, 2)]], axis=0)
+        if images.shape[0] is None:
+            lacking = tf.maximum(2 - rows, 0)
+            images = tf.concat([images, images[:lacking]], axis=0)
         maps = self.body(images, training=training)  # always given: some Keras layers default to True
-        features = tf.cast(self.projection(tf.reshape(maps, (-1, maps.shape[1:].num_elements()))), tf.float32)
-        features = features[:rows]
+        flat = tf.reshape(maps, (-1, maps.shape[1:].num_elements()))
+        features = tf.cast(self.projection(flat), tf.float32)[:rows]
         # Left unscaled, these grow a hundredfold in training and drown out the vector observation.
         mean_square = tf.reduce_mean(tf.square(features), 1, keepdims=True)
         return tf.nn.relu(features * tf.math.rsqrt(mean_square + 1e-3))
@@ -66,7 +80,8 @@ class ImageEncoder(Block):
 def _users_encoder(kind: str, camera: CameraResolution, normalise: bool, rng: np.random.Generator) -> Stack:
     scale = log_normalise if normalise else lambda images: tf.cast(images, tf.float32) / 255
     with seeded_keras(rng):
-        if not isinstance(model := ENCODERS[kind](tuple(camera)), keras.layers.Layer):
+        model = ENCODERS[kind](tuple(camera))
+        if not isinstance(model, keras.layers.Layer):
             raise UserError(f"The encoder {kind} must return a Keras model or layer, and returned {model!r}.")
         encoder = Stack([scale, model])
         features = encoder(tf.zeros((2, *camera), tf.uint8), training=False)
@@ -82,14 +97,17 @@ def _convolutions(
     kind: str, camera: CameraResolution, normalise: bool, rng: np.random.Generator, policy: Any
 ) -> Stack:
     shapes = CONVOLUTIONS[kind]
-    if min(camera.height, camera.width) < (smallest := _input_side(1, shapes)):
+    smallest = _input_side(1, shapes)
+    if min(camera.height, camera.width) < smallest:
         raise UserError(
             f"vis_encode_type {kind} needs images of {smallest}x{smallest} or more, and these are "
             f"{camera.width}x{camera.height}. Use resnet."
         )
     # Pixels that no kernel reaches are cropped, evenly from both sides.
-    height, width = (_input_side(output_side(side, shapes), shapes) for side in camera[:2])
-    top, left = (camera.height - height) // 2, (camera.width - width) // 2
+    height = _input_side(_output_side(camera.height, shapes), shapes)
+    width = _input_side(_output_side(camera.width, shapes), shapes)
+    top = (camera.height - height) // 2
+    left = (camera.width - width) // 2
 
     def crop(images: tf.Tensor) -> tf.Tensor:
         """By whole lines, which is several times faster than by pixels."""
@@ -104,10 +122,20 @@ def _convolutions(
         partial(log_normalise, dtype=dtype) if normalise else lambda images: tf.cast(images, dtype) - 128,
     ]
     for i, (filters, size, stride) in enumerate(shapes):
-        kind_of_layer = _FoldedConv if i else partial(_PixelConv, amplify_colour=normalise)
         options = {"activation": "relu", "kernel_initializer": orthogonal(rng), "dtype": policy}
-        layers.append(kind_of_layer(filters, size, stride, name=f"conv{i}", **options))
+        if i == 0:
+            layers.append(
+                _PixelConv(filters, size, stride, name="conv0", amplify_colour=normalise, **options)
+            )
+        else:
+            layers.append(_FoldedConv(filters, size, stride, name=f"conv{i}", **options))
     return Stack(layers)
+
+
+def _output_side(pixels: int, shapes: list[tuple[int, int, int]]) -> int:
+    for _, size, stride in shapes:
+        pixels = (pixels - size) // stride + 1
+    return pixels
 
 
 def _input_side(outputs: int, shapes: list[tuple[int, int, int]]) -> int:
@@ -117,13 +145,15 @@ def _input_side(outputs: int, shapes: list[tuple[int, int, int]]) -> int:
 
 
 class _FoldedConv(keras.layers.Conv2D):
-    """Reads the pixels of each stride across as one with more channels, which is faster in bfloat16."""
+    """Folds each horizontal stride into one pixel with more channels, which is faster in bfloat16."""
 
     def convolution_op(self, maps: tf.Tensor, kernel: tf.Tensor) -> tf.Tensor:
-        (down, across), (_, height, width, channels) = self.strides, maps.shape
-        if not (kernel.shape[1] % across or width % across):
+        down, across = self.strides
+        _, height, width, channels = maps.shape
+        if kernel.shape[1] % across == 0 and width % across == 0:
             maps = tf.reshape(maps, (-1, height, width // across, across * channels))
-            kernel, across = tf.reshape(kernel, (kernel.shape[0], -1, across * channels, self.filters)), 1
+            kernel = tf.reshape(kernel, (kernel.shape[0], -1, across * channels, self.filters))
+            across = 1
         return tf.nn.conv2d(maps, kernel, (down, across), "VALID")
 
 
@@ -159,7 +189,7 @@ def _resnet(normalise: bool, rng: np.random.Generator, policy: Any) -> Stack:
     layers: list[Any] = [
         partial(log_normalise, dtype=dtype) if normalise else lambda images: tf.cast(images, dtype) / 128 - 1
     ]
-    for stage, filters in enumerate(RESNET_FILTERS):
+    for stage, filters in enumerate(_RESNET_FILTERS):
         layers += [conv(f"stage{stage}", filters, 1.0), lambda maps: tf.nn.max_pool2d(maps, 3, 2, "SAME")]
         layers.append(Stack([residual(f"block{i}", filters) for i in range(2)], f"stage{stage}"))
     return Stack([*layers, tf.nn.relu])

@@ -34,7 +34,8 @@ class ActionHead(Block):
 
     def __init__(self, brain: BrainParameters, settings: NetworkSettings, rng: np.random.Generator) -> None:
         super().__init__()
-        self._brain, self._chained = brain, settings.chain_branches
+        self._brain = brain
+        self._chained = settings.chain_branches
         choices = sum(brain.vector_action_space_size)
         self.logits = dense("head", choices, rng, gain=0.01)
         if not is_discrete(brain):
@@ -75,16 +76,18 @@ class ActionHead(Block):
 
     def _sampled_chain(self, logits: tf.Tensor, context: tf.Tensor, batch: Batch) -> tf.Tensor:
         """The same logits, given the actions that `noise` samples from one branch after another."""
-        sizes, noise = self._brain.vector_action_space_size, batch["noise"]
+        sizes = self._brain.vector_action_space_size
+        noise = batch["noise"]
         parts = tf.split(masked_logits(logits, batch.get("action_mask")), sizes, axis=1)
         embeddings = tf.split(self.chain_chosen.kernel, sizes)
-        kernels, biases = (tf.split(each, sizes, axis=-1) for each in self.chain_logits.weights)
+        kernels = tf.split(self.chain_logits.kernel, sizes, axis=-1)
+        biases = tf.split(self.chain_logits.bias, sizes, axis=-1)
         context += self.chain_chosen.bias
         chained = np.flatnonzero(self._sees_image[np.cumsum(sizes) - 1])
         for before, branch in pairwise(chained):
-            choice = tf.argmax(
-                parts[before] + (noise[:, before, : sizes[before]] if noise.shape.rank else noise), 1
-            )
+            is_scalar = noise.shape.rank == 0
+            its_noise = noise if is_scalar else noise[:, before, : sizes[before]]
+            choice = tf.argmax(parts[before] + its_noise, 1)
             context += tf.gather(embeddings[before], choice)
             parts[branch] += tf.nn.relu(context) @ kernels[branch] + biases[branch]
         return tf.concat(parts, axis=1)

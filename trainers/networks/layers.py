@@ -27,11 +27,18 @@ class Block(keras.layers.Layer):
 
 def named_weights(layer: keras.layers.Layer, encoders: Sequence[Any] = ()) -> Weights:
     """Those of a user's encoder are numbered, since Keras' automatic names differ from run to run."""
-    numbered = {
-        id(v): f"{each.name}/user/{i}" for each in encoders for i, v in enumerate(each.user_variables)
-    }
-    ours = {v.path.replace(f"{_UNNAMED}/", ""): v for v in layer.weights if id(v) not in numbered}
-    return ours | {numbered[id(v)]: v for v in layer.variables if id(v) in numbered}
+    users_names = {}
+    for encoder in encoders:
+        for i, variable in enumerate(encoder.user_variables):
+            users_names[id(variable)] = f"{encoder.name}/user/{i}"
+    named = {}
+    for weight in layer.weights:
+        if id(weight) not in users_names:
+            named[weight.path.replace(f"{_UNNAMED}/", "")] = weight
+    for variable in layer.variables:
+        if id(variable) in users_names:
+            named[users_names[id(variable)]] = variable
+    return named
 
 
 def as_arrays(weights: Weights) -> dict[str, np.ndarray]:
@@ -40,9 +47,12 @@ def as_arrays(weights: Weights) -> dict[str, np.ndarray]:
 
 def assign_weights(weights: Weights, arrays: Mapping[str, np.ndarray]) -> list[str]:
     """Returns the names of the weights that have no array of their shape, and stay as they were."""
-    missing = [name for name, v in weights.items() if name not in arrays or arrays[name].shape != v.shape]
-    for name in weights.keys() - missing:
-        weights[name].assign(arrays[name].astype(weights[name].dtype))
+    missing = []
+    for name, weight in weights.items():
+        if name in arrays and arrays[name].shape == weight.shape:
+            weight.assign(arrays[name].astype(weight.dtype))
+        else:
+            missing.append(name)
     return missing
 
 
@@ -84,11 +94,15 @@ def mlp(name: str, units: int, depth: int, rng: np.random.Generator, activation:
 
 def lstm(inputs: int, units: int, rng: np.random.Generator) -> keras.layers.LSTM:
     """Its two kernels are initialised as one orthogonal matrix."""
-    kernels = np.split(np.array(orthogonal(rng, 1.0)((inputs + units, 4 * units))), [inputs])
-    first, recurrent = map(keras.initializers.Constant, kernels)
+    kernels = np.array(orthogonal(rng, 1.0)((inputs + units, 4 * units)))
     layer = keras.layers.LSTM(
-        units, kernel_initializer=first, recurrent_initializer=recurrent, return_sequences=True,
-        return_state=True, use_cudnn=False, name="lstm",  # cuDNN cannot take padding in front
-    )  # fmt: skip
-    layer.supports_masking = True  # it does, but would warn that it does not
+        units,
+        kernel_initializer=keras.initializers.Constant(kernels[:inputs]),
+        recurrent_initializer=keras.initializers.Constant(kernels[inputs:]),
+        return_sequences=True,
+        return_state=True,
+        use_cudnn=False,  # cuDNN cannot take padding in front
+        name="lstm",
+    )
+    layer.supports_masking = True  # or Keras wrongly warns that the mask is lost
     return layer

@@ -9,7 +9,8 @@ _BLACK = 6  # of 255; darker than this is mostly a recording's noise
 
 def log_normalise(images: tf.Tensor, dtype: str = "float32") -> tf.Tensor:
     """From uint8."""
-    # Of every fourth pixel each way. Whole lines and a product cost far less than picking out pixels.
+    # The mean is of every fourth pixel of every fourth line. Multiplying whole lines by a row of ones and
+    # zeros costs far less than picking out those pixels.
     _, height, width, channels = images.shape
     rows = np.arange(1, height, 4)
     lines = tf.gather(tf.reshape(images, (-1, height, width * channels)), rows, axis=1)

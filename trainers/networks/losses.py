@@ -3,13 +3,13 @@
 Shapes are asserted as a function is traced, since (rows,) and (rows, 1) would broadcast in silence.
 """
 
-from functools import reduce
-
 from trainers.runtime.backend import tf
 
 
 def assert_same_shape(rank: int, *tensors: tf.Tensor) -> None:
-    reduce(tf.TensorShape.merge_with, (tensor.shape for tensor in tensors), tf.TensorShape([None] * rank))
+    shape = tf.TensorShape([None] * rank)
+    for tensor in tensors:
+        shape = shape.merge_with(tensor.shape)  # raises if they differ
 
 
 def masked_mean(values: tf.Tensor, mask: tf.Tensor) -> tf.Tensor:

@@ -24,11 +24,14 @@ class Normaliser(Block):
 
     def update(self, vectors: np.ndarray) -> None:
         """Merge rows into the running count, mean and sum of squared deviations."""
-        if self._moments is not None and len(vectors := vectors[np.isfinite(vectors).all(axis=1)]):
-            count, mean, squares = self._moments.numpy()
-            added, shift = len(vectors), vectors.mean(axis=0, dtype=np.float64) - mean
-            total = count + added
-            squares = (
-                squares + added * vectors.var(axis=0, dtype=np.float64) + shift**2 * count * added / total
-            )
-            self._moments.assign(np.stack([total, mean + shift * added / total, squares]))
+        if self._moments is None:
+            return
+        vectors = vectors[np.isfinite(vectors).all(axis=1)]
+        added = len(vectors)
+        if added == 0:
+            return
+        count, mean, squares = self._moments.numpy()
+        total = count + added
+        shift = vectors.mean(axis=0, dtype=np.float64) - mean
+        squares = squares + added * vectors.var(axis=0, dtype=np.float64) + shift**2 * count * added / total
+        self._moments.assign(np.stack([total, mean + shift * added / total, squares]))

@@ -1,6 +1,6 @@
-"""The policy network and its critic."""
+"""The policy network, from observations to a distribution of actions."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +10,7 @@ from trainers.data.observations import RUN_FLAGS, observation_layout
 from trainers.networks.distributions import Distribution
 from trainers.networks.encoders import image_encoders
 from trainers.networks.heads import ActionHead, action_features, is_choice_of
-from trainers.networks.layers import Batch, Block, Weights, dense, lstm, mlp, named_weights
+from trainers.networks.layers import Batch, Block, Weights, lstm, mlp, named_weights
 from trainers.networks.normaliser import Normaliser
 from trainers.runtime.backend import tf
 from trainers.settings import NetworkSettings
@@ -26,7 +26,8 @@ class PolicyOutput(NamedTuple):
     memory: tf.Tensor | None
 
 
-def blank_batch(layout: Mapping[str, FieldSpec], rows: int = 1) -> Batch:
+def blank_batch(layout: Mapping[str, FieldSpec], rows: int = 2) -> Batch:
+    """To build a network with. Two rows are convolved faster than one."""
     return {key: tf.zeros((rows, *spec.shape), spec.dtype) for key, spec in layout.items()}
 
 
@@ -35,7 +36,8 @@ class PolicyNetwork(Block):
         self, brain: BrainParameters, settings: NetworkSettings, rng: np.random.Generator, precision: str
     ) -> None:
         super().__init__()
-        self.brain, self.settings = brain, settings
+        self.brain = brain
+        self.settings = settings
         self.layout = observation_layout(brain, settings)
         units = settings.hidden_units
         self.encoders = image_encoders(brain, settings, units, rng, precision)
@@ -55,17 +57,16 @@ class PolicyNetwork(Block):
         # Cloning's dropout spares the blind branches, which need exact counts.
         features.append(vectors * batch["vector_scale"] if "vector_scale" in batch else vectors)
         if self.settings.flag_extra_runs:  # in play they are 0, as in the curated runs
-            flags = (
-                batch["run_flags"] if "run_flags" in batch else tf.zeros((tf.shape(vectors)[0], RUN_FLAGS))
-            )
+            if "run_flags" in batch:
+                flags = batch["run_flags"]
+            else:
+                flags = tf.zeros((tf.shape(vectors)[0], RUN_FLAGS))
             features.append(flags)
             vectors = tf.concat([vectors, flags], axis=1)
-        if shown := self.settings.use_previous_action:
-            previous = action_features(batch["prev_action"], self.brain)
-            if shown is not True:
-                previous = tf.gather(previous, np.flatnonzero(is_choice_of(shown, self.brain)), axis=1)
-            features.append(previous)
-        hidden, memory = self.trunk(tf.concat(features, axis=1)), None
+        if self.settings.use_previous_action:
+            features.append(self._previous_action(batch))
+        hidden = self.trunk(tf.concat(features, axis=1))
+        memory = None
         if self.lstm is not None:
             recurrent, memory = self._run_lstm(hidden, batch)
             hidden = tf.concat([hidden, recurrent], axis=1)
@@ -75,41 +76,22 @@ class PolicyNetwork(Block):
     def _encode(self, batch: Batch, training: bool) -> list[tf.Tensor]:
         return [encode(batch[f"visual_obs{i}"], training=training) for i, encode in enumerate(self.encoders)]
 
+    def _previous_action(self, batch: Batch) -> tf.Tensor:
+        previous = action_features(batch["prev_action"], self.brain)
+        shown = self.settings.use_previous_action
+        if isinstance(shown, bool):
+            return previous
+        return tf.gather(previous, np.flatnonzero(is_choice_of(shown, self.brain)), axis=1)
+
     def images_part(self, features: tf.Tensor) -> tf.Tensor:
         return features[:, : len(self.encoders) * self.settings.hidden_units]
 
     def _run_lstm(self, hidden: tf.Tensor, batch: Batch) -> tuple[tf.Tensor, tf.Tensor]:
         assert self.lstm is not None
-        shape = tf.shape(batch["memory"])[0], -1
+        sequences = tf.shape(batch["memory"])[0]
         outputs, *memory = self.lstm(
-            tf.reshape(hidden, (*shape, hidden.shape[1])),
+            tf.reshape(hidden, (sequences, -1, hidden.shape[1])),
             initial_state=tf.split(batch["memory"], 2, axis=1),
-            mask=tf.reshape(batch["masks"] > 0, shape) if "masks" in batch else None,
+            mask=tf.reshape(batch["masks"] > 0, (sequences, -1)) if "masks" in batch else None,
         )
         return tf.reshape(outputs, (-1, self.lstm.units)), tf.concat(memory, axis=1)
-
-
-class Critic(Block):
-    """Its own hidden layers on the policy's features, and a value head for each reward signal.
-
-    With a `state_size` it is centralised: it also sees the state of the whole env.
-    """
-
-    def __init__(
-        self, inputs: int, signals: Sequence[str], settings: NetworkSettings, rng: np.random.Generator,
-        state_size: int = 0,
-    ) -> None:  # fmt: skip
-        super().__init__()
-        self.copy = lambda: Critic(inputs, signals, settings, np.random.default_rng(0), state_size)
-        self.layout = {"state": FieldSpec((state_size,), np.float32)} if state_size else {}
-        self.normaliser = Normaliser(state_size, settings.normalize and state_size > 0)
-        self.trunk = mlp("trunk", settings.hidden_units, settings.num_layers, rng, settings.activation)
-        self.heads = [dense(signal, 1, rng, gain=0.1) for signal in signals]
-        self(tf.zeros((1, inputs)), {"state": tf.zeros((1, state_size))})
-
-    def call(self, features: tf.Tensor, batch: Batch) -> tf.Tensor:
-        """(rows, signals)."""
-        if self.layout:
-            features = tf.concat([features, self.normaliser(batch["state"])], axis=1)
-        hidden = self.trunk(features)
-        return tf.concat([head(hidden) for head in self.heads], axis=1)

@@ -22,14 +22,17 @@ class _Dynamics(SignalNetwork):
 
     def __init__(self, size: int, trainer: Trainer) -> None:
         super().__init__(size, trainer)
-        actions, rng = sum(self.brain.vector_action_space_size), trainer.rng
+        actions = sum(self.brain.vector_action_space_size)
+        rng = trainer.rng
         self.inverse = Stack([mlp("inverse", _HIDDEN_UNITS, 1, rng), dense("action", actions, rng, gain=0.1)])
         self.forward = Stack([mlp("forward", _HIDDEN_UNITS, 1, rng), dense("outcome", size, rng, gain=0.1)])
 
     def call(self, batch: Batch, training: bool = False) -> tuple[tf.Tensor, tf.Tensor]:
         """The forward model's error, and the inverse model's log-likelihood of each action."""
-        brain, actions = self.brain, batch["actions"]
-        before, after = self.encode(batch), self.encode(batch, "next_")
+        brain = self.brain
+        actions = batch["actions"]
+        before = self.encode(batch)
+        after = self.encode(batch, "next_")
         predicted = self.inverse(tf.concat([before, after], axis=1))
         if is_discrete(brain):
             log_probs = Branches.from_logits(predicted, brain.vector_action_space_size).log_probs(actions)
@@ -55,14 +58,17 @@ class Curiosity(LearnedSignal):
         with tf.GradientTape() as tape:
             errors, log_probs = self._network(batch, training=True)
             real = tf.ones_like(errors)
-            forward, inverse = masked_mean(errors, real), cloning_loss(log_probs, real)
+            forward = masked_mean(errors, real)
+            inverse = cloning_loss(log_probs, real)
             loss = _FORWARD_WEIGHT * forward + (1 - _FORWARD_WEIGHT) * inverse + sum(self._network.losses)
         self._minimise(tape, loss)
         return {"Losses/Forward Loss": forward, "Losses/Inverse Loss": inverse}
 
     def scaled_rewards(self, rollout: Rollout) -> np.ndarray:
         """As in ML-Agents, at most 1 a step, and none while the models are still untrained."""
-        return super().scaled_rewards(rollout).clip(0, 1) * bool(self._optimizer.steps.numpy())
+        if self._optimizer.steps.numpy() == 0:
+            return np.zeros(rollout.steps, np.float32)
+        return super().scaled_rewards(rollout).clip(0, 1)
 
     def update(self, rollout: Rollout, rows: np.ndarray) -> dict[str, np.ndarray]:
         return self._train(self._batch(rollout, rows))

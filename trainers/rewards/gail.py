@@ -36,10 +36,11 @@ class _Discriminator(SignalNetwork):
         features = self.encode(batch)
         if self._settings.use_actions:
             features = tf.concat([features, action_features(batch["actions"], self.brain)], axis=1)
-        code = noisy = self.hidden(features)
-        if self._settings.use_vail:
-            code = self.code(code)
-            noisy = code + tf.exp(self.log_std) * batch.get("noise", 0.0)
+        hidden = self.hidden(features)
+        if not self._settings.use_vail:
+            return self.logit(hidden)[:, 0], hidden
+        code = self.code(hidden)
+        noisy = code + tf.exp(self.log_std) * batch.get("noise", 0.0)
         return self.logit(noisy)[:, 0], code
 
 
@@ -58,7 +59,9 @@ class Gail(LearnedSignal):
         return tf.minimum(tf.nn.softplus(self._network(batch)[0]), _LARGEST_REWARD)  # -log(1 - D)
 
     def _train_on(self, batch: Batch) -> dict[str, tf.Tensor]:
-        network, expert, agent = self._network, batch["expert"], batch["agent"]
+        network = self._network
+        expert = batch["expert"]
+        agent = batch["agent"]
         with tf.GradientTape() as tape:
             logits, code = network(batch, training=True)
             loss = discriminator_loss(logits, expert, agent)
@@ -69,9 +72,8 @@ class Gail(LearnedSignal):
             }
             loss += sum(network.losses)
             if self.settings.use_vail:
-                kl = terms["Losses/GAIL KL"] = masked_mean(
-                    bottleneck_kl(code, network.log_std.value), expert + agent
-                )
+                kl = masked_mean(bottleneck_kl(code, network.log_std.value), expert + agent)
+                terms["Losses/GAIL KL"] = kl
                 loss += network.beta * kl
         self._minimise(tape, loss)
         if self.settings.use_vail:
@@ -80,7 +82,8 @@ class Gail(LearnedSignal):
         return terms
 
     def update(self, rollout: Rollout, rows: np.ndarray) -> dict[str, np.ndarray]:
-        played, shown = self._batch(rollout, rows), next(self._expert_batches)
+        played = self._batch(rollout, rows)
+        shown = next(self._expert_batches)
         batch = {key: np.concatenate([played[key], shown[key]]) for key in played}
         batch["expert"] = np.pad(shown["masks"], (len(rows), 0))
         batch["agent"] = np.pad(np.ones(len(rows), np.float32), (0, len(shown["masks"])))

@@ -25,7 +25,8 @@ class SignalNetwork(Block):
 
     def __init__(self, size: int, trainer: Trainer) -> None:
         super().__init__()
-        policy, precision = trainer.policy.network, resolve_precision(trainer.settings.optimization.precision)
+        policy = trainer.policy.network
+        precision = resolve_precision(trainer.settings.optimization.precision)
         self.brain = policy.brain
         self.encoders = image_encoders(policy.brain, policy.settings, size, trainer.rng, precision)
         self.trunk = mlp("encoder", size, 2, trainer.rng)
@@ -44,7 +45,8 @@ class LearnedSignal(RewardSignal):
         self._observed = [key for key in layout if key.startswith(("visual_obs", "vector_obs"))]
         blank = blank_batch(layout | {"actions": action_column(trainer.policy.brain)})
         network({**blank, **{f"next_{key}": values for key, values in blank.items()}})
-        self._network, weights = network, named_weights(network, network.encoders)
+        self._network = network
+        weights = named_weights(network, network.encoders)
         self._optimizer = Adam(weights, _MAX_GRADIENT_NORM)
         trainer.keep_in_checkpoints(name, weights | self._optimizer.state())
         self._reward = compiled(lambda batch: {"rewards": self._rewards_of(batch)})
@@ -61,9 +63,10 @@ class LearnedSignal(RewardSignal):
 
     def _batch(self, rollout: Rollout, rows: np.ndarray) -> dict[str, np.ndarray]:
         fields = rollout.buffer.update_buffer
-        return fields.take(rows, self._observed) | {
-            "actions": fields.get("taken", fields["actions"]).take(rows)
-        }
+        batch = fields.take(rows, self._observed)
+        actions = fields["taken"] if "taken" in fields else fields["actions"]
+        batch["actions"] = actions.take(rows)
+        return batch
 
     def rewards(self, rollout: Rollout) -> np.ndarray:
         parts = split(np.arange(rollout.steps), INFERENCE_BATCH)

@@ -16,7 +16,9 @@ class RewardSignal(ABC):
     """Whether its return is 0 after a terminal state. A bonus that stopped would teach avoiding the goal."""
 
     def __init__(self, name: str, settings: Any, trainer: Trainer) -> None:
-        self.name, self.settings, self.trainer = name, settings, trainer
+        self.name = name
+        self.settings = settings
+        self.trainer = trainer
 
     @property
     def title(self) -> str:
@@ -28,7 +30,8 @@ class RewardSignal(ABC):
         """One for each step, before `strength` is applied."""
 
     def scaled_rewards(self, rollout: Rollout) -> np.ndarray:
-        if (rewards := np.asarray(self.rewards(rollout))).shape != (rollout.steps,):
+        rewards = np.asarray(self.rewards(rollout))
+        if rewards.shape != (rollout.steps,):
             raise UserError(
                 f"The reward signal {self.name} must give one reward for each of the {rollout.steps} steps, "
                 f"and gave the shape {rewards.shape}."

@@ -44,13 +44,16 @@ _GPU_TRIAL = "import tensorflow as tf; one = tf.ones((4, 4, 4, 4)); tf.nn.conv2d
 @cache
 def resolve_precision(precision: str) -> str:
     """`auto` is bfloat16 where the hardware computes it faster. The choice is logged once."""
-    if gpu := working_gpu():
+    gpu = working_gpu()
+    if gpu:
         details = tf.config.experimental.get_device_details(gpu)
         device = f"the GPU {details.get('device_name', gpu.name)}"
-        faster = native = details.get("compute_capability", (0,))[0] >= 8
+        native = details.get("compute_capability", (0,))[0] >= 8
+        faster = native
     else:
         cpuinfo = Path("/proc/cpuinfo")
-        device, words = "the CPU", set(cpuinfo.read_text().split() if cpuinfo.exists() else ())
+        device = "the CPU"
+        words = set(cpuinfo.read_text().split() if cpuinfo.exists() else ())
         native = "avx512_bf16" in words
         faster = native and bool(words & {"AuthenticAMD", "amx_bf16"})  # Intel's without AMX is slower
     if precision == "auto":

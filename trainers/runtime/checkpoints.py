@@ -5,7 +5,6 @@ import json
 import logging
 import zipfile
 from collections.abc import Mapping
-from itertools import count
 from pathlib import Path
 from tokenize import TokenError
 from typing import Any
@@ -39,12 +38,17 @@ def add_checkpoint(
     folder: Path, header: Mapping[str, Any], arrays: Mapping[str, np.ndarray], keep: int
 ) -> None:
     earlier = checkpoints_in(folder)
-    numbers = count(int(earlier[0].stem) + 1 if earlier else 1)
-    paths = (folder / "checkpoints" / f"{number:08}.npz" for number in numbers)
-    path = next(path for path in paths if not path.exists())
+    number = int(earlier[0].stem) + 1 if earlier else 1
+    while _numbered(folder, number).exists():  # a user's copy has this name
+        number += 1
+    path = _numbered(folder, number)
     write_stored(path, {**header, "checkpoint": path.name}, arrays)
     for old in earlier[keep - 1 :]:
         old.unlink()
+
+
+def _numbered(folder: Path, number: int) -> Path:
+    return folder / "checkpoints" / f"{number:08}.npz"
 
 
 def read_newest(folder: Path) -> tuple[Stored, Path]:

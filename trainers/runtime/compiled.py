@@ -15,19 +15,31 @@ Function = Callable[[Mapping[str, tf.Tensor]], Mapping[str, tf.Tensor]]
 
 def compiled(function: Function, inline: bool = False) -> Callable[[Mapping[str, Any]], Arrays]:
     """`inline` runs the ops on the caller's thread. Small ones then cost less, and queue behind no others."""
-    return _traced(function, "SINGLE_THREADED_EXECUTOR" if inline and not working_gpu() else None)
+    executor = "SINGLE_THREADED_EXECUTOR" if inline and not working_gpu() else None
+    return _traced(function, executor=executor)
 
 
 def compiled_for_one_row(function: Function) -> Callable[[Mapping[str, Any]], Arrays]:
     """By XLA, which is slow to compile but then twice as fast, as ops on one row are mostly overhead."""
-    return _traced(function, None, jit_compile=True)
+    return _traced(function, rows=1, jit_compile=True)
 
 
 def _traced(
-    function: Function, executor: str | None, **options: Any
+    function: Function, rows: int | None = None, executor: str | None = None, jit_compile: bool | None = None
 ) -> Callable[[Mapping[str, Any]], Arrays]:
+    """There is a graph for each set of keys. Calling it directly skips tf.function's slow dispatch."""
     graphs: dict[tuple[str, ...], Any] = {}
     tracing = threading.Lock()
+
+    def trace(keys: tuple[str, ...], tensors: list[tf.Tensor]) -> Any:
+        def flat(*values: tf.Tensor) -> Mapping[str, tf.Tensor]:
+            return function(dict(zip(keys, values, strict=True)))
+
+        specs = []
+        for tensor in tensors:
+            shape = (rows, *tensor.shape[1:]) if tensor.shape.rank else ()
+            specs.append(tf.TensorSpec(shape, tensor.dtype))
+        return tf.function(flat, autograph=False, jit_compile=jit_compile).get_concrete_function(*specs)
 
     @tf.experimental.function_executor_type(executor)
     def call(inputs: Mapping[str, Any]) -> Arrays:
@@ -35,19 +47,13 @@ def _traced(
         tensors = [tf.constant(value) for value in inputs.values()]
         with tracing:
             if keys not in graphs:
-                specs = [
-                    tf.TensorSpec((None, *t.shape[1:]) if t.shape.rank else (), t.dtype) for t in tensors
-                ]
-                flat = tf.function(
-                    lambda *values: function(dict(zip(keys, values, strict=True))), autograph=False, **options
-                )
-                graphs[keys] = flat.get_concrete_function(*specs)
+                graphs[keys] = trace(keys, tensors)
         return {name: tensor.numpy() for name, tensor in graphs[keys](*tensors).items()}
 
     return call
 
 
-def read_ahead(batches: Iterator[Arrays], count: int) -> Iterator[dict[str, tf.Tensor]]:
+def read_ahead(batches: Iterator[Mapping[str, Any]], count: int) -> Iterator[dict[str, tf.Tensor]]:
     """The next `count` batches. Each is gathered while the one before it is trained on."""
 
     def gather() -> dict[str, tf.Tensor]:
@@ -55,8 +61,8 @@ def read_ahead(batches: Iterator[Arrays], count: int) -> Iterator[dict[str, tf.T
 
     with ThreadPoolExecutor(1) as thread:
         coming = thread.submit(gather)
-        for left in reversed(range(count)):
+        for number in range(1, count + 1):
             batch = coming.result()
-            if left:
+            if number < count:
                 coming = thread.submit(gather)
             yield batch

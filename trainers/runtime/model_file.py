@@ -26,14 +26,11 @@ FORMAT_VERSION = 2
 MODEL_NAME = "model.npz"
 _HEADER = "header.json"
 _MAX_COMPRESSION_RATIO = 20  # we do not compress, and weights hardly can be
+_PIXELS_FOR_A_FEATURE = 64  # no encoder of ours shrinks an image more
 
 
 class DamagedFile(UserError):
     """A model or checkpoint that cannot be read."""
-
-
-class _TooLarge(DamagedFile):
-    """Its message is already the user's."""
 
 
 class Stored(NamedTuple):
@@ -69,7 +66,7 @@ def read_stored(path: Path) -> Stored:
         brain = _brain_from(header["brain"]) if version <= FORMAT_VERSION else None
         if brain and not all(isinstance(header[part], dict) for part in ("network", "about")):
             raise TypeError
-    except _TooLarge:
+    except DamagedFile:
         raise
     except (*ZIP_ERRORS, KeyError, TypeError, SyntaxError, TokenError) as error:
         raise DamagedFile(
@@ -82,10 +79,12 @@ def read_stored(path: Path) -> Stored:
             f"{path} has format {version}, and this release reads up to {FORMAT_VERSION}. Upgrade it."
         )
     try:
-        _require_weights(NetworkSettings.parse(header["network"]), brain, arrays)
+        _refuse_absurd_network(NetworkSettings.parse(header["network"]), brain, arrays)
     except UserError as error:
         raise DamagedFile(f"{path} has a damaged header ({error}).") from None
-    return Stored(header, _split_lstm_kernels(arrays) if version == 1 else arrays, brain)
+    if version == 1:
+        arrays = _split_lstm_kernels(arrays)
+    return Stored(header, arrays, brain)
 
 
 def _split_lstm_kernels(arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
@@ -94,15 +93,19 @@ def _split_lstm_kernels(arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarra
     for name, array in arrays.items():
         name = name.replace("lstm/", "lstm/lstm_cell/")
         if "lstm_cell/kernel" in name and array.ndim == 2:
-            array, split[name.replace("kernel", "recurrent_kernel")] = np.split(array, [-array.shape[1] // 4])
-        split[name] = array
+            units = array.shape[1] // 4
+            split[name.replace("kernel", "recurrent_kernel")] = array[-units:]
+            split[name] = array[:-units]
+        else:
+            split[name] = array
     return split
 
 
 def require_its_encoder(stored: Stored, path: Path) -> NetworkSettings:
     """Returns the model's network settings, if the code that they name is loaded."""
     network = NetworkSettings.parse(stored.header["network"])
-    if (name := network.vis_encode_type) not in (*BUILT_IN_ENCODERS, *ENCODERS):
+    name = network.vis_encode_type
+    if name not in (*BUILT_IN_ENCODERS, *ENCODERS):
         source = brief(stored.header.get("encoder_file") or "its author's code")
         raise UserError(
             f"{path} needs the encoder {brief(name)!r}, from {source}. Import that before the model is "
@@ -113,50 +116,55 @@ def require_its_encoder(stored: Stored, path: Path) -> NetworkSettings:
 
 def _read_arrays(path: Path) -> dict[str, np.ndarray]:
     """Sizes are checked first: numpy would allocate whatever a header claims."""
-    arrays, most = {}, min(_MAX_COMPRESSION_RATIO * path.stat().st_size, memory_limit())
+    arrays = {}
+    most = min(_MAX_COMPRESSION_RATIO * path.stat().st_size, memory_limit())
     with zipfile.ZipFile(path) as archive:
-        if (size := sum(member.file_size for member in archive.infolist())) > most:
-            raise _TooLarge(f"{path} unpacks to {size:,} bytes, and its limit is {most:,}.")
+        size = sum(member.file_size for member in archive.infolist())
+        if size > most:
+            raise DamagedFile(f"{path} unpacks to {size:,} bytes, and its limit is {most:,}.")
         for member in archive.infolist():
             with archive.open(member) as file:
                 np.lib.format.read_magic(file)
                 shape, _, dtype = np.lib.format.read_array_header_1_0(file)
                 if dtype.kind not in "biuf":
                     raise TypeError
-                if (values := math.prod(shape)) * dtype.itemsize > member.file_size:
-                    raise _TooLarge(f"{path} is damaged: an array claims {values:,} values that it lacks.")
+                values = math.prod(shape)
+                if values * dtype.itemsize > member.file_size:
+                    raise DamagedFile(f"{path} is damaged: an array claims {values:,} values that it lacks.")
                 file.seek(0)
                 arrays[member.filename.removesuffix(".npy")] = np.lib.format.read_array(file)
     return arrays
 
 
-def _require_weights(
+def _refuse_absurd_network(
     network: NetworkSettings, brain: BrainParameters, arrays: Mapping[str, np.ndarray]
 ) -> None:
-    """The network is built, and so allocated, before its weights are compared with the file's."""
-    units, cameras, memory = network.hidden_units, brain.camera_resolutions, network.memory_size // 2
-    # Each of our encoders has at least these many weights for each pixel and for each channel.
-    fewest = sum(height * width * units // 32 + channels * 144 for height, width, channels in cameras)
-    fewest *= network.vis_encode_type in BUILT_IN_ENCODERS
-    fewest += units * (vector_length(brain) + units * (len(cameras) + network.num_layers - 1))
-    fewest += units * sum(brain.vector_action_space_size) + network.use_recurrent * 4 * memory * memory
+    """The network is allocated before its weights are compared with the file's, so a huge one stops here."""
+    cameras = brain.camera_resolutions
+    layers = network.num_layers + len(cameras)
+    widths = [vector_length(brain), sum(brain.vector_action_space_size), network.hidden_units * (layers - 1)]
+    if network.vis_encode_type in BUILT_IN_ENCODERS:
+        widths += [camera.height * camera.width // _PIXELS_FOR_A_FEATURE for camera in cameras]
+    claims = [network.hidden_units * width for width in widths]
+    if network.use_recurrent:
+        claims.append(network.memory_size**2)
     held = sum(array.size for array in arrays.values())
-    if fewest > held or network.num_layers + len(cameras) > len(arrays):
+    if max(claims) > held or layers > len(arrays):
         raise UserError(f"its network needs more weights than the file's {held:,}")
 
 
 def brain_as_json(brain: BrainParameters) -> dict[str, Any]:
     wrapper = brain.wrapper_settings
-    return {**vars(brain), "wrapper_settings": wrapper and wrapper.model_dump(mode="json")}
+    return {**vars(brain), "wrapper_settings": wrapper.model_dump(mode="json") if wrapper else None}
 
 
 def _brain_from(stored: Mapping[str, Any]) -> BrainParameters:
     brain = BrainParameters(**stored)
     brain.camera_resolutions = [CameraResolution(*camera) for camera in brain.camera_resolutions]
-    sizes = (
-        brain.vector_observation_space_size, brain.num_stacked_vector_observations, brain.state_size,
-        *brain.vector_action_space_size, *(side for camera in brain.camera_resolutions for side in camera),
-    )  # fmt: skip
+    sizes = [brain.vector_observation_space_size, brain.num_stacked_vector_observations, brain.state_size]
+    sizes += brain.vector_action_space_size
+    for camera in brain.camera_resolutions:
+        sizes += camera
     if not isinstance(brain.brain_name, str) or not all(isinstance(n, int) and n >= 0 for n in sizes):
         raise TypeError
     if any(math.prod(camera) > MOST_IMAGE_VALUES for camera in brain.camera_resolutions):

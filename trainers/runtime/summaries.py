@@ -49,8 +49,9 @@ class Summaries:
 
 
 def _gif(frames: np.ndarray) -> bytes:
-    images, file = [Image.fromarray(as_rgb(frame)) for frame in frames[:_VIDEO_FRAMES]], io.BytesIO()
+    images = [Image.fromarray(as_rgb(frame)) for frame in frames[:_VIDEO_FRAMES]]
     for image in images:
         image.thumbnail((_WIDEST_VIDEO, _WIDEST_VIDEO))
+    file = io.BytesIO()
     images[0].save(file, "GIF", save_all=True, append_images=images[1:], duration=_FRAME_MILLISECONDS, loop=0)
     return file.getvalue()

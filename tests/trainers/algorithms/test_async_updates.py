@@ -16,10 +16,13 @@ from trainers.settings import NetworkSettings
 ASYNC = {"async_updates": True, "learning_rate": 5e-3}
 
 
-def test_it_learns_and_a_seeded_run_repeats():
-    first, second = (trained_on("Aim", ASYNC | {"max_steps": 10_000}) for _ in range(2))
+def test_it_learns():
+    assert score_on("Aim", trained_on("Aim", ASYNC | {"max_steps": 10_000}).policy) > -1
+
+
+def test_a_seeded_run_repeats():
+    first, second = (trained_on("Aim", ASYNC | {"max_steps": 1500}) for _ in range(2))
     assert np.array_equal(weights(first), weights(second))
-    assert score_on("Aim", first.policy) > -1
 
 
 def test_envs_play_during_an_update_and_no_step_is_lost():

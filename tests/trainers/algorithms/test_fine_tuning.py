@@ -50,8 +50,8 @@ def test_a_checkpoint_during_an_update_holds_that_update(clone, tmp_path):
     before = weights(trainer)
     with gym_pool("Panel") as pool:
         pool.start(count())
-        for _ in play(pool, trainer.policy, trainer, stop=lambda: trainer._update is not None):
-            if trainer._update is not None:
+        for _ in play(pool, trainer.policy, trainer, stop=lambda: trainer._background.has_update):
+            if trainer._background.has_update:
                 trainer.save_model()
     resumed = PPOTrainer(trainer.policy.brain, 1, parameters, load=True)
     assert resumed.step == trainer.step

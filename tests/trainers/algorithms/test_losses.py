@@ -27,9 +27,13 @@ def tensor(*values):
 def test_gae_restarts_at_each_trajectory():
     # δ = 1 + .5·2 - 1, 0 + .5·4 - 2, 2 + 0 - 4 (terminal), 3 + .5·10 - 1 (truncated) = 1, 0, -2, 7; γλ = .25
     advantages = gae(
-        rewards=np.array([1, 0, 2, 3]), values=np.array([1, 2, 4, 1]), next_values=np.array([2, 4, 0, 10]),
-        is_last=np.array([False, False, True, True]), gamma=0.5, lambd=0.5,
-    )  # fmt: skip
+        rewards=np.array([1, 0, 2, 3]),
+        values=np.array([1, 2, 4, 1]),
+        next_values=np.array([2, 4, 0, 10]),
+        is_last=np.array([False, False, True, True]),
+        gamma=0.5,
+        lambd=0.5,
+    )
     assert advantages.tolist() == [1 - 0.125, -0.5, -2, 7]
 
 

@@ -68,12 +68,18 @@ def figures(scores):
 @pytest.mark.parametrize(
     ("demonstrated", "chosen", "matches"),
     [
-        ([50], [30], 1), ([50], [70], 1), ([50], [29], 0), ([50], [71], 0),
-        ([50], [49, 50, 51], 1), ([49, 50, 51], [50], 1),
+        ([50], [30], 1),
+        ([50], [70], 1),
+        ([50], [29], 0),
+        ([50], [71], 0),
+        ([50], [49, 50, 51], 1),
+        ([49, 50, 51], [50], 1),
         ([0, 21], [20, 41], 2),  # pairing the nearest two would leave one match
-        ([100, 0], [5, 95], 2), ([], [1], 0), ([1], [], 0),
+        ([100, 0], [5, 95], 2),
+        ([], [1], 0),
+        ([1], [], 0),
     ],
-)  # fmt: skip
+)
 def test_matching_is_one_to_one_within_twenty_ticks(demonstrated, chosen, matches):
     assert count_matches(np.array(demonstrated), np.array(chosen)) == matches
 
@@ -85,8 +91,11 @@ def test_doing_nothing_gets_the_baseline_no_recall_and_a_warning(data):
         name: (len(ticks), None, 0) for name, ticks in PLAY.items()
     }
     assert {way: scores["count"] for way, scores in report["turns"].items()} == {
-        "up": 1, "down": 0, "left": 0, "right": 2,
-    }  # fmt: skip
+        "up": 1,
+        "down": 0,
+        "left": 0,
+        "right": 2,
+    }
     assert report["never_chosen"] == {"craft planks": 6, "nearbySmelt iron_ingot": 3}
     assert report_of(*load(data), idle, share=0) == {"never_chosen": report["never_chosen"]}
 

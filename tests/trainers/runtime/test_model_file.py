@@ -24,7 +24,8 @@ RELEASED = Path(__file__).parents[2] / "released/0.1.0/train/model.npz"
 def test_an_array_that_claims_too_much_is_refused(tmp_path, shape, size, fault):
     header = io.BytesIO()
     np.lib.format.write_array_header_1_0(header, {"descr": "<f4", "fortran_order": False, "shape": shape})
-    with zipfile.ZipFile(path := tmp_path / "model.npz", "w", zipfile.ZIP_DEFLATED) as archive:
+    path = tmp_path / "model.npz"
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("a.npy", header.getvalue() + bytes(size))
     with pytest.raises(DamagedFile, match=fault):
         read_stored(path)
@@ -46,7 +47,8 @@ def test_an_array_that_claims_too_much_is_refused(tmp_path, shape, size, fault):
 )
 def test_a_header_that_claims_too_much_is_refused(tmp_path, part, change):
     header, arrays, _ = read_stored(RELEASED)
-    write_stored(path := tmp_path / "model.npz", header | {part: header[part] | change}, arrays)
+    path = tmp_path / "model.npz"
+    write_stored(path, header | {part: header[part] | change}, arrays)
     with pytest.raises(UserError, match=r"needs more weights|damaged"):
         read_stored(path)
 
