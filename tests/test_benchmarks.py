@@ -37,7 +37,7 @@ def test_every_benchmark_is_listed():
 @pytest.mark.filterwarnings("ignore:.*found in sys.modules")
 @pytest.mark.parametrize("command", COMMANDS)
 def test_it_runs(command, tmp_path, monkeypatch, capfd):
-    name, *arguments = command.replace("MODEL", str(ROOT / "tests/released/0.1.0/train")).split()
+    name, *arguments = command.replace("MODEL", str(ROOT / "tests/released/3a202f8/train")).split()
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PYTHONPATH", str(ROOT))
     if name == "against_sb3" and not find_spec("stable_baselines3"):

@@ -17,7 +17,7 @@ from mlagents_wrapper.support import memory
 from mlagents_wrapper.support.errors import UserError
 from tests.helpers.command_line import refusal_of
 
-RELEASED = Path(__file__).parents[1] / "released/0.1.0"
+RELEASED = Path(__file__).parents[1] / "released/3a202f8"
 LONG = "max_steps=1e9 budget.max_ticks=1e12"
 
 

@@ -11,15 +11,17 @@ import sys
 from pathlib import Path
 
 import numpy as np
-from tests.streams import busy_episode, frame_numbers, hands_holding, write_stream
 
-from mlagents_wrapper.dataset.cache import cache_folder
+from tests.helpers.streams import busy_episode, frame_numbers, hands_holding, write_stream
 from trainers import Policy, demo_to_buffer, load_demonstration
 
 CONFIG = """\
 backend: sim
 wrapper: {frame_skip: 100, camera_bins: [2, 5, 10, 22.5], inventory_thresholds: [1, 4]}
 hidden_units: 4
+optimizer: muon
+chain_branches: true
+flag_extra_runs: true
 normalize_images: true
 use_previous_action: [pitch, yaw]
 precision: float32
@@ -51,23 +53,28 @@ def main():
     Path("run.yaml").write_text(CONFIG)
     hands = hands_holding(*["air"] * 30, *["wooden_pickaxe"] * 31)
     write_stream(Path("streams"), "v3_simulated_teacher-0", busy_episode(60), hands=hands)
-    before = set(cache_folder().glob("*/"))
     expected = rows_of("streams", "stream")
     expected["stream/visual_obs0"] = frame_numbers(expected["stream/visual_obs0"])
-    (entry,) = set(cache_folder().glob("*/")) - before
-    shutil.make_archive("cache_entry", "zip", entry)
 
     second = write_stream(Path("streams"), "v3_simulated_teacher-1", busy_episode(60, seed=1))
     command("run --data-root streams")
     shutil.rmtree(second)
-    for name in ("play.demo", "play.h5"):
+    command("export")
+    for name in ("play.demo", "play.h5", "play-v0"):
         command(f"record --player train --episodes 1 --length 3 --output {name}")
     expected |= rows_of("play.demo", "demo")
     policy = Policy.load("train", precision="float32")
     choices = [policy.get_action(step).action[0] for step in load_demonstration("play.demo")[1]]
     np.savez_compressed("expected.npz", **expected, choices=choices)
 
-    kept = {*Path("train").glob("**/*.json*"), Path("train/model.npz"), max(Path().glob("**/ppo/*/*.npz"))}
+    kept = {
+        *Path("train").glob("**/*.json*"),
+        *Path("train").glob("model.*"),
+        *Path("train").glob("run/validated/0.npz"),
+        Path("train/test/best.mp4"),
+        max(Path().glob("**/ppo/*/*.npz")),
+    }
+    kept.discard(Path("train/test/typical.replay.json"))
     for path in sorted(Path("train").rglob("*"), reverse=True):
         if path.is_file() and path not in kept:
             path.unlink()

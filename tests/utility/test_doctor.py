@@ -45,7 +45,7 @@ def commit():
 
 
 def write_model(backend="minerl", origin="human"):
-    header, arrays, _ = read_stored(Path(__file__).parents[1] / "released/0.1.0" / MODEL)
+    header, arrays, _ = read_stored(Path(__file__).parents[1] / "released/3a202f8" / MODEL)
     write_stored(MODEL, header | {"about": {"backend": backend, "data_origin": origin}}, arrays)
 
 

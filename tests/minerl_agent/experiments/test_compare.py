@@ -15,7 +15,7 @@ from minerl_agent.report.curves import points_of, read_metrics
 from tests.helpers.command_line import refusal_of, result_of, run
 from trainers.runtime.model_file import fingerprint, read_stored, write_stored
 
-RELEASED = Path(__file__).parents[2] / "released" / "0.1.0" / "train"
+RELEASED = Path(__file__).parents[2] / "released" / "3a202f8" / "train"
 
 
 @pytest.fixture

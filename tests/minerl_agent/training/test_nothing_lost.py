@@ -15,7 +15,7 @@ from tests.helpers.command_line import refusal_of, result_of, run
 from tests.helpers.streams import busy_episode, write_stream
 from trainers.runtime.model_file import read_stored
 
-RELEASED = Path(__file__).parents[2] / "released/0.1.0/train"
+RELEASED = Path(__file__).parents[2] / "released/3a202f8/train"
 TRAIN = ("train", "--config", "tiny.yaml", "--data-root", "scripted", "--set", "num_workers=0")
 
 

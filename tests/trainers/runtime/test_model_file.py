@@ -14,7 +14,7 @@ from trainers.data.observations import observation_layout
 from trainers.runtime.model_file import DamagedFile, read_stored, write_stored
 from trainers.settings import NetworkSettings
 
-RELEASED = Path(__file__).parents[2] / "released/0.1.0/train/model.npz"
+RELEASED = Path(__file__).parents[2] / "released/3a202f8/train/model.npz"
 
 
 @pytest.mark.parametrize(

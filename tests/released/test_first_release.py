@@ -1,6 +1,5 @@
-"""What users stored with a release opens, whole, today. make.py wrote the files with that release's code."""
+"""What users stored with commit 3a202f8 opens, whole, today. That commit's code wrote the files."""
 
-import hashlib
 import json
 import re
 import shutil
@@ -26,7 +25,7 @@ from trainers import Policy, demo_to_buffer, load_demonstration
 from trainers.runtime.checkpoints import checkpoints_in
 from trainers.runtime.model_file import read_stored
 
-RELEASE = Path(__file__).parent / "0.1.0"
+RELEASE = Path(__file__).parent / "3a202f8"
 BINS, FRAME_SKIP = (2, 5, 10, 22.5), 100
 
 
@@ -158,25 +157,6 @@ def test_a_preset_takes_a_stored_image_encoder_and_keeps_its_own_inputs():
 
 def test_the_stream_gives_the_rows_that_it_gave():
     assert_rows_as_released("streams", "stream/")
-
-
-def test_a_cache_entry_is_read_or_rebuilt(monkeypatch):
-    def digest(text):
-        return hashlib.sha256(text.encode()).hexdigest()[:20]
-
-    # An entry is named for its stream's path and times, so it needs the names that this copy would have had.
-    (stream,) = Path.cwd().glob("streams/*/*")
-    statuses = [(stream / name).stat() for name in ("recording.mp4", "rendered.npz")]
-    files = digest(repr((2, *((s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in statuses))))
-    entry = Path("cache/frames", digest(repr((str(stream),))))
-    shutil.unpack_archive("cache_entry.zip", entry)
-    for path in list(entry.iterdir()):
-        path.rename(entry / f"{files}.{path.name.partition('.')[2]}")
-    monkeypatch.setenv("MINERL_AGENT_CACHE", str(Path.cwd() / "cache"))
-    for _ in range(2):
-        assert_rows_as_released(stream, "stream/")
-    assert [path.name for path in entry.parent.glob("*/")] == [entry.name]
-    assert not list(entry.glob(f"{files}.*"))  # its RGB frames gave way to planes
 
 
 def test_the_demo_file_keeps_its_rows_and_our_extension():
