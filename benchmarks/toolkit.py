@@ -17,6 +17,7 @@ from minerl_agent.scoring.command import evaluate_model
 from minerl_agent.training.pipeline import train_model
 from mlagents_wrapper import BrainInfo
 from mlagents_wrapper.envs import pettingzoo_adapter
+from mlagents_wrapper.settings import WrapperSettings
 from trainers import Policy, demo_to_buffer
 
 TINY = "--tiny" in sys.argv
@@ -102,7 +103,7 @@ def spread(_: object) -> None:
 
 
 def random_teams_return(seed: int) -> float:
-    env = pettingzoo_adapter.make(SPREAD)
+    env = pettingzoo_adapter.make(SPREAD, WrapperSettings())
     rng = np.random.default_rng(seed)
     total = 0.0
     worlds = 1 if TINY else 200

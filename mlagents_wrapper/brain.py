@@ -19,6 +19,13 @@ class CameraResolution(NamedTuple):
     num_channels: int
 
 
+class EnvSpaces(NamedTuple):
+    """A Gymnasium env's own spaces."""
+
+    observed: Any
+    acted: Any
+
+
 @dataclass
 class BrainParameters:
     brain_name: str
@@ -32,6 +39,8 @@ class BrainParameters:
     """How the env's observations and actions are encoded."""
     state_size: int = 0
     """The length of each row of `BrainInfo.states`."""
+    env_spaces: EnvSpaces | None = field(default=None, repr=False, compare=False)
+    """Demonstrations are read in these, as live play is. A model does not store them."""
 
     @property
     def number_visual_observations(self) -> int:
@@ -69,6 +78,8 @@ class EpisodeRecord:
     """The latest step that brought a reward, or more of an item than before."""
     items: set[str] = field(default_factory=set)
     """The milestone items that were reached."""
+    info: dict[str, float] = field(default_factory=dict)
+    """The numbers in a Gymnasium env's last `info`."""
     milestones: dict[str, int] = field(default_factory=dict)
     """The tick at which each was reached. This field and those below are kept only for MineRL's tasks."""
     ending: str | None = None

@@ -1,7 +1,7 @@
 """Settings of the encoder and codec, and of the choice of demonstrations."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from importlib import resources
 from typing import Annotated, Any
@@ -17,11 +17,13 @@ from mlagents_wrapper.support.base_settings import (
     Settings,
     brief,
 )
-from mlagents_wrapper.support.errors import nearest
+from mlagents_wrapper.support.errors import UserError, nearest
+from mlagents_wrapper.support.plain_arguments import Arguments, ArgumentsByName, PlainArguments
 from mlagents_wrapper.tasks import BUTTON_BRANCHES, BUTTONS, CAMERA_AXES, ITEM_ACTIONS, ITEMS, TOOLS, get_task
 
 _Degrees = Annotated[PositiveFloat, Field(le=180)]
 DEFAULT_BRANCH = "default"
+GYMNASIUM_KEYS = ("env_arguments", "gymnasium_wrappers", "ignored_observations", "frame_stack")
 _ACTION_KEYS = (*BUTTONS, "camera", *ITEM_ACTIONS)
 _KEYS_OF_DEFAULT_BRANCH = BUTTON_BRANCHES | {name: (name,) for name in (*CAMERA_AXES, *ITEM_ACTIONS)}
 
@@ -161,6 +163,20 @@ class WrapperSettings(Settings):
     """The counts of an item that the policy can tell apart."""
     action_set: _WrittenActionSet | None = None
     """Your own branches and their choices, in place of the default ones."""
+    env_arguments: PlainArguments = Arguments()
+    """Keyword arguments for a Gymnasium or PettingZoo env. Text that spells a number, `true`, `false` or
+    `none` is taken as that."""
+    gymnasium_wrappers: ArgumentsByName = Arguments()
+    """Names from `gymnasium.wrappers`, innermost first, each with its arguments."""
+    ignored_observations: tuple[str, ...] = ()
+    """The keys of a Gymnasium observation that the policy does not see. A nested one is `outer/inner`."""
+    frame_stack: Annotated[PositiveInt, Field(le=16)] = 1
+    """How many of a Gymnasium camera's latest frames the policy sees."""
+
+    def require_unset(self, keys: Iterable[str], reason: str) -> None:
+        for key in keys:
+            if getattr(self, key) != type(self).model_fields[key].default:
+                raise UserError(f"wrapper.{key} would have no effect: {reason}.")
 
 
 class Curation(Settings):

@@ -25,7 +25,7 @@ from mlagents_wrapper.encoding.ticks import (
     read_compass,
     read_inventory,
 )
-from mlagents_wrapper.settings import WrapperSettings
+from mlagents_wrapper.settings import GYMNASIUM_KEYS, WrapperSettings
 from mlagents_wrapper.stepping import GymStepper, TickStepper, steps_ticks
 from mlagents_wrapper.support.errors import UserError
 from mlagents_wrapper.tasks import DEFAULT_ENV, FRAME_SHAPE, TASKS, get_task
@@ -113,6 +113,7 @@ class MineRLToMLAgentWrapper:
     @staticmethod
     def get_brain_params(env_id: str, settings: GivenSettings = None) -> BrainParameters:
         task, settings = get_task(env_id), WrapperSettings.parse(settings)
+        settings.require_unset(GYMNASIUM_KEYS, f"it is for Gymnasium's envs, and {env_id} is MineRL's")
         choices = branches(task, settings)
         return BrainParameters(
             brain_name=env_id,

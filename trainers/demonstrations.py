@@ -39,11 +39,11 @@ def demo_to_buffer(
     They are encoded for `brain` if it is given, else with the wrapper's `settings`. `demonstrations`
     says which are kept. In the evaluator's testing stage there is no data, and the Buffer is empty.
 
-    A path of .demo files or rollout pickles is taken whole, and checked against `brain`.
+    Demonstrations in another format are taken whole, and checked against `brain`.
     """
     if demo_files(expanded(file_path)):
         brain, episodes, _ = read_demo_files(expanded(file_path), brain)
-        return brain, trajectory_buffer(episodes, sequence_length)
+        return brain, trajectory_buffer(episodes, brain, sequence_length)
     testing = os.environ.get("EVALUATION_STAGE") == "testing"
     path, brain = _locate(file_path, brain, settings, look_inside=not testing)
     if testing:
@@ -94,7 +94,7 @@ def _steps_of(rows: np.ndarray, frames: np.ndarray, agent: str, timed_out: bool)
 
 
 def get_demo_files(path: str | Path) -> list[str]:
-    """The .demo file or rollout pickle at `path`, or those in that folder."""
+    """The .demo file, rollout pickle or .npz episode at `path`, or those in that folder."""
     files = [str(file) for file in demo_files(expanded(path)) if file.is_file()]
     if not files:
         raise UserError(f"There is no .demo file or rollout pickle (.pkl) at {path}.")

@@ -8,6 +8,7 @@ PRESETS = {
     "treechop": "Gathers logs.",
     "navigate": "Follows the compass to the diamond block.",
     "gymnasium": "Plain PPO, for a Gymnasium id.",
+    "pixels": "Clones demo_path, then improves it, on a Gymnasium env with a camera.",
 }
 EXAMPLES = {
     "run": "minerl-agent run --config quick --backend sim",

@@ -13,6 +13,7 @@ from pydantic_core import to_jsonable_python
 
 from minerl_agent.configuration.run_settings import PoolSettings, RunSettings
 from mlagents_wrapper.support.base_settings import Settings, kinds_of
+from mlagents_wrapper.support.plain_arguments import Arguments
 from trainers.settings import TrainerSettings, signals_class
 
 _PAGE_OPENING = """\
@@ -71,7 +72,7 @@ def _default(name: str, field: FieldInfo, section: type[Settings] | None) -> str
     value = field.get_default(call_default_factory=True)
     if section:
         return "on" if value is not None or name == "extrinsic" else "off"
-    if value in (None, (), {}):
+    if value in (None, (), {}, Arguments()):
         return "all" if name == "streams" else "none"
     return _as_typed(to_jsonable_python(value))
 

@@ -16,7 +16,7 @@ MAX_CONFIG_BYTES = 1 << 20
 _MOST_EXTENDED = 10
 _PACKAGE = Path(__file__).parents[1]
 _PRESETS = _PACKAGE / "presets" if (_PACKAGE / "presets").is_dir() else _PACKAGE.parent / "config"
-PRESETS = ("smoke", "quick", "diamond", "treechop", "navigate", "gymnasium")
+PRESETS = ("smoke", "quick", "diamond", "treechop", "navigate", "gymnasium", "pixels")
 _KEYS = {*RunSettings.fields_by_key(), "behavioral_cloning"}
 _BEHAVIORS_LAYOUT = ("behaviors", "default_settings")
 

@@ -16,7 +16,7 @@ from mlagents_wrapper.dataset.extra import ANY_OUTCOME, extra_tasks
 from mlagents_wrapper.dataset.loading import Demonstrations, load_demonstrations
 from mlagents_wrapper.dataset.stream import Stream
 from mlagents_wrapper.formats import hdf5
-from mlagents_wrapper.formats.loading import demo_files, read_demo_files
+from mlagents_wrapper.formats.loading import KINDS, demo_files, read_demo_files
 from mlagents_wrapper.support.base_settings import expanded
 from mlagents_wrapper.support.errors import UserError
 from mlagents_wrapper.tasks import get_task, is_minerl
@@ -68,17 +68,20 @@ def load_buffer(run: Run, setup: Setup, demo_path: str, deadline: Deadline) -> B
     log.info("Read %d episodes (%s decisions) from %s.", len(episodes), f"{decisions:,}", demo_path)
     run.state.demo_steps = decisions * settings.wrapper.frame_skip
     _note_origins(run.state, {"simulated" if simulated else "imported"})
-    return trajectory_buffer(episodes, length)
+    return trajectory_buffer(episodes, run.brain, length)
 
 
 def _names_files(settings: RunSettings, demo_path: str) -> bool:
-    """Whether `demo_path` names .demo or pickle files, rather than MineRL streams."""
+    """Whether `demo_path` names demonstrations in another format, rather than MineRL streams."""
     if Path(demo_path).suffix.lower() in hdf5.SUFFIXES:
         raise UserError(f"{demo_path} is episode HDF5, which is not trained on. Record a .demo or .pkl file.")
     if is_minerl(settings.env):
         return bool(demo_files(expanded(demo_path)))
     if demo_path == settings.env:
-        raise UserError(f"{settings.env} has no teacher. Name .demo files or rollout pickles as demo_path.")
+        raise UserError(
+            f"{settings.env} has no teacher. As demo_path, name {KINDS}. "
+            "To learn by play alone, set cloning=none."
+        )
     return True
 
 

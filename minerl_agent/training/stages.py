@@ -13,6 +13,7 @@ from minerl_agent.report.held_out import never_chosen_warning
 from minerl_agent.scoring.episodes import play_episodes, summarise
 from minerl_agent.train_folder import copy_file
 from minerl_agent.training.budget import Deadline
+from minerl_agent.training.episode_log import log_episodes
 from minerl_agent.training.publishing import kept_first_models, name_of, provenance
 from minerl_agent.training.run import Run
 from minerl_agent.training.sample_rollouts import write_sample_rollout
@@ -174,7 +175,8 @@ def _learn(
     pool.start(count(first_world), run.settings.pool.stall_ticks or np.inf)
     caveat = _truncation_caveat(run)
     with progress_bar(TRAINERS[run.settings.trainer].title, run.plan.online_steps) as show:
-        for _ in play(pool, trainer.policy, trainer, max_ticks, stop=stop):
+        for result in play(pool, trainer.policy, trainer, max_ticks, stop=stop):
+            log_episodes(run.folder.run / run.settings.online_stage, trainer.step, result.finished.values())
             run.state.served |= pool.served
             run.after_step(run.settings.online_stage, trainer, deadline)
             note = ""

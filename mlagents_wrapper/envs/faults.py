@@ -1,12 +1,15 @@
 """What a user's Gymnasium or PettingZoo env gets wrong, as one short message."""
 
 import functools
+import math
 import traceback
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 
+from mlagents_wrapper.brain import EpisodeRecord
 from mlagents_wrapper.stepping import GameError
 from mlagents_wrapper.support.errors import UserError
 
@@ -69,6 +72,18 @@ def checked_reset(result: Any) -> tuple[Any, Mapping[Any, Any]]:
 def as_reward(reward: Any) -> float:
     """An array of one number counts as that number."""
     try:
-        return float(reward if isinstance(reward, float | int) else np.asarray(reward).item())
+        number = float(reward if isinstance(reward, float | int) else np.asarray(reward).item())
     except (TypeError, ValueError):
-        raise UserError(f"The env's reward must be one number, and is {reward!r:.80}.") from None
+        number = math.nan
+    if not math.isfinite(number):
+        raise UserError(f"The env's reward must be one number, and is {reward!r:.80}.")
+    return number
+
+
+@contextmanager
+def naming_the_step(episode: EpisodeRecord) -> Iterator[None]:
+    """Adds to a message about an observation where the user can see it again."""
+    try:
+        yield
+    except UserError as error:
+        raise UserError(f"{error} That was on step {episode.steps} of an episode.") from None

@@ -1,73 +1,62 @@
 """Any Gymnasium env as a brain with one agent, stepped as `MineRLToMLAgentWrapper` is."""
 
-import os
-import warnings
-from collections.abc import Hashable, Mapping
+import math
+import numbers
+import random
+from collections import deque
+from collections.abc import Hashable, Iterator, Mapping
+from itertools import islice
 from typing import Any
 
 import gymnasium
 import numpy as np
 
 from mlagents_wrapper.brain import BrainInfo, EpisodeRecord, action_column
-from mlagents_wrapper.envs.faults import as_reward, checked_reset, explained
-from mlagents_wrapper.envs.spaces import describe_spaces, read_mask, split_observation, to_action
+from mlagents_wrapper.envs.action_spaces import read_mask, to_action
+from mlagents_wrapper.envs.faults import as_reward, checked_reset, explained, naming_the_step
+from mlagents_wrapper.envs.making import LONGEST_EPISODE, time_limit
+from mlagents_wrapper.envs.observation_spaces import ObservationMap
+from mlagents_wrapper.envs.spaces import describe_spaces
 from mlagents_wrapper.settings import WrapperSettings
-from mlagents_wrapper.support.errors import UserError
 
-LONGEST_EPISODE = 100_000
-
-
-@explained
-def make(env_id: str, **options: Any) -> gymnasium.Env:
-    try:
-        with warnings.catch_warnings():
-            # An old version may be chosen on purpose, to match the demonstrations.
-            warnings.filterwarnings("ignore", ".*is out of date", DeprecationWarning)
-            env = gymnasium.make(env_id, disable_env_checker=True, **options)
-    except (gymnasium.error.Error, ImportError) as error:
-        message = f"{env_id!r} is no MineRL task, and Gymnasium cannot make it: {error}"
-        if ":" in env_id and isinstance(error, gymnasium.error.NameNotFound):
-            message += " Its module must call gymnasium.register; old gym's does not count."
-        raise UserError(message) from None
-    if env.spec and env.spec.max_episode_steps:
-        return env
-    # Without a time limit, one endless episode would use up the budget or hang a test.
-    return gymnasium.wrappers.TimeLimit(env, LONGEST_EPISODE)
+_MOST_INFO_NUMBERS = 200
 
 
-def make_rendered(env_id: str) -> gymnasium.Env:
-    """The env, with its rendered frame added to the observation."""
-    os.environ.setdefault("SDL_VIDEODRIVER", "dummy")  # or pygame looks for a display, and complains
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            env = make(env_id, render_mode="rgb_array")
-            env.reset()
-            frame = np.asarray(env.render())
-        picture = gymnasium.spaces.Box(0, 255, (*frame.shape[:2], 3), np.uint8)
-        assert picture.contains(frame), "it gives no picture"
-    except Exception as error:  # each renderer has its own ways to fail
-        raise UserError(f"{env_id} cannot render ({error}).") from None
-    both = gymnasium.spaces.Tuple([env.observation_space, picture])
-    return gymnasium.wrappers.TransformObservation(env, lambda seen: (seen, env.render()), both)
+def seed_episode(seed: int | None) -> int | None:
+    """Seeds the global generators, which many envs draw from. Returns the seed to give the env's `reset`."""
+    if seed is None:
+        return None
+    if not 0 <= seed < 2**32:  # many envs take no more than 32 bits
+        seed = int(np.random.SeedSequence(seed).generate_state(1)[0])
+    random.seed(seed)
+    np.random.seed(seed)
+    return seed
 
 
-def short_seed(seed: int | None) -> int | None:
-    """Hashes a longer seed to 32 bits, since many envs take no more."""
-    if seed is None or 0 <= seed < 2**32:
-        return seed
-    return int(np.random.SeedSequence(seed).generate_state(1)[0])
+def numbers_in(info: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, float]]:
+    """Each single number or flag, by a path such as `achievements/collect_wood`."""
+    for key, value in info.items():
+        if isinstance(value, np.ndarray) and value.size == 1:
+            value = value.item()
+        if isinstance(value, Mapping):
+            yield from numbers_in(value, f"{prefix}{key}/")
+        elif isinstance(value, numbers.Real | np.bool_) and math.isfinite(value):
+            yield f"{prefix}{key}", float(value)
 
 
 class GymnasiumWrapper:
-    """Of the settings, only `frame_skip` applies: it repeats each action."""
+    """It repeats each action `frame_skip` times, and shows the last `frame_stack` frames, oldest first."""
 
     @explained
     def __init__(self, env: Any, settings: WrapperSettings, *, env_id: str, agent_id: Hashable = 0) -> None:
         self.env = env
         self._agent_id = agent_id
         self._repeats = settings.frame_skip
-        self._observed, self._acted = env.observation_space, env.action_space
-        self.brain_parameters = describe_spaces(env_id, self._observed, self._acted, settings)
+        self._acted = env.action_space
+        self.brain_parameters = describe_spaces(env_id, env.observation_space, self._acted, settings)
+        self._observations = ObservationMap(env.observation_space, settings.ignored_observations)
+        self._stack = settings.frame_stack
+        self._recent_frames: deque[list[np.ndarray]] = deque(maxlen=self._stack)
         self._no_action = np.zeros(*action_column(self.brain_parameters))
         self._all_allowed: np.ndarray | None = None
         self.episode = EpisodeRecord(None)
@@ -75,13 +64,14 @@ class GymnasiumWrapper:
 
     @property
     def episode_limit(self) -> int:
-        return self.env.spec.max_episode_steps
+        return time_limit(self.env) or LONGEST_EPISODE
 
     @explained
     def reset(self, seed: int | None = None) -> BrainInfo:
         self.episode = EpisodeRecord(seed)
         self._running = True
-        observation, info = checked_reset(self.env.reset(seed=short_seed(seed)))
+        self._recent_frames.clear()
+        observation, info = checked_reset(self.env.reset(seed=seed_episode(seed)))
         return self._brain_info(observation, info, self._no_action, 0.0, False)
 
     @explained
@@ -99,6 +89,7 @@ class GymnasiumWrapper:
             total += as_reward(reward)
             if terminated or truncated:
                 self._running = False
+                self.episode.info = dict(islice(numbers_in(info), _MOST_INFO_NUMBERS))
                 break
         self.episode.add_reward(total)
         return self._brain_info(observation, info, decision, total, bool(truncated and not terminated))
@@ -109,15 +100,16 @@ class GymnasiumWrapper:
     def _brain_info(
         self, observation: Any, info: Mapping[str, Any], decision: np.ndarray, reward: float, truncated: bool
     ) -> BrainInfo:
-        images, vector = split_observation(self._observed, observation)
+        with naming_the_step(self.episode):
+            frames, vector = self._observations.split(observation)
         mask = read_mask(self._acted, observation, info)
         if mask is None:  # Some envs that have masks give none when an episode ends.
             mask = self._all_allowed
         else:
             self._all_allowed = np.ones_like(mask)
         return BrainInfo(
-            visual_observations=[image[None] for image in images],
-            vector_observations=vector[None],
+            visual_observations=self._stacked(frames),
+            vector_observations=vector,
             rewards=np.array([reward], np.float32),
             local_done=np.array([not self._running]),
             max_reached=np.array([truncated]),
@@ -126,3 +118,10 @@ class GymnasiumWrapper:
             action_masks=None if mask is None else mask[None],
             episode_start=np.array([self.episode.steps == 0]),
         )
+
+    def _stacked(self, frames: list[np.ndarray]) -> list[np.ndarray]:
+        """An episode's first frame stands in for those before it."""
+        self._recent_frames.append([frame.copy() for frame in frames])  # an env may draw over its array
+        while len(self._recent_frames) < self._stack:
+            self._recent_frames.append(self._recent_frames[0])
+        return [np.concatenate(camera, axis=-1) for camera in zip(*self._recent_frames, strict=True)]

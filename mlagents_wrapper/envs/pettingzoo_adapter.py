@@ -8,20 +8,23 @@ from typing import Any
 import numpy as np
 
 from mlagents_wrapper.brain import BrainInfo, EpisodeRecord, action_column
-from mlagents_wrapper.envs.faults import as_reward, checked_reset, explained
-from mlagents_wrapper.envs.gymnasium_adapter import LONGEST_EPISODE, short_seed
-from mlagents_wrapper.envs.spaces import describe_spaces, read_mask, split_observation, to_action
+from mlagents_wrapper.envs.action_spaces import read_mask, to_action
+from mlagents_wrapper.envs.faults import as_reward, checked_reset, explained, naming_the_step
+from mlagents_wrapper.envs.gymnasium_adapter import seed_episode
+from mlagents_wrapper.envs.making import LONGEST_EPISODE
+from mlagents_wrapper.envs.observation_spaces import ObservationMap
+from mlagents_wrapper.envs.spaces import describe_spaces
 from mlagents_wrapper.settings import WrapperSettings
 from mlagents_wrapper.support.errors import UserError
 
 
 @explained
-def make(env_id: str) -> Any:
+def make(env_id: str, settings: WrapperSettings) -> Any:
     try:
         factory = resolve_name(env_id)
     except (ImportError, AttributeError, ValueError, TypeError) as error:
         raise UserError(f"{env_id!r} should name a function that makes a PettingZoo env: {error}") from None
-    return factory()
+    return factory(**settings.env_arguments.as_dict())
 
 
 class PettingZooWrapper:
@@ -32,8 +35,10 @@ class PettingZooWrapper:
         self.env = env
         self._number = agent_id
         self._names = list(env.possible_agents)
-        if settings.frame_skip > 1:
-            raise UserError(f"wrapper.frame_skip must be 1 for {env_id}, which has several agents.")
+        for key in ("frame_skip", "frame_stack"):
+            if getattr(settings, key) > 1:
+                raise UserError(f"wrapper.{key} must be 1 for {env_id}, which has several agents.")
+        settings.require_unset(["gymnasium_wrappers"], f"{env_id} has several agents")
         self._observed, self._acted = env.observation_space(self._names[0]), env.action_space(self._names[0])
         brain = describe_spaces(env_id, self._observed, self._acted, settings)
         for name in self._names:
@@ -46,9 +51,10 @@ class PettingZooWrapper:
                         f"The agents of {env_id} share one policy, so they need the same spaces. "
                         f"{self._names[0]} has {shared}, and {name} has {found}."
                     )
-        space = getattr(env, "state_space", None)
-        own_size = 0 if space is None else len(split_observation(space, space.sample())[1])
-        self._state_space = space if own_size else None
+        self._observations = ObservationMap(self._observed, settings.ignored_observations)
+        state_space = getattr(env, "state_space", None)
+        self._states = None if state_space is None else ObservationMap(state_space)
+        own_size = self._states.vector_size if self._states else 0
         joined_size = brain.vector_observation_space_size * len(self._names)
         self.brain_parameters = replace(brain, state_size=own_size or joined_size)
         self.episode_limit = getattr(env.unwrapped, "max_cycles", None) or LONGEST_EPISODE
@@ -58,7 +64,7 @@ class PettingZooWrapper:
     @explained
     def reset(self, seed: int | None = None) -> BrainInfo:
         self.episode = EpisodeRecord(seed)
-        observations, infos = checked_reset(self.env.reset(seed=short_seed(seed)))
+        observations, infos = checked_reset(self.env.reset(seed=seed_episode(seed)))
         return self._brain_info(observations, infos, {}, {}, {})
 
     @explained
@@ -87,16 +93,17 @@ class PettingZooWrapper:
         terminated: Mapping[Any, bool],
     ) -> BrainInfo:
         self._shown = shown = list(dict.fromkeys([*decided, *self.env.agents]))
-        images, vectors = zip(
-            *(split_observation(self._observed, observations[name]) for name in shown), strict=True
-        )
+        with naming_the_step(self.episode):
+            seen = [self._observations.split(observations[name]) for name in shown]
+        images = [frames for frames, _ in seen]
+        vectors = [vector[0] for _, vector in seen]
         out_of_time = self.episode.steps >= self.episode_limit
         done = np.array([out_of_time or name not in self.env.agents for name in shown])
         masks = [read_mask(self._acted, observations[name], infos.get(name, {})) for name in shown]
         no_action = np.zeros(*action_column(self.brain_parameters))
         state = self._state(dict(zip(shown, vectors, strict=True)))
         return BrainInfo(
-            visual_observations=[np.array(camera) for camera in zip(*images, strict=True)],
+            visual_observations=[np.concatenate(camera) for camera in zip(*images, strict=True)],
             vector_observations=np.array(vectors),
             rewards=np.array([rewards.get(name, 0) for name in shown], np.float32),
             local_done=done,
@@ -110,8 +117,9 @@ class PettingZooWrapper:
 
     def _state(self, vectors: Mapping[Any, np.ndarray]) -> np.ndarray:
         """The env's global state, or else every agent's vector, with zeros for agents that have left."""
-        if self._state_space is not None:
-            return split_observation(self._state_space, self.env.state())[1]
+        if self._states and self._states.vector_size:
+            _, vectors_of_state = self._states.split(self.env.state())
+            return vectors_of_state[0]
         absent = np.zeros(self.brain_parameters.vector_observation_space_size, np.float32)
         return np.concatenate([vectors.get(name, absent) for name in self._names])
 

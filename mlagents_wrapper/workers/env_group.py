@@ -24,9 +24,11 @@ class EnvSpec(NamedTuple):
     settings: WrapperSettings
     wrapper: str = "mlagents_wrapper.wrapper:MineRLToMLAgentWrapper"
     reset_options: dict[str, Any] | None = None
+    factory_arguments: tuple[Any, ...] = ()
+    """They follow the env id."""
 
     def make(self, agent_id: int = 0) -> Any:
-        env = resolve_name(self.factory)(self.env_id)
+        env = resolve_name(self.factory)(self.env_id, *self.factory_arguments)
         options = {"reset_options": self.reset_options} if self.reset_options else {}
         return resolve_name(self.wrapper)(
             env, self.settings, env_id=self.env_id, agent_id=agent_id, **options
@@ -40,12 +42,16 @@ def is_multi_agent(env_id: str) -> bool:
 
 def gymnasium_spec(env_id: str, settings: WrapperSettings | None = None, rendered: bool = False) -> EnvSpec:
     """The spec of a Gymnasium or PettingZoo env."""
+    settings = settings or WrapperSettings()
     if is_multi_agent(env_id):
-        module, wrapper = "mlagents_wrapper.envs.pettingzoo_adapter", "PettingZooWrapper"
+        factory = "mlagents_wrapper.envs.pettingzoo_adapter:make"
+        wrapper = "mlagents_wrapper.envs.pettingzoo_adapter:PettingZooWrapper"
     else:
-        module, wrapper = "mlagents_wrapper.envs.gymnasium_adapter", "GymnasiumWrapper"
-    factory = f"{module}:{'make_rendered' if rendered else 'make'}"
-    return EnvSpec(factory, env_id, settings or WrapperSettings(), f"{module}:{wrapper}")
+        factory = (
+            "mlagents_wrapper.envs.making:make_rendered" if rendered else "mlagents_wrapper.envs.making:make"
+        )
+        wrapper = "mlagents_wrapper.envs.gymnasium_adapter:GymnasiumWrapper"
+    return EnvSpec(factory, env_id, settings, wrapper, factory_arguments=(settings,))
 
 
 class StepRequest(NamedTuple):

@@ -184,3 +184,25 @@ class JoinedField(Field):
             for place, (part, row) in enumerate(zip(parts.tolist(), rows_in_part.tolist(), strict=True)):
                 values[place] = arrays[part][row]
         return values
+
+
+class StackedField(Field):
+    """Episodes' frames, laid end to end. A row has its frame and those before it as channels, oldest first.
+
+    An episode's first frame stands in for those before it, as it does in live play.
+    """
+
+    def __init__(self, episodes: Sequence[np.ndarray], stack: int) -> None:
+        self._frames = JoinedField(episodes)
+        self._starts = np.cumsum([0, *map(len, episodes)])
+        self._stack = stack
+
+    def __len__(self) -> int:
+        return len(self._frames)
+
+    def _gather(self, rows: np.ndarray) -> np.ndarray:
+        first_rows = self._starts[np.searchsorted(self._starts, rows, side="right") - 1]
+        ages = reversed(range(self._stack))
+        return np.concatenate(
+            [self._frames.take(np.maximum(rows - age, first_rows)) for age in ages], axis=-1
+        )

@@ -14,7 +14,7 @@ from mlagents_wrapper.encoding.ticks import Episode, TickActions
 from mlagents_wrapper.support.errors import UserError
 from mlagents_wrapper.tasks import get_task
 from trainers.data.buffer import Buffer, Source
-from trainers.data.fields import ArrayField, Field, JoinedField, ViewField, sequence_indices
+from trainers.data.fields import ArrayField, Field, JoinedField, StackedField, ViewField, sequence_indices
 
 _ROW_FIELDS = ("vector_obs", "prev_action", "actions", "rewards", "done")
 
@@ -42,17 +42,27 @@ def make_demo_buffer(
     return episode_buffer(episodes, sequence_length)
 
 
-def trajectory_buffer(episodes: Sequence[BrainInfo], sequence_length: int) -> Buffer:
-    return episode_buffer(
-        [_rows_of_pairs(each) for each in episodes if len(each.agents) > 1], sequence_length
-    )
+def trajectory_buffer(episodes: Sequence[BrainInfo], brain: BrainParameters, sequence_length: int) -> Buffer:
+    """Where the brain stacks frames, only each step's newest is kept, and a stack is made as it is drawn."""
+    stack = settings_of(brain).frame_stack
+    episodes_rows = [_rows_of_pairs(each) for each in episodes if len(each.agents) > 1]
+    for rows in episodes_rows:
+        for number, camera in enumerate(brain.camera_resolutions):
+            key = f"visual_obs{number}"
+            channels = camera.num_channels // stack
+            rows[key] = rows[key][..., -channels:]
+    return episode_buffer(episodes_rows, sequence_length, stack)
 
 
-def episode_buffer(episodes: Sequence[Mapping[str, Any]], sequence_length: int) -> Buffer:
+def episode_buffer(
+    episodes: Sequence[Mapping[str, Any]], sequence_length: int, frame_stack: int = 1
+) -> Buffer:
     """From each episode's fields, which are not copied."""
-    fields = {}
+    fields: dict[str, Field] = {}
     for key in episodes[0] if episodes else ():
-        if all(key in rows for rows in episodes):
+        if frame_stack > 1 and key.startswith("visual_obs"):
+            fields[key] = StackedField([rows[key] for rows in episodes], frame_stack)
+        elif all(key in rows for rows in episodes):
             fields[key] = JoinedField([rows[key] for rows in episodes])
     masks = [rows["action_mask"] for rows in episodes if "action_mask" in rows]
     if masks:  # an episode that has none allows everything

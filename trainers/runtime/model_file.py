@@ -155,11 +155,13 @@ def _refuse_absurd_network(
 
 def brain_as_json(brain: BrainParameters) -> dict[str, Any]:
     wrapper = brain.wrapper_settings
-    return {**vars(brain), "wrapper_settings": wrapper.model_dump(mode="json") if wrapper else None}
+    stored = {**vars(brain), "wrapper_settings": wrapper.model_dump(mode="json") if wrapper else None}
+    del stored["env_spaces"]
+    return stored
 
 
 def _brain_from(stored: Mapping[str, Any]) -> BrainParameters:
-    brain = BrainParameters(**stored)
+    brain = BrainParameters(**stored, env_spaces=None)
     brain.camera_resolutions = [CameraResolution(*camera) for camera in brain.camera_resolutions]
     sizes = [brain.vector_observation_space_size, brain.num_stacked_vector_observations, brain.state_size]
     sizes += brain.vector_action_space_size

@@ -10,13 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from mlagents_wrapper.brain import BrainInfo, BrainParameters, CameraResolution, is_discrete
+from mlagents_wrapper.brain import BrainInfo, BrainParameters
+from mlagents_wrapper.envs.observation_spaces import ObservationMap, is_picture
+from mlagents_wrapper.formats import raw_episodes
 from mlagents_wrapper.formats.pickles import unpickler as plain_pickle
 from mlagents_wrapper.formats.trajectory import (
-    MOST_CHOICES,
+    EmptyRecording,
     Recording,
     actions_taken,
-    checked_choices,
     checked_numbers,
     only_camera,
     trajectory,
@@ -55,31 +56,24 @@ def _rollout(episode: BrainInfo, brain: BrainParameters, simulated: bool) -> dic
 
 
 def read_rollouts(path: Path, policy: BrainParameters | None, max_bytes: int) -> Recording:
-    """The file has no brain. It is inferred from the arrays, and from `policy` where they are ambiguous."""
     stored = plain_pickle.loads(path.read_bytes(), max_bytes)
+    if isinstance(stored, list) and not stored:
+        raise EmptyRecording("it should hold a list of episodes, and the list is empty")
     if isinstance(stored, dict) and stored.keys() >= {"observations", "actions"}:
         stored = [_from_earlier_layout(stored)]
     if not isinstance(stored, list | tuple) or not stored or not all(isinstance(e, dict) for e in stored):
         raise UserError(
             "it should hold a list of episodes, each a dict of arrays, or a dict of observations and actions"
         )
-    # `image_obs` is often a rendering that the expert never saw.
-    wants_images = policy is None or bool(policy.camera_resolutions)
     episodes: list[BrainInfo] = []
     for number, rollout in enumerate(stored):
         try:
-            episodes.append(_episode(rollout, wants_images))
-            if _shapes(episodes[-1]) != _shapes(episodes[0]):
-                raise UserError(
-                    f"the shapes should be {_shapes(episodes[0])}, and are {_shapes(episodes[-1])}"
-                )
+            episodes.append(_episode(rollout, policy))
+            raw_episodes.require_like_the_first(episodes[-1], raw_episodes.shapes_of(episodes[0]))
         except UserError as error:
             raise UserError(f"in episode {number}, {error}") from None
-    brain = _brain(printable(path.stem), episodes, policy)
-    for episode in episodes:
-        actions = checked_numbers("action", episode.previous_vector_actions)
-        sizes = brain.vector_action_space_size
-        episode.previous_vector_actions = checked_choices(actions, sizes) if is_discrete(brain) else actions
+    brain = raw_episodes.inferred_brain(printable(path.stem), episodes, policy)
+    raw_episodes.type_the_actions(episodes, brain)
     return Recording(brain, episodes, any("simulated" in rollout for rollout in stored))
 
 
@@ -118,7 +112,7 @@ def _contains_text(value: Any) -> bool:
     return isinstance(value, str | bytes)
 
 
-def _episode(rollout: dict[Any, Any], wants_images: bool) -> BrainInfo:
+def _episode(rollout: dict[Any, Any], policy: BrainParameters | None) -> BrainInfo:
     seen, actions, rewards, following, terminal = (_array(rollout, key) for key in _KEYS)
     if not seen.size or not actions.size:
         raise UserError("there are no steps")
@@ -128,14 +122,32 @@ def _episode(rollout: dict[Any, Any], wants_images: bool) -> BrainInfo:
     _require_shape("next_observation", following, seen.shape)
     _require_shape("terminal", terminal, (steps,))
     seen = np.concatenate([seen, following.reshape(seen.shape)[-1:]])
-    if seen.ndim == 4 and seen.dtype == np.uint8:
-        vectors = np.zeros((steps + 1, 0))
-        cameras = [seen]
-    else:
-        vectors = checked_numbers("observation", seen.reshape(steps + 1, -1))
-        cameras = _cameras_beside(rollout, steps) if wants_images else []
+    cameras, vectors = _observed(seen, policy)
+    # `image_obs` is often a rendering that the expert never saw.
+    if not cameras and (policy is None or policy.camera_resolutions):
+        cameras = _cameras_beside(rollout, steps)
     rewards = checked_numbers("reward", rewards)
     return trajectory(cameras, vectors, actions.reshape(steps, -1), rewards, bool(terminal.flat[-1]))
+
+
+def _observed(seen: np.ndarray, policy: BrainParameters | None) -> tuple[list[np.ndarray], np.ndarray]:
+    """A user's pickle holds what the env returned, and one of ours what the policy saw."""
+    space = policy.env_spaces.observed if policy and policy.env_spaces else None
+    if space is not None and _is_in(space, seen):
+        return ObservationMap(space).split_rows({"": seen})
+    if seen.ndim != 4 or seen.dtype != np.uint8:
+        return [], checked_numbers("observation", seen.reshape(len(seen), -1))
+    inferred = raw_episodes.space_of({"": seen})
+    if is_picture(inferred):
+        return ObservationMap(inferred).split_rows({"": seen})
+    return [seen], np.zeros((len(seen), 0))
+
+
+def _is_in(space: Any, seen: np.ndarray) -> bool:
+    if space.shape is None or seen.shape[1:] not in (space.shape, (*space.shape, 1)):
+        return False
+    is_scaled_already = is_picture(space) and seen.dtype == np.uint8 and space.dtype != np.uint8
+    return not is_scaled_already
 
 
 def _require_shape(key: str, values: np.ndarray, expected: tuple[int, ...]) -> None:
@@ -153,31 +165,3 @@ def _cameras_beside(rollout: dict[Any, Any], steps: int) -> list[np.ndarray]:
     if len(images) != steps or images.ndim != 4 or images.dtype != np.uint8:
         raise UserError(f"image_obs should be {steps} uint8 images, and is {images.dtype} {images.shape}")
     return [np.concatenate([images, images[-1:]])]
-
-
-def _shapes(episode: BrainInfo) -> list[tuple[int, ...]]:
-    columns = *episode.visual_observations, episode.vector_observations, episode.previous_vector_actions
-    return [column.shape[1:] for column in columns]
-
-
-def _brain(name: str, episodes: list[BrainInfo], policy: BrainParameters | None) -> BrainParameters:
-    actions = np.concatenate([episode.previous_vector_actions for episode in episodes])
-    whole = bool((checked_numbers("action", actions) % 1 == 0).all())
-    # Choices are often stored as floats.
-    discrete = actions.dtype.kind != "f" or (whole and policy is not None and is_discrete(policy))
-    sizes = [actions.shape[1]]
-    if discrete:
-        sizes = [min(int(most) + 1, MOST_CHOICES) for most in actions.max(axis=0)]
-        if policy and is_discrete(policy) and len(policy.vector_action_space_size) == len(sizes):
-            sizes = list(map(max, sizes, policy.vector_action_space_size))
-    return BrainParameters(
-        brain_name=name,
-        vector_observation_space_size=episodes[0].vector_observations.shape[1],
-        num_stacked_vector_observations=1,
-        camera_resolutions=[
-            CameraResolution(*frames.shape[1:]) for frames in episodes[0].visual_observations
-        ],
-        vector_action_space_size=sizes,
-        vector_action_descriptions=[f"action{i}" for i in range(actions.shape[1])],
-        vector_action_space_type="discrete" if discrete else "continuous",
-    )

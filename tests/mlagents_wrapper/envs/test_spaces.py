@@ -2,8 +2,11 @@ import numpy as np
 import pytest
 from gymnasium import spaces
 
-from mlagents_wrapper.envs.gymnasium_adapter import GymnasiumWrapper, make
-from mlagents_wrapper.envs.spaces import describe_spaces, read_mask, split_observation, to_action
+from mlagents_wrapper.envs.action_spaces import read_mask, to_action
+from mlagents_wrapper.envs.gymnasium_adapter import GymnasiumWrapper
+from mlagents_wrapper.envs.making import make
+from mlagents_wrapper.envs.observation_spaces import ObservationMap
+from mlagents_wrapper.envs.spaces import describe_spaces
 from mlagents_wrapper.settings import WrapperSettings
 from mlagents_wrapper.support.errors import UserError
 
@@ -32,8 +35,8 @@ def test_observations_split_into_cameras_and_a_vector(space, cameras, size):
 
 def test_float_images_are_scaled_and_choices_are_one_hot():
     space = spaces.Tuple([spaces.Box(0, 1, (20, 20)), CHOICE])
-    (image,), vector = split_observation(space, (np.full((20, 20), 0.2), 3))
-    assert (image == 51).all() and vector.tolist() == [0, 1, 0, 0]
+    (image,), vector = ObservationMap(space).split((np.full((20, 20), 0.2), 3))
+    assert (image == 51).all() and vector.tolist() == [[0, 1, 0, 0]]
 
 
 @pytest.mark.parametrize(
@@ -56,7 +59,7 @@ def test_continuous_actions_are_clipped_to_the_bounds():
 
 
 def test_what_cannot_be_used_is_refused_by_name():
-    with pytest.raises(UserError, match="observes Text"):
+    with pytest.raises(UserError, match=r"'mission' is a Text.*ignored_observations=\[mission\]"):
         describe(spaces.Dict(mission=spaces.Text(5)))
     with pytest.raises(UserError, match="one float Box, or all discrete"):
         describe(acted=spaces.Tuple([VECTOR, CHOICE]))

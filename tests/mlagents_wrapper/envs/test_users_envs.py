@@ -57,10 +57,6 @@ def scores(env_id, envs=1, episodes=4, worker=InlineWorker):
     return [episode.score for episode in finished]
 
 
-def reset(self):
-    return SEEN
-
-
 def in_arrays(self, actions):
     seen, rewards, *rest = Gifts.step(self, actions)
     return seen, {name: np.array([reward]) for name, reward in rewards.items()}, *rest
@@ -78,13 +74,13 @@ def test_a_reward_in_an_array_of_one_counts():
 @pytest.mark.parametrize(
     ("env_id", "message"),
     [
-        (toy(reset=reset), "old gym's reset"),
         (toy(reset=lambda self, **_: SEEN), "old gym's reset"),
         (toy(step=lambda self, action: (SEEN, 0, False, {})), "old gym's step"),
         (toy(observation_space=OldSpace()), "OldSpace as a space. Make its spaces with gymnasium.spaces"),
         (toy(action_space=OldSpace()), "OldSpace as a space"),
         (toy(reward=lambda self: SEEN), "reward must be one number"),
         (toy(reward=lambda self: None), "reward must be one number, and is None"),
+        (toy(reward=lambda self: np.nan), "reward must be one number, and is nan"),
         (toy(__init__=lambda self: 1 / 0), r"ZeroDivisionError at .*test_users_envs\.py:\d+"),
         (team(reset=lambda self, **_: Gifts.reset(self)[0]), "old gym's reset"),
         (team(step=lambda self, actions: Gifts.step(self, actions)[:4]), "old gym's step"),

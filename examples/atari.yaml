@@ -1,0 +1,7 @@
+# Atari as the people played it: minerl-agent run --config atari.yaml --env ale_py:ALE/Qbert-v5 --set demo_path=FOLDER
+extends: pixels
+default:
+  wrapper:
+    env_arguments: {frameskip: 1, repeat_action_probability: 0}
+    gymnasium_wrappers:
+      AtariPreprocessing: {frame_skip: 4}
