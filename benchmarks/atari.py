@@ -1,0 +1,104 @@
+"""Clones people's Atari play with the pixels preset, and scores the clones beside random play and the people.
+
+The recordings are those of Gabriel de la Cruz and others (gabrieledcjr/atari_human_demo), as .npz episodes in
+a folder for each game.
+"""
+
+import argparse
+from contextlib import closing
+from pathlib import Path
+from statistics import fmean
+
+import numpy as np
+
+from benchmarks.options import parse
+from benchmarks.recipe import play, with_interval
+from minerl_agent.configuration.flags import Flags
+from minerl_agent.configuration.precedence import load_settings
+from minerl_agent.scoring.intervals import mean_interval
+from minerl_agent.train_folder import TrainFolder
+from minerl_agent.training.pipeline import train_model
+from mlagents_wrapper.formats.loading import read_demo_files
+from mlagents_wrapper.workers.env_group import gymnasium_spec
+
+CONFIG = Path(__file__).parents[1] / "examples/atari.yaml"
+# The frames in each recorded step. The recorder skips fewer in Space Invaders, whose shots would blink away.
+FRAME_SKIPS = {"Qbert": 4, "MsPacman": 4, "SpaceInvaders": 3}
+FIRST_WORLD = 10_000
+_TINY = ["cloning.max_steps=2", "cloning.batch_size=4", "hidden_units=8", "num_workers=0"]
+
+
+def flags_for(game: str, seed: int, options: argparse.Namespace) -> Flags:
+    assignments = [
+        f"demo_path={options.recordings / game}",
+        f"wrapper.gymnasium_wrappers.AtariPreprocessing.frame_skip={FRAME_SKIPS[game]}",
+    ]
+    if not options.ppo:
+        assignments.append("max_steps=0")
+    return Flags(
+        str(CONFIG),
+        (*assignments, *options.set),
+        env=f"ale_py:ALE/{game}-v5",
+        train_dir=options.folder / f"{game}-{seed}",
+        seed=seed,
+    )
+
+
+def random_scores(flags: Flags, worlds: range) -> list[float]:
+    settings = load_settings(flags, "pixels")
+    rng = np.random.default_rng(0)
+    scores = []
+    with closing(gymnasium_spec(settings.env, settings.wrapper).make()) as env:
+        for world in worlds:
+            info = env.reset(world)
+            while not info.local_done[0]:
+                info = env.step(rng.integers(env.brain_parameters.vector_action_space_size))
+            scores.append(env.episode.score)
+    return scores
+
+
+def say(game: str, player: str, scores: list[float] | list[list[float]]) -> None:
+    print(f"{game}, {player}: {with_interval(float(np.mean(scores)), mean_interval(scores))}", flush=True)
+
+
+def score_game(game: str, options: argparse.Namespace) -> None:
+    worlds = range(options.first_world, options.first_world + options.episodes)
+    stages = {"bc": "the clone", "ppo": "after PPO"} if options.ppo else {"bc": "the clone"}
+    by_stage: dict[str, list[list[float]]] = {stage: [] for stage in stages}
+    for seed in options.seeds:
+        flags = flags_for(game, seed, options)
+        run = train_model(flags, options.resume)
+        print(f"{game}, seed {seed}: {run['env_steps']:,} steps played, {run['seconds'] / 60:.1f} min")
+        for stage, title in stages.items():
+            model = TrainFolder(options.folder / f"{game}-{seed}").stage_model(stage)
+            by_stage[stage].append([episode.score for episode in play(model, flags, worlds)])
+            say(game, f"seed {seed}, {title}", by_stage[stage][-1])
+    if len(options.seeds) > 1:
+        for stage, title in stages.items():
+            say(game, f"all seeds, {title}", by_stage[stage])
+    if options.baselines:
+        say(game, "random play", random_scores(flags, worlds))
+        people = read_demo_files(options.recordings / game).episodes
+        score = fmean(episode.rewards.sum() for episode in people)
+        print(f"{game}, the people: {score:.2f} in {len(people)} episodes")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("recordings", type=Path)
+    parser.add_argument("--games", nargs="+", choices=FRAME_SKIPS, default=list(FRAME_SKIPS))
+    parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1])
+    parser.add_argument("--episodes", type=int, default=50)
+    parser.add_argument("--first-world", type=int, default=FIRST_WORLD, help="tune on other worlds")
+    parser.add_argument("--ppo", action="store_true", help="run the whole preset, and not only its cloning")
+    parser.add_argument("--baselines", action=argparse.BooleanOptionalAction, default=True)
+    parser.add_argument("--folder", type=Path, default=Path("train/benchmarks/atari"))
+    parser.add_argument("--set", action="append", default=[], metavar="KEY.PATH=VALUE")
+    parser.add_argument("--resume", action="store_true", help="go on from the folder's runs")
+    options = parse(parser, games=["Qbert"], seeds=[0], episodes=1, set=_TINY)
+    for game in options.games:
+        score_game(game, options)
+
+
+if __name__ == "__main__":
+    main()
