@@ -79,7 +79,7 @@ class EpisodeRecord:
     items: set[str] = field(default_factory=set)
     """The milestone items that were reached."""
     info: dict[str, float] = field(default_factory=dict)
-    """The numbers in a Gymnasium env's last `info`."""
+    """The numbers in a Gymnasium env's last `info`, or their means over a PettingZoo env's agents."""
     milestones: dict[str, int] = field(default_factory=dict)
     """The tick at which each was reached. This field and those below are kept only for MineRL's tasks."""
     ending: str | None = None
@@ -161,10 +161,12 @@ def require_same_spaces(found: BrainParameters, expected: BrainParameters, compl
 
 
 def _spaces(brain: BrainParameters) -> dict[str, Any]:
+    """The env's arguments are left out: they change the env, and not what a model's numbers mean."""
+    wrapper = brain.wrapper_settings or ()
     return {
         "vector_action_space_type": brain.vector_action_space_type,
         "vector_action_space_size": list(brain.vector_action_space_size),
         "vector_observation_space_size": vector_length(brain),
         "camera_resolutions": list(map(tuple, brain.camera_resolutions)),
-        **{f"wrapper.{key}": value for key, value in brain.wrapper_settings or ()},
+        **{f"wrapper.{key}": value for key, value in wrapper if key != "env_arguments"},
     }

@@ -153,7 +153,7 @@ _WrittenActionSet = Annotated[ActionSet, PlainValidator(_action_set), PlainSeria
 
 
 class WrapperSettings(Settings):
-    """What a policy sees and can do. A model stores these and always plays with its own."""
+    """What a policy sees and can do. A model stores these, and only its `env_arguments` can be changed."""
 
     frame_skip: Annotated[PositiveInt, Field(le=100)] = 1
     """Ticks in a decision."""

@@ -237,6 +237,9 @@ class Policy:
     def _require_same_header(self, stored: Stored, path: Path) -> None:
         ours = self.header()
         theirs = {"brain": brain_as_json(stored.brain), "network": stored.header["network"]}
+        for header in (ours, theirs):
+            if header["brain"]["wrapper_settings"]:  # the weights may go on in an env with other arguments
+                del header["brain"]["wrapper_settings"]["env_arguments"]
         for part in ("brain", "network"):
             for key in stored.header[part]:
                 value = _as_json(theirs[part][key])

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 log = logging.getLogger("minerl_agent")
+_DATA_READERS = [Path(__file__).parents[2] / "mlagents_wrapper" / name for name in ("dataset", "formats")]
 _OUT_OF_MEMORY = (
     "There is not enough memory. Close other programs, or lower batch_size, buffer_size, hidden_units, "
     "num_envs or num_workers with --set."
@@ -29,15 +30,28 @@ def _printable(value: Any) -> Any:
 
 
 class _Notices(logging.Handler):
+    def __init__(self) -> None:
+        super().__init__()
+        self.said_of_data: set[str] = set()
+
     def emit(self, record: logging.LogRecord) -> None:
+        # A command may read the same demonstrations several times, and should warn of them once.
+        is_of_data = any(Path(record.pathname).is_relative_to(folder) for folder in _DATA_READERS)
+        if is_of_data and record.levelno == logging.WARNING:
+            if record.getMessage() in self.said_of_data:
+                return
+            self.said_of_data.add(record.getMessage())
         prefix = {logging.WARNING: "Warning: ", logging.ERROR: "Error: "}.get(record.levelno, "")
         # Looked up each time, since a progress bar replaces sys.stderr while it is drawn.
         print(prefix + _printable(record.getMessage()), file=sys.stderr, flush=True)
 
 
+_NOTICES = _Notices()
+
+
 def show_notices() -> None:
     if not log.handlers:
-        log.addHandler(_Notices())
+        log.addHandler(_NOTICES)
         log.setLevel(logging.INFO)
         log.propagate = False  # crowdai_api points the root logger at standard output
 
@@ -46,6 +60,7 @@ def show_notices() -> None:
 def mistakes_as_messages() -> Iterator[None]:
     """A user's mistake ends the program with one message and no traceback."""
     show_notices()
+    _NOTICES.said_of_data.clear()
     try:
         _require_our_trainers()
         yield

@@ -6,6 +6,8 @@ from typing import Any
 from minerl_agent.report.held_out import describe_held_out
 from minerl_agent.scoring.wording import describe_start, is_embedded
 
+_MOST_INFO_ROWS = 12
+
 
 def describe_training(result: Mapping[str, Any]) -> str:
     if not result["backend"]:
@@ -47,7 +49,23 @@ def describe_test(result: Mapping[str, Any]) -> str:
     if dead_ends := result.get("dead_ends"):
         lines.append("The commonest dead ends:")
         lines += [f"  {row['episodes']:>3} {row['reason']}" for row in dead_ends[:5]]
+    if result.get("info"):
+        lines += _describe_info(result["info"])
     return "\n".join(lines)
+
+
+def _describe_info(info: Mapping[str, Any]) -> list[str]:
+    """Keys that were always zero are left out."""
+    shown = [key for key, row in info.items() if row["mean"] or row["above_zero"]][:_MOST_INFO_ROWS]
+    if not shown:
+        return ["Every number in the last step's info was zero."]
+    width = max(map(len, shown))
+    lines = ["The last step's info (mean, and share of episodes above zero):"]
+    for key in shown:
+        lines.append(f"  {key:<{width}} {info[key]['mean']:>10.4g} {info[key]['above_zero']:5.0%}")
+    if len(shown) < len(info):
+        lines.append(f"  The report and --json have all {len(info)}.")
+    return lines
 
 
 def describe_recording(result: Mapping[str, Any]) -> str:

@@ -8,8 +8,9 @@ from typing import Any
 
 from minerl_agent.experiments.differences import as_text
 from minerl_agent.experiments.groups import Group, ranked_groups
-from minerl_agent.experiments.page import comparison_page, table_rows
+from minerl_agent.experiments.page import comparison_page, info_keys, table_rows
 from minerl_agent.experiments.tested_runs import backend_of, is_train_folder, read_runs, worlds_of
+from minerl_agent.scoring.info_numbers import summarise_info
 from minerl_agent.scoring.intervals import difference_interval, mean_interval
 from minerl_agent.scoring.wording import is_embedded
 from mlagents_wrapper.support.errors import UserError
@@ -18,6 +19,7 @@ from mlagents_wrapper.support.replacing import begins_with, require_replaceable,
 from mlagents_wrapper.support.text import printable
 
 _COLUMNS = "rank,name,seeds,worlds,mean_score,low,high,difference,difference_low,difference_high,backend,env"
+_INFO_COLUMNS = ("mean", "above_zero")
 _is_page = begins_with(b"<!doctype html>", b"<title>Comparison of runs: ")
 _is_table = begins_with(_COLUMNS.encode())
 
@@ -70,6 +72,7 @@ def _summary(group: Group, best: Group) -> dict[str, Any]:
         "covers_seeds": len(scores) > 1,
         "difference": None if group is best else float(scores.mean() - best.scores.mean()),
         "difference_interval": None if group is best else difference_interval(scores, best.scores),
+        "info": summarise_info([info for run in group.runs for info in run.infos]),
         "runs": [
             {"folder": str(run.folder.path), "seed": run.seed, "mean_score": float(row.mean())}
             for run, row in zip(group.runs, scores, strict=True)
@@ -98,15 +101,20 @@ def _notes(groups: Sequence[Group]) -> list[str]:
 
 def _as_csv(result: Mapping[str, Any], backend: str) -> str:
     keys = list(dict.fromkeys(key for group in result["groups"] for key in group["settings"]))
+    numbers = [(key, column) for key in info_keys(result) for column in _INFO_COLUMNS]
+    heading = _COLUMNS.split(",")
+    heading += [f"settings.{key}" for key in keys]
+    heading += [f"info.{key}.{column}" for key, column in numbers]
     text = io.StringIO()
     writer = csv.writer(text)
-    writer.writerow([*_COLUMNS.split(","), *(_cell(f"settings.{key}") for key in keys)])
+    writer.writerow(map(_cell, heading))
     for rank, group in enumerate(result["groups"], 1):
         row = [rank, group["name"], len(group["runs"]), len(result["worlds"]), group["mean_score"]]
         row += group["interval"] or ("", "")
         row.append(group["difference"])
         row += group["difference_interval"] or ("", "")
         row += [backend, result["env"], *map(group["settings"].get, keys)]
+        row += [group["info"].get(key, {}).get(column) for key, column in numbers]
         writer.writerow(map(_cell, row))
     return text.getvalue()
 

@@ -15,11 +15,16 @@ def comparison_page(result: Mapping[str, Any], groups: Sequence[Group]) -> str:
     return templates.get_template("page.html").render(
         result=result,
         rows=table_rows(result),
+        info_keys=info_keys(result),
         colour=colour,
         scores=score_chart(result["groups"]),
         curves=curve_charts(groups),
         url=svg_url,
     )
+
+
+def info_keys(result: Mapping[str, Any]) -> list[str]:
+    return sorted({key for group in result["groups"] for key in group["info"]})
 
 
 def table_rows(result: Mapping[str, Any]) -> list[list[str]]:

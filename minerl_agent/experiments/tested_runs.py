@@ -21,6 +21,8 @@ class TestedRun(NamedTuple):
     result: dict[str, Any]
     scores: dict[int, float]
     """By world, in order."""
+    infos: list[dict[str, float]]
+    """Each episode's last `info`. A MineRL task has none, and nor has a test by an earlier release."""
 
     @property
     def seed(self) -> int | None:
@@ -75,8 +77,9 @@ def _read(folder: TrainFolder) -> TestedRun:
         )
     try:
         scores = dict(sorted((int(each["seed"]), float(each["score"])) for each in result["episodes"]))
+        infos = [_numbers(each["info"]) for each in result["episodes"] if "info" in each]
         whole = np.isfinite(list(scores.values())).all() and {"backend", "env"} <= result.keys()
-    except (ValueError, LookupError, TypeError):
+    except (ValueError, LookupError, TypeError, AttributeError):
         whole = False
     if not whole:
         raise UserError("Its test/result.json is damaged. Run `minerl-agent test` with it as --train-dir.")
@@ -84,7 +87,11 @@ def _read(folder: TrainFolder) -> TestedRun:
     state = folder.read_state()
     if state and state.run_id != about.get("run"):
         state = None
-    return TestedRun(folder, state, about.get("complete", True), result, scores)
+    return TestedRun(folder, state, about.get("complete", True), result, scores, infos)
+
+
+def _numbers(info: dict[str, Any]) -> dict[str, float]:
+    return {key: float(value) for key, value in info.items()}
 
 
 def _require_same_test(runs: list[TestedRun]) -> None:

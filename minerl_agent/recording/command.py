@@ -5,16 +5,19 @@ import logging
 import os
 from collections.abc import Callable, Iterator
 from contextlib import closing
+from functools import partial
 from itertools import count, islice
 from pathlib import Path
 from typing import Any
 
 from minerl_agent.configuration.backends import Backend, Setup
 from minerl_agent.configuration.flags import Flags, RecordFlags
-from minerl_agent.configuration.precedence import load_settings
+from minerl_agent.configuration.precedence import resolve_settings
 from minerl_agent.configuration.run_settings import RECORDING_WORLDS, RunSettings
+from minerl_agent.configuration.stored_wrapper import wrapper_to_play
 from minerl_agent.recording.cropping import Cropping
 from minerl_agent.recording.episodes import EpisodeSpec, record_stream, record_trajectory
+from minerl_agent.recording.minari_env import recorded_spec, replays
 from minerl_agent.recording.players import RANDOM, TEACHER
 from minerl_agent.recording.styles import HUMAN, PLAYER_NAMES, STYLES
 from minerl_agent.recording.teacher_cache import stream_folder, teacher_root
@@ -27,7 +30,7 @@ from mlagents_wrapper.dataset.discovery import find_streams, holds_human_data
 from mlagents_wrapper.formats import hdf5
 from mlagents_wrapper.formats.demo.writer import write_demo
 from mlagents_wrapper.formats.loading import DEMO_SUFFIX, PICKLE_SUFFIXES
-from mlagents_wrapper.formats.minari_dataset import DATASET_NAME, write_minari
+from mlagents_wrapper.formats.minari_dataset import DATASET_NAME, dataset_id_at, write_minari
 from mlagents_wrapper.formats.pickles.rollouts import write_rollouts
 from mlagents_wrapper.support.errors import UserError
 from mlagents_wrapper.support.progress import progress_bar
@@ -53,10 +56,13 @@ def record(flags: Flags, asked: RecordFlags) -> dict[str, Any]:
     players = (asked.player, asked.burn_in_model or RANDOM)
     models = {name: _brain_of(name) for name in players if _is_model(name)}
     first = next(iter(models.values()), None)  # it chooses the env and the wrapper's settings
-    settings = load_settings(flags, "quick", first.brain_name if first else None)
+    resolved = resolve_settings(flags, "quick", first.brain_name if first else None)
+    settings = resolved.settings
     _require_playable(settings, asked)
     require_room_to_record(settings)
-    wrapper = first.wrapper_settings if first and first.wrapper_settings else settings.wrapper
+    wrapper = settings.wrapper
+    if first and first.wrapper_settings:
+        wrapper = wrapper_to_play(first.wrapper_settings, resolved, flags)
     brain, most_ticks = describe_env(Setup(settings, _backend(settings)), wrapper)
     _require_time_to_record(asked, most_ticks, wrapper.frame_skip)
     for name, trained_for in models.items():
@@ -194,7 +200,10 @@ def _usable(
 
 
 def _to_file(path: Path, brain: BrainParameters, spec: EpisodeSpec, settings: RunSettings) -> dict[str, Any]:
-    write = write_minari if DATASET_NAME.fullmatch(path.name) else _WRITERS.get(path.suffix.lower())
+    summaries: list[dict[str, Any]] = []
+    write: Callable[..., None] | None = _WRITERS.get(path.suffix.lower())
+    if DATASET_NAME.fullmatch(path.name):
+        write = _minari_writer(path, spec, lambda: summaries[-1]["seed"])
     if write is None:
         raise UserError(
             f"The suffix of --output chooses the format: {', '.join(_WRITERS)}, or -v0 for a Minari dataset. "
@@ -202,7 +211,6 @@ def _to_file(path: Path, brain: BrainParameters, spec: EpisodeSpec, settings: Ru
         )
     if os.path.lexists(path):
         raise UserError(f"{path} exists, and a recording is never overwritten. Choose another name.")
-    summaries = []
 
     def episodes() -> Iterator[BrainInfo]:
         recorded = _usable(record_trajectory, lambda world: (spec, world), spec, settings, _SPARE_WORLDS)
@@ -214,6 +222,19 @@ def _to_file(path: Path, brain: BrainParameters, spec: EpisodeSpec, settings: Ru
     with staged(path) as output:
         write(output, brain, episodes(), _backend(settings) == "sim")
     return {"file": str(path), "backend": _backend(settings), "env": spec.env_id, "episodes": summaries}
+
+
+def _minari_writer(path: Path, spec: EpisodeSpec, latest_world: Callable[[], int]) -> Callable[..., None]:
+    """No env has the spaces of cropped or stacked frames. A seed is kept only if it replays its episode."""
+    write = partial(write_minari, dataset_id=dataset_id_at(path))
+    if spec.cropping != Cropping():
+        return write
+
+    def seed_of(episode: BrainInfo) -> int | None:
+        world = latest_world()
+        return world if replays(spec.env_id, spec.wrapper, world, episode) else None
+
+    return partial(write, env_spec=recorded_spec(spec.env_id, spec.wrapper), seed_of=seed_of)
 
 
 def _to_streams(spec: EpisodeSpec, settings: RunSettings) -> dict[str, Any]:

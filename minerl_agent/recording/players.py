@@ -25,7 +25,7 @@ def make_player(name: str, env: Any, rng: np.random.Generator) -> Player:
         return lambda info: policy.get_action(info, rng).action
     if not is_discrete(env.brain_parameters):
         env.env.action_space.seed(int(rng.integers(2**31)))
-        return lambda _: env.env.action_space.sample()
+        return lambda _: env.env.action_space.sample().astype(np.float32)  # as it is stored
     ends = np.cumsum(env.brain_parameters.vector_action_space_size)
 
     def choose(info: BrainInfo) -> np.ndarray:

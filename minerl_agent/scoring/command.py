@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Any
 
 from minerl_agent.configuration.backends import LABELS, Setup, setup_for_testing
 from minerl_agent.configuration.flags import Flags
-from minerl_agent.configuration.precedence import find_train_dir
+from minerl_agent.configuration.precedence import find_train_dir, resolve_settings
 from minerl_agent.configuration.run_settings import TEST_WORLDS
+from minerl_agent.configuration.stored_wrapper import wrapper_to_play
 from minerl_agent.rehearsal import REHEARSAL_MODEL, model_to_play
 from minerl_agent.resources.pools import describe_env, open_pool
 from minerl_agent.resources.room import require_room_to_test
@@ -45,11 +46,14 @@ def evaluate_model(flags: Flags, video: bool = False, model: Path | None = None)
     require_its_encoder(stored, path)
     setup = setup_for_testing(flags, brain.brain_name)
     settings = setup.settings
-    wrapper = settings_of(brain)
+    wrapper = wrapper_to_play(settings_of(brain), resolve_settings(flags, "quick", settings.env), flags)
     complaint = f"{path} was trained for {brain.brain_name}, whose spaces differ from {settings.env}'s"
     offered, episode_ticks = describe_env(setup, wrapper)
     require_same_spaces(brain, offered, complaint)
     start = _custom_start(flags, setup)
+    arguments = wrapper.env_arguments.as_dict()
+    if arguments != settings_of(brain).env_arguments.as_dict():
+        start["env_arguments"] = arguments
     if setup.backend == "gymnasium":
         episode_ticks = 0  # its limit may be far beyond any episode
     _warn_of_other_backend(stored.header["about"], setup.backend)
@@ -117,7 +121,8 @@ def _test(
     first = TEST_WORLDS + settings.seed
     worlds = range(first, first + settings.episodes)
     limit = InstanceLimit(1 if setup.counts_instances else None)
-    with open_pool(setup, wrapper, _envs(setup), limit, start) as pool:
+    reset_options = start if setup.backend == "sim" else None
+    with open_pool(setup, wrapper, _envs(setup), limit, reset_options) as pool:
         episodes = play_episodes(pool, policy, worlds, "Testing", watch=watch, episode_ticks=episode_ticks)
     result: dict[str, Any] = {"backend": setup.backend, "env": settings.env}
     if pool.served:

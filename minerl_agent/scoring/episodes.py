@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from minerl_agent.scoring.dead_ends import commonest, dead_end
+from minerl_agent.scoring.info_numbers import summarise_info
 from mlagents_wrapper.brain import EpisodeRecord
 from mlagents_wrapper.support.progress import progress_bar
 from mlagents_wrapper.tasks import TASKS
@@ -62,10 +63,12 @@ def summarise(episodes: Sequence[EpisodeRecord], env_id: str) -> dict[str, Any]:
 
 
 def diagnose(episodes: Sequence[EpisodeRecord], env_id: str) -> dict[str, Any]:
-    """`summarise`, and for a MineRL task each episode's log and why it got no further."""
+    """`summarise`, with each episode's last `info`, or for a MineRL task its log and its dead end."""
     summary = summarise(episodes, env_id)
     if env_id not in TASKS:
-        return summary
+        for row, episode in zip(summary["episodes"], episodes, strict=True):
+            row["info"] = episode.info
+        return summary | {"info": summarise_info([episode.info for episode in episodes])}
     dead_ends = [dead_end(episode, TASKS[env_id]) for episode in episodes]
     for row, episode, reason in zip(summary["episodes"], episodes, dead_ends, strict=True):
         row |= {key: getattr(episode, key) for key in ("milestones", "ending", "inventory", "failed_actions")}

@@ -1,5 +1,6 @@
 """Phrases that the terminal, the videos and the report share. Cheap to import."""
 
+import json
 from collections.abc import Mapping
 from typing import Any
 
@@ -21,4 +22,6 @@ def describe_start(options: Mapping[str, Any]) -> str:
         parts.append(f"at depth {options['depth']}")
     if "textures" in options:
         parts.append("with the second textures and lighting")
+    if "env_arguments" in options:
+        parts.append(f"with the env_arguments {json.dumps(options['env_arguments'])}, not the model's own")
     return ", ".join(parts)

@@ -2,6 +2,7 @@
 
 import logging
 from itertools import count
+from pathlib import Path
 from statistics import fmean
 from typing import TYPE_CHECKING
 
@@ -17,12 +18,14 @@ from minerl_agent.training.episode_log import log_episodes
 from minerl_agent.training.publishing import kept_first_models, name_of, provenance
 from minerl_agent.training.run import Run
 from minerl_agent.training.sample_rollouts import write_sample_rollout
+from mlagents_wrapper.brain import settings_of
+from mlagents_wrapper.support.plain_arguments import Arguments
 from mlagents_wrapper.support.progress import progress_bar
 from mlagents_wrapper.workers.env_pool import EnvPool
 from trainers.data.buffer import Buffer
 from trainers.extensions import TRAINERS, resolve
 from trainers.loop import play
-from trainers.runtime.model_file import model_file
+from trainers.runtime.model_file import model_file, read_stored, write_stored
 
 if TYPE_CHECKING:
     from trainers.trainer import Trainer
@@ -113,7 +116,17 @@ def _keep_first_models(run: Run) -> None:
     if settings.clones:
         models.append(run.folder.stage_model("bc"))
     for step, model in zip(settings.first_models, models, strict=True):
-        copy_file(model, run.folder.validated_model(step))
+        _copy_with_arguments(model, run.folder.validated_model(step), settings.wrapper.env_arguments)
+
+
+def _copy_with_arguments(model: Path, target: Path, arguments: Arguments) -> None:
+    """Whichever model wins is then tested in the env that this run played."""
+    copy_file(model, target)
+    header, arrays, brain = read_stored(target)
+    if settings_of(brain).env_arguments != arguments:
+        wrapper = settings_of(brain).model_copy(update={"env_arguments": arguments})
+        header["brain"]["wrapper_settings"] = wrapper.model_dump(mode="json")
+        write_stored(target, header, arrays)
 
 
 def _play_rounds(run: Run, pool: EnvPool, trainer: "Trainer", deadline: Deadline) -> bool:

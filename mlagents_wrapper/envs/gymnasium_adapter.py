@@ -44,6 +44,10 @@ def numbers_in(info: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str,
             yield f"{prefix}{key}", float(value)
 
 
+def kept_numbers(info: Mapping[Any, Any]) -> dict[str, float]:
+    return dict(islice(numbers_in(info), _MOST_INFO_NUMBERS))
+
+
 class GymnasiumWrapper:
     """It repeats each action `frame_skip` times, and shows the last `frame_stack` frames, oldest first."""
 
@@ -89,7 +93,7 @@ class GymnasiumWrapper:
             total += as_reward(reward)
             if terminated or truncated:
                 self._running = False
-                self.episode.info = dict(islice(numbers_in(info), _MOST_INFO_NUMBERS))
+                self.episode.info = kept_numbers(info)
                 break
         self.episode.add_reward(total)
         return self._brain_info(observation, info, decision, total, bool(truncated and not terminated))

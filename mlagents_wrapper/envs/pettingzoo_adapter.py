@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Mapping
 from dataclasses import replace
 from pkgutil import resolve_name
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ import numpy as np
 from mlagents_wrapper.brain import BrainInfo, EpisodeRecord, action_column
 from mlagents_wrapper.envs.action_spaces import read_mask, to_action
 from mlagents_wrapper.envs.faults import as_reward, checked_reset, explained, naming_the_step
-from mlagents_wrapper.envs.gymnasium_adapter import seed_episode
+from mlagents_wrapper.envs.gymnasium_adapter import kept_numbers, seed_episode
 from mlagents_wrapper.envs.making import LONGEST_EPISODE
 from mlagents_wrapper.envs.observation_spaces import ObservationMap
 from mlagents_wrapper.envs.spaces import describe_spaces
@@ -64,6 +65,7 @@ class PettingZooWrapper:
     @explained
     def reset(self, seed: int | None = None) -> BrainInfo:
         self.episode = EpisodeRecord(seed)
+        self._last_numbers: dict[str, list[float]] = {}
         observations, infos = checked_reset(self.env.reset(seed=seed_episode(seed)))
         return self._brain_info(observations, infos, {}, {}, {})
 
@@ -79,7 +81,17 @@ class PettingZooWrapper:
         self.episode.steps += 1
         rewards = {name: as_reward(reward) for name, reward in rewards.items()}
         self.episode.add_reward(sum(rewards.values()) / len(self._names))
-        return self._brain_info(observations, infos, decided, rewards, terminated)
+        step = self._brain_info(observations, infos, decided, rewards, terminated)
+        for name, done in zip(self._shown, step.local_done, strict=True):
+            if done:
+                self._note_last_info(infos.get(name, {}))
+        return step
+
+    def _note_last_info(self, info: Mapping[Any, Any]) -> None:
+        """The episode keeps each number's mean over the agents that gave it."""
+        for key, value in kept_numbers(info).items():
+            self._last_numbers.setdefault(key, []).append(value)
+            self.episode.info[key] = fmean(self._last_numbers[key])
 
     def close(self) -> None:
         self.env.close()

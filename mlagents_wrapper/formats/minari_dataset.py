@@ -4,12 +4,13 @@ import errno
 import os
 import re
 import shutil
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
+from gymnasium.envs.registration import EnvSpec
 
 from mlagents_wrapper.brain import BrainInfo, BrainParameters, is_discrete, settings_of, vector_length
 from mlagents_wrapper.formats.trajectory import actions_taken, observed_bytes
@@ -20,33 +21,60 @@ FORMAT_VERSION = 1
 _SPARE_BYTES = 10**7
 DATASET_NAME = re.compile(r"[-\w]+-v\d+")
 """Minari's own rule, such as teacher-v0."""
+_NAMESPACE = re.compile(r"[-\w][-\w/]*[-\w]")
+
+
+def dataset_id_at(path: Path) -> str:
+    """Minari wants the path within its own folder, where each parent is a namespace. Elsewhere, the name."""
+    root = Path(os.environ.get("MINARI_DATASETS_PATH", Path.home() / ".minari/datasets")).resolve()
+    parent = path.parent.resolve()
+    if root not in parent.parents:
+        return path.name
+    namespace = parent.relative_to(root).as_posix()
+    if not _NAMESPACE.fullmatch(namespace):
+        raise UserError(
+            f"Minari cannot take {namespace!r} as a namespace. Use two or more letters, digits, - or _."
+        )
+    return f"{namespace}/{path.name}"
 
 
 def write_minari(
-    path: Path, brain: BrainParameters, episodes: Iterable[BrainInfo], simulated: bool = False
+    path: Path,
+    brain: BrainParameters,
+    episodes: Iterable[BrainInfo],
+    simulated: bool = False,
+    *,
+    dataset_id: str | None = None,
+    env_spec: EnvSpec | None = None,
+    seed_of: Callable[[BrainInfo], int | None] = lambda _: None,
 ) -> None:
-    """`path` becomes the dataset's folder, and its name the dataset's id."""
+    """`path` becomes the dataset's folder. `seed_of` is asked about each episode before the next is drawn."""
     try:
         import minari
         from minari.data_collector import EpisodeBuffer
         from minari.dataset.minari_storage import MinariStorage
+        from minari.namespace import create_namespace, list_local_namespaces
     except ImportError:
         raise UserError("A Minari dataset needs the minari extra: pip install '.[minari]'") from None
 
+    dataset_id = dataset_id or path.name
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = partial_path(path.absolute())
     partial.mkdir()
     try:
         storage = MinariStorage.new(
-            partial / "data", _observation_space(brain), _action_space(brain), jpeg_encoding=False
+            partial / "data", observation_space(brain), action_space(brain), env_spec, jpeg_encoding=False
         )
-        storage.update_metadata({"dataset_id": path.name, "minari_version": minari.__version__})
+        storage.update_metadata({"dataset_id": dataset_id, "minari_version": minari.__version__})
         storage.update_metadata(_about(brain, simulated))
         for episode in episodes:
             # HDF5 crashes on a failed write, so the room is checked first.
             if shutil.disk_usage(partial).free < 2 * observed_bytes(episode) + _SPARE_BYTES:
                 raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(path))
-            storage.update_episodes([EpisodeBuffer(**_columns(episode, brain))])
+            storage.update_episodes([EpisodeBuffer(seed=seed_of(episode), **_columns(episode, brain))])
+        namespace, _, _ = dataset_id.rpartition("/")
+        if namespace and namespace not in list_local_namespaces():
+            create_namespace(namespace)
         partial.rename(path)
     finally:
         shutil.rmtree(partial, ignore_errors=True)
@@ -65,26 +93,38 @@ def _about(brain: BrainParameters, simulated: bool) -> dict[str, Any]:
     }
 
 
-def _observation_space(brain: BrainParameters) -> spaces.Space:
+def observation_space(brain: BrainParameters) -> spaces.Space:
     vector = spaces.Box(-np.inf, np.inf, (vector_length(brain),), np.float32)
     cameras = [spaces.Box(0, 255, camera, np.uint8) for camera in brain.camera_resolutions]
     return spaces.Dict(_by_name(cameras, vector, brain)) if cameras else vector
 
 
-def _action_space(brain: BrainParameters) -> spaces.Space:
+def action_space(brain: BrainParameters) -> spaces.Space:
     sizes = brain.vector_action_space_size
     if not is_discrete(brain):
-        return spaces.Box(-np.inf, np.inf, (sizes[0],), np.float32)
+        return _bounded_box(brain)
     return spaces.MultiDiscrete(sizes) if len(sizes) > 1 else spaces.Discrete(sizes[0])
 
 
+def _bounded_box(brain: BrainParameters) -> spaces.Box:
+    if brain.env_spaces is None:
+        return spaces.Box(-np.inf, np.inf, (brain.vector_action_space_size[0],), np.float32)
+    acted = brain.env_spaces.acted
+    return spaces.Box(acted.low.ravel().astype(np.float32), acted.high.ravel().astype(np.float32))
+
+
+def observations_of(steps: BrainInfo, brain: BrainParameters, rows: int | slice = slice(None)) -> Any:
+    cameras = [frames[rows] for frames in steps.visual_observations]
+    vectors = steps.vector_observations[rows]
+    return _by_name(cameras, vectors, brain) if cameras else vectors
+
+
 def _columns(episode: BrainInfo, brain: BrainParameters) -> dict[str, Any]:
-    cameras, vectors = episode.visual_observations, episode.vector_observations
     actions = actions_taken(episode, brain)
     if is_discrete(brain):
         actions = actions.astype(np.int64)
     return {
-        "observations": _by_name(cameras, vectors, brain) if cameras else vectors,
+        "observations": observations_of(episode, brain),
         "actions": actions,
         "rewards": episode.rewards[1:],
         "terminations": (episode.local_done & ~episode.max_reached)[1:],

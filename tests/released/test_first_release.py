@@ -79,7 +79,8 @@ def test_the_model_plays_with_its_own_camera_bins(capfd, monkeypatch):
         return step(env, ticks)
 
     monkeypatch.setattr(WorldEnv, "step_ticks", watched)
-    flags = "--config quick --backend sim --episodes 1 --set num_workers=0 --set wrapper.camera_bins=[7]"
+    Path("bins.yaml").write_text("extends: quick\nwrapper: {camera_bins: [7]}")
+    flags = "--config bins.yaml --backend sim --episodes 1 --set num_workers=0"
     assert result_of(capfd, "test", *flags.split())["episodes"][0]["steps"] > 0
     assert yaws == {0, *BINS}
 

@@ -2,10 +2,12 @@
 
 import logging
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from minerl_agent.configuration.precedence import Resolved
 from minerl_agent.configuration.run_settings import RunSettings
+from minerl_agent.configuration.stored_wrapper import own_arguments_over
 from mlagents_wrapper.formats.loading import DEMO_SUFFIX, demo_files, read_demo_files
 from mlagents_wrapper.settings import WrapperSettings
 from mlagents_wrapper.support.base_settings import brief, expanded
@@ -15,16 +17,27 @@ from trainers.settings import NetworkSettings
 
 log = logging.getLogger("minerl_agent")
 _IMAGE_ENCODER_KEYS = ("vis_encode_type", "normalize_images")
+_ENV_ARGUMENTS = "wrapper.env_arguments"
 Shape = dict[str, Any]
 """Values by their keys, such as `hidden_units` and `wrapper.frame_skip`."""
 
 
 def with_stored_shapes(resolved: Resolved, resumed: dict[str, Any] | None = None) -> RunSettings:
-    """They replace a preset's values and the defaults. A value that the user wrote must agree with them."""
+    """They replace a preset's values and the defaults. A value that the user wrote must agree with them.
+
+    The exception is a new run's `env_arguments`: the user's apply over the first that are stored.
+    """
     settings = resolved.settings
     shape = _network_shape(settings.network) | _wrapper_shape(settings.wrapper)
     fixed_by = dict.fromkeys(_written_keys(resolved.written), "you ask for")
+    arguments = None
     for source, stored in _stored_shapes(settings, resumed):
+        if resumed is None and _ENV_ARGUMENTS in stored:
+            theirs = stored.pop(_ENV_ARGUMENTS)
+            arguments = arguments or own_arguments_over(theirs, resolved.written)
+            shape[_ENV_ARGUMENTS] = arguments
+            if theirs.as_dict() != arguments.as_dict():
+                log.info("%s has the env_arguments %s, and this run has %s.", source, theirs, arguments)
         differing = [key for key, value in stored.items() if value != shape[key]]
         for key in differing:
             if key in fixed_by:
@@ -72,6 +85,16 @@ def _stored_shapes(settings: RunSettings, resumed: dict[str, Any] | None) -> Ite
     if teacher and model_file(teacher).is_file():
         yield str(teacher), _wrapper_shape(read_stored(model_file(teacher)).brain.wrapper_settings)
     for demo_path in settings.demo_paths:
-        files = demo_files(expanded(demo_path))
-        if files and files[0].suffix.lower() == DEMO_SUFFIX and files[0].is_file():
-            yield str(files[0]), _wrapper_shape(read_demo_files(files[0]).brain.wrapper_settings)
+        yield from _shape_of_first_demo(expanded(demo_path))
+
+
+def _shape_of_first_demo(path: Path) -> Iterator[tuple[str, Shape]]:
+    for file in demo_files(path):
+        if file.suffix.lower() != DEMO_SUFFIX:
+            return
+        try:
+            brain = read_demo_files(file).brain
+        except UserError:
+            continue  # reading the whole path later skips an empty take, and refuses a damaged one
+        yield str(file), _wrapper_shape(brain.wrapper_settings)
+        return
