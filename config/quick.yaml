@@ -2,7 +2,7 @@
 # docs/reference/settings.md explains each key.
 extends: diamond
 default:
-  # A rehearsal stays out of any folders that you name in diamond.yaml.
+  # So that a rehearsal does not inherit the folders that a competitor names in diamond.yaml.
   train_dir: train
   data_root: null
   episodes: 20

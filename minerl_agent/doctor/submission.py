@@ -81,7 +81,8 @@ def check_commit() -> Iterator[Finding]:
         yield Finding("Commit", "ok", "nothing is left uncommitted")
 
     sizes = {path: path.stat().st_size for path in sorted({*tracked, _MODEL}) if path.is_file()}
-    if large := [f"{path} ({size / 1e6:.1f} MB)" for path, size in sizes.items() if size >= MAX_FILE_BYTES]:
+    large = [f"{path} ({size / 1e6:.1f} MB)" for path, size in sizes.items() if size >= MAX_FILE_BYTES]
+    if large:
         fix = "The evaluator deletes files over 15 MB. Remove them; for the model, lower hidden_units."
         yield Finding("Size", "error", f"too large: {_some(large)}", fix)
     else:

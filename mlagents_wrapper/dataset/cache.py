@@ -198,7 +198,13 @@ def _encode(stream: Stream, recording: Recording, encoding: Encoding) -> tuple[n
     episode = as_task(labelled.episode, source, target, dict(encoding.inventory), encoding.compass_angle)
     tool = TOOLS.index(encoding.held_item) if encoding.held_item in TOOLS else NO_TOOL
     return encode_episode(
-        episode, target, encoding.wrapper, encoding.rows, tool, labelled.first_pitch, not labelled.was_live
+        episode,
+        target,
+        encoding.wrapper,
+        encoding.rows,
+        first_tool=tool,
+        first_pitch=labelled.first_pitch,
+        repaired=not labelled.was_live,
     )
 
 

@@ -50,7 +50,7 @@ def encode_actions(
     While no button is held, a turn waits until it adds up to `resting_drift` degrees.
     """
     table = action_table(task.env_id, settings)
-    items = ticks.items * _is_offered(ticks.items, table)
+    items = np.where(_is_offered(ticks.items, table), ticks.items, 0)
     starts = _decision_starts(items.any(axis=1), settings.frame_skip, offset)
     ends = np.append(starts[1:], len(items))
     held = np.add.reduceat(ticks.buttons.astype(np.int32), starts) / (ends - starts)[:, None]
@@ -110,9 +110,10 @@ def warn_of_missing_actions(recordings: Iterable[TickActions], task: Task, setti
     table = action_table(task.env_id, settings)
     missing = Counter[str]()
     for buttons, _, items in recordings:
-        held = buttons.sum(axis=0) * ~table.buttons.any(axis=0)
+        held = np.where(table.buttons.any(axis=0), 0, buttons.sum(axis=0))
         missing.update(dict(zip(BUTTONS, held.tolist(), strict=True)))
-        for verb, lost in zip(ITEM_ACTIONS, (items * ~_is_offered(items, table)).T, strict=True):
+        not_offered = np.where(_is_offered(items, table), 0, items)
+        for verb, lost in zip(ITEM_ACTIONS, not_offered.T, strict=True):
             for index, item in enumerate(task.item_actions.get(verb, ())[1:], start=1):
                 missing[f"{verb} {item}"] += int(np.count_nonzero(lost == index))
     if missing.total():

@@ -56,7 +56,10 @@ def encode_episode(
     table = action_table(task.env_id, settings)
     offsets = range(settings.frame_skip if options.every_offset else 1)
     drift = _RESTING_DRIFT if options.skip_pauses else 0.0
-    encoded = [encode_actions(episode.actions, task, settings, offset, repaired, drift) for offset in offsets]
+    encoded = [
+        encode_actions(episode.actions, task, settings, offset, carry_clipped=repaired, resting_drift=drift)
+        for offset in offsets
+    ]
     parts = []
     for decisions in encoded:
         columns, seen = _decision_columns(decisions, table, episode, states, options)

@@ -195,8 +195,11 @@ class EnvPool:
                 self._request(group, {group.envs[0]: action}, {group.envs[0]: world})
 
     def _wake_idle_groups(self) -> None:
-        while idle := [g for g in self._groups.values() if g not in self._pending and not g.worlds]:
-            if not self._send(idle[0], {}, idle[0].envs):
+        while True:
+            idle = [
+                group for group in self._groups.values() if group not in self._pending and not group.worlds
+            ]
+            if not idle or not self._send(idle[0], {}, idle[0].envs):
                 return
 
     def _send(self, group: _Group, actions: dict[int, np.ndarray], restarting: list[int]) -> bool:

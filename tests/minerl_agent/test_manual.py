@@ -5,6 +5,7 @@ from contextlib import chdir
 from importlib.util import find_spec
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from minerl_agent import MineRLAgent
@@ -22,14 +23,14 @@ SMALLER_MINERL = """
 """
 SMALLER_CLONING = "cloning.max_steps=2 cloning.batch_size=8 cloning.optimizer=adam"
 FIRST_RUN = ["run", "--config", "smoke", "--backend", "sim"]
-OPTIONAL_MODULES = {"mpe2": "mpe2", "stable_baselines3": "stable_baselines3"}
+OPTIONAL_MODULES = ("mpe2", "stable_baselines3", "minigrid", "crafter", "ale_py")
 # Their flags are checked here, and other tests run them against stand-ins.
 NEEDS_THE_OUTSIDE = {"download", "doctor", "play", "watch", "serve", "ray_address=auto"}
 PAGES_WITH_COMMANDS = [page for page in PAGES if "minerl-agent" in "".join(examples("sh", [page]))]
 
 
 def is_installed(example):
-    return all(find_spec(module) for text, module in OPTIONAL_MODULES.items() if text in example)
+    return all(find_spec(module) for module in OPTIONAL_MODULES if module in example)
 
 
 def made_smaller(arguments):
@@ -48,6 +49,8 @@ def made_smaller(arguments):
         settings += SMALLER_MINERL.split()
     if "--env" not in arguments and "cloning=null" not in arguments:
         settings += SMALLER_CLONING.split()
+    if "examples/atari.yaml" in arguments:
+        settings += [*SMALLER_CLONING.split(), "validation.episodes=0"]
     if arguments[0] == "sweep":
         first_values = [word.partition(",")[0] for word in arguments]  # each run is a slow new process
         arguments = [*first_values, "--seeds=1"]
@@ -72,6 +75,8 @@ def readers_folder(first_run, project, monkeypatch, own_extensions):
     shutil.copytree(ROOT / "examples", "examples")
     for recordings in ("data", "played"):
         shutil.copytree(first_run.parent / "data", recordings)
+    Path("atari/Qbert").mkdir(parents=True)
+    np.savez("atari/Qbert/take.npz", observations=np.zeros((21, 84, 84), np.uint8), actions=np.arange(20) % 6)
     monkeypatch.syspath_prepend(project)  # so that what --plugin adds to the path is undone
 
 
