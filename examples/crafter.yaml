@@ -14,7 +14,7 @@ default:
   num_epoch: 3
   time_horizon: 128
   optimizer: muon
-  learning_rate: 3.0e-4
+  learning_rate: 5.0e-4
   beta: 0.01
   # The short horizon of the best published PPO for this game.
   lambd: 0.65
