@@ -33,14 +33,18 @@ class BrainParameters:
     num_stacked_vector_observations: int
     camera_resolutions: list[CameraResolution]
     vector_action_space_size: list[int]
+    """The number of continuous values, if there are any, and then each branch's number of choices."""
     vector_action_descriptions: list[str]
     vector_action_space_type: str
+    """`discrete`, `continuous` or `hybrid`. A hybrid action is its values, then an index for each branch."""
     wrapper_settings: WrapperSettings | None = None
     """How the env's observations and actions are encoded."""
     state_size: int = 0
     """The length of each row of `BrainInfo.states`."""
     env_spaces: EnvSpaces | None = field(default=None, repr=False, compare=False)
     """Demonstrations are read in these, as live play is. A model does not store them."""
+    action_bounds: list[tuple[float, float] | None] = field(default_factory=list, compare=False)
+    """Of each continuous value, if known. A network is scaled to them; actions keep the env's units."""
 
     @property
     def number_visual_observations(self) -> int:
@@ -105,6 +109,34 @@ def is_discrete(brain: BrainParameters) -> bool:
     return brain.vector_action_space_type == "discrete"
 
 
+def continuous_size(brain: BrainParameters) -> int:
+    return 0 if is_discrete(brain) else brain.vector_action_space_size[0]
+
+
+def branch_sizes(brain: BrainParameters) -> list[int]:
+    sizes = brain.vector_action_space_size
+    return sizes if is_discrete(brain) else sizes[1:]
+
+
+def branch_names(brain: BrainParameters) -> list[str]:
+    return brain.vector_action_descriptions[continuous_size(brain) :]
+
+
+def action_fields(values: int, branches: Sequence[int]) -> dict[str, Any]:
+    """A brain's description of so many continuous values, and of branches of these sizes."""
+    if not values:
+        kind = "discrete"
+    elif branches:
+        kind = "hybrid"
+    else:
+        kind = "continuous"
+    return {
+        "vector_action_space_type": kind,
+        "vector_action_space_size": [values, *branches] if values else list(branches),
+        "vector_action_descriptions": [f"action{i}" for i in range(values + len(branches))],
+    }
+
+
 def settings_of(brain: BrainParameters) -> WrapperSettings:
     return brain.wrapper_settings or WrapperSettings()
 
@@ -114,8 +146,8 @@ def vector_length(brain: BrainParameters) -> int:
 
 
 def action_column(brain: BrainParameters) -> FieldSpec:
-    sizes = brain.vector_action_space_size
-    return FieldSpec((len(sizes),), np.int32) if is_discrete(brain) else FieldSpec((sizes[0],), np.float32)
+    width = continuous_size(brain) + len(branch_sizes(brain))
+    return FieldSpec((width,), np.int32 if is_discrete(brain) else np.float32)
 
 
 def rows_of(info: BrainInfo, rows: slice) -> BrainInfo:

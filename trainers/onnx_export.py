@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from mlagents_wrapper.brain import FieldSpec, is_discrete, settings_of
+from mlagents_wrapper.brain import FieldSpec, branch_names, branch_sizes, settings_of
 from mlagents_wrapper.encoding.action_table import table_of
 from mlagents_wrapper.support.errors import UserError
 from mlagents_wrapper.support.files import atomic_write
 from mlagents_wrapper.support.replacing import begins_with, require_replaceable, staged
-from trainers.networks.distributions import draw_noise
+from trainers.networks.distributions import Branches, draw_noise, parts_of
 from trainers.policy import Policy
 from trainers.runtime.backend import tf
 
@@ -33,6 +33,10 @@ _MEANINGS = {
     "mean": "Of the Gaussian.",
     "std": "The Gaussian's standard deviation.",
     "next_memory": "The LSTM's state after this step.",
+}
+_HYBRID_MEANINGS = {
+    "noise": "Standard normal for each continuous value, then standard Gumbel for each of `probabilities`.",
+    "actions": "The action that `noise` samples: unclipped values, then an index for each branch.",
 }
 
 
@@ -61,8 +65,11 @@ def export_onnx(policy: Policy, path: Path) -> dict[str, Any]:
     except onnx.checker.ValidationError as error:
         raise UserError(f"The model has a layer that ONNX lacks: {str(error).splitlines()[0]}") from None
 
+    meanings = dict(_MEANINGS)
+    if policy.brain.vector_action_space_type == "hybrid":
+        meanings |= _HYBRID_MEANINGS
     for value in (*model.graph.input, *model.graph.output):
-        value.doc_string = _MEANINGS[value.name.rstrip("0123456789")]
+        value.doc_string = meanings[value.name.rstrip("0123456789")]
         value.type.tensor_type.shape.dim[0].dim_param = "agents"
 
     def describe(value: Any) -> dict[str, Any]:
@@ -88,8 +95,8 @@ def export_onnx(policy: Policy, path: Path) -> dict[str, Any]:
 def _inputs(policy: Policy) -> dict[str, FieldSpec]:
     brain = policy.brain
     inputs = dict(policy.network.layout)
-    if is_discrete(brain) and table_of(brain) is None:  # MineRL's tasks have no masks
-        inputs["action_mask"] = FieldSpec((sum(brain.vector_action_space_size),), bool)
+    if branch_sizes(brain) and table_of(brain) is None:  # MineRL's tasks have no masks
+        inputs["action_mask"] = FieldSpec((sum(branch_sizes(brain)),), bool)
     noise = draw_noise(brain, 1, np.random.default_rng(0))
     inputs["noise"] = FieldSpec(noise.shape[1:], np.float32)
     return inputs
@@ -98,11 +105,11 @@ def _inputs(policy: Policy) -> dict[str, FieldSpec]:
 def _act(policy: Policy, batch: dict[str, tf.Tensor]) -> dict[str, tf.Tensor]:
     distribution, _, memory = policy.network(batch)
     outputs = {"actions": distribution.sample(batch["noise"])}
-    parameters = distribution.parameters
-    if is_discrete(policy.brain):
-        outputs["probabilities"] = tf.exp(parameters)
-    else:
-        outputs |= {"mean": parameters[:, 0], "std": tf.exp(parameters[:, 1])}
+    for part in parts_of(distribution):
+        if isinstance(part, Branches):
+            outputs["probabilities"] = tf.exp(part.parameters)
+        else:
+            outputs |= {"mean": part.parameters[:, 0], "std": tf.exp(part.parameters[:, 1])}
     if memory is not None:
         outputs["next_memory"] = memory
     return outputs
@@ -114,7 +121,7 @@ def _about(policy: Policy) -> dict[str, Any]:
     table = table_of(brain)
     if table:
         about["branches"] = {branch.name: list(branch.choices) for branch in table.branches}
-    elif is_discrete(brain):
-        sizes = zip(brain.vector_action_descriptions, brain.vector_action_space_size, strict=True)
+    elif branch_sizes(brain):
+        sizes = zip(branch_names(brain), branch_sizes(brain), strict=True)
         about["branches"] = {name: list(range(size)) for name, size in sizes}
     return about | {"wrapper": settings_of(brain).model_dump(mode="json"), "training": policy.about}

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from mlagents_wrapper.brain import BrainInfo, BrainParameters, is_discrete
+from mlagents_wrapper.brain import BrainInfo, BrainParameters, branch_names, branch_sizes
 from mlagents_wrapper.support.errors import UserError
 from trainers.data.observations import observe
 from trainers.extensions import ENCODERS
 from trainers.networks.critic import Critic
-from trainers.networks.distributions import draw_noise
+from trainers.networks.distributions import draw_noise, parts_of
 from trainers.networks.layers import Batch, as_arrays, assign_weights
 from trainers.networks.policy_network import ENCODED_IMAGES, PolicyNetwork
 from trainers.runtime.backend import resolve_precision, tf, working_gpu
@@ -59,7 +59,7 @@ class Policy:
         self._lone_actions = 0
         self._act_alone = compiled_for_one_row(self._act_on)
         self._act = compiled(self._act_on, inline=True)
-        self._log_probabilities = compiled(lambda batch: {"all": self.network(batch).distribution.parameters})
+        self._log_probabilities = compiled(self._log_probabilities_on)
 
     def attach_critic(self, critic: Critic, gives_encoded_images: bool = False) -> None:
         """Actions then come with their value estimates. Call it before the first action."""
@@ -123,7 +123,7 @@ class Policy:
 
         A chained branch is conditional on the earlier ones' `actions`, which are by default the likeliest.
         """
-        if not is_discrete(self.brain):
+        if not branch_sizes(self.brain):
             raise UserError(f"{self.brain.brain_name} has continuous actions, which have no probabilities.")
         inputs = self._inputs(brain_info)
         if actions is None:
@@ -131,10 +131,12 @@ class Policy:
         else:
             inputs["actions"] = np.asarray(actions, np.int32)
         padded = np.exp(self._log_probabilities(inputs)["all"])
-        branches = zip(
-            self.brain.vector_action_descriptions, self.brain.vector_action_space_size, strict=True
-        )
+        branches = zip(branch_names(self.brain), branch_sizes(self.brain), strict=True)
         return {name: padded[:, i, :size] for i, (name, size) in enumerate(branches)}
+
+    def _log_probabilities_on(self, batch: Batch) -> dict[str, tf.Tensor]:
+        branches = parts_of(self.network(batch).distribution)[-1]
+        return {"all": branches.parameters}
 
     def _inputs(self, brain_info: BrainInfo) -> dict[str, np.ndarray]:
         inputs = observe(brain_info, self._layout)
@@ -149,7 +151,7 @@ class Policy:
         if memory is not None:
             outputs["next_memory"] = memory
         if self._critic is not None:
-            outputs["log_prob"] = tf.reduce_sum(distribution.log_probs(actions), axis=-1)
+            outputs["log_probs"] = distribution.log_probs(actions)
             outputs["values"] = self._critic(features, batch)
         if self._gives_encoded_images:
             outputs[ENCODED_IMAGES] = self.network.images_part(features)

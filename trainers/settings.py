@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, SerializeAsAny, create_model, model_validator
 
-from mlagents_wrapper.brain import BrainParameters, is_discrete
+from mlagents_wrapper.brain import BrainParameters, branch_names, is_discrete
 from mlagents_wrapper.encoding.mirror import mirrored_choices
 from mlagents_wrapper.settings import DemoSettings
 from mlagents_wrapper.support.base_settings import (
@@ -252,6 +252,9 @@ class PPOSettings(Group):
     """The weight of the entropy bonus."""
     epsilon: PositiveFloat = 0.2
     """The clip of the probability ratio."""
+    per_branch_loss: bool = False
+    """As in ML-Agents, clip each branch's and continuous value's ratio alone, and let `beta` weigh the mean
+    entropy of continuous values."""
     beta_schedule: Schedule = "constant"
     """`constant`, or `linear` down to 0.00001."""
     epsilon_schedule: Schedule = "constant"
@@ -263,6 +266,9 @@ class PPOSettings(Group):
     )
     pretraining: PretrainingSettings | None = None
     """With this section, some cloning follows each update."""
+    shared_critic: bool = True
+    """The critic shares the policy's image encoder and LSTM. Otherwise it has its own encoder, and only reads
+    the LSTM."""
     critic_lambd: Fraction | None = None
     """A lambda for the critic's targets alone. At 1, each update carries a late reward a whole `time_horizon`
     back."""
@@ -352,7 +358,7 @@ def require_fit_with(settings: TrainerSettings, brain: BrainParameters) -> None:
             f"trainer mappo needs a PettingZoo env whose state or observations hold a vector, which "
             f"{brain.brain_name} is not. Use ppo."
         )
-    names = brain.vector_action_descriptions if is_discrete(brain) else []
+    names = branch_names(brain)
     known = set(names)
     # One config serves every MineRL task, so it may name item branches that this task lacks.
     if brain.brain_name in TASKS:
@@ -367,4 +373,4 @@ def require_fit_with(settings: TrainerSettings, brain: BrainParameters) -> None:
                 f"{key} names {min(unknown)!r}, and the branches are: {', '.join(names) or 'none'}."
             )
     if settings.network.chain_branches and not is_discrete(brain):
-        raise UserError("chain_branches needs discrete actions, and these are continuous. Leave it out.")
+        raise UserError("chain_branches needs discrete actions, and some here are continuous. Leave it out.")

@@ -7,13 +7,13 @@ from abc import ABC, abstractmethod
 from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
-from mlagents_wrapper.brain import BrainInfo, BrainParameters
+from mlagents_wrapper.brain import BrainInfo, BrainParameters, continuous_size
 from trainers.data.buffer import Buffer
 from trainers.data.minibatches import DemoBatches
 from trainers.data.rollout import transitions
@@ -61,6 +61,10 @@ class Trainer(ABC):
         settings = parse_for_brain(trainer_parameters, brain)
         self.settings = settings
         self.training = training
+        self._model_path = settings.output.model_path or Path("models", str(run_id))
+        first_model = self._read_first_model(load)
+        if first_model:  # its weights mean what they do only at the scale that it learned with
+            brain = _scaled_as(first_model[0].brain, brain)
         self.policy = Policy(brain, settings.network, seed, settings.optimization.precision)
         self.rng = np.random.default_rng([seed, 1])
         self.step = 0
@@ -74,7 +78,6 @@ class Trainer(ABC):
         self.reward_buffer: deque[float] = deque(maxlen=100)
         """The latest episodes' total rewards, newest first."""
         self._kind = self.KIND or settings.trainer
-        self._model_path = settings.output.model_path or Path("models", str(run_id))
         self._summaries = Summaries(settings.output.summary_path) if settings.output.summary_path else None
         self._update_stats: defaultdict[str, list[float]] = defaultdict(list)
         self._not_finite: set[str] = set()
@@ -86,7 +89,9 @@ class Trainer(ABC):
         )
         self._weights = self.policy.network.named_weights | self._auxiliary.weights
         self._checkpointed: Weights = {}
-        self._loaded = self._load_first_weights(load)
+        self._loaded = self._load_weights(*first_model) if first_model else None
+        if settings.init_path and not first_model:
+            self.policy.load_image_encoders(model_file(settings.init_path))
         self._resumed = False
         if load and self._loaded and self._loaded.header["about"].get("trainer") == self._kind:
             self._resume(self._loaded)
@@ -303,17 +308,16 @@ class Trainer(ABC):
         """The random generators that a checkpoint saves."""
         return [self.rng, self.policy.rng]
 
-    def _load_first_weights(self, load: bool) -> Stored | None:
-        """With `load`, the newest checkpoint's. Otherwise those at init_path, if there is one."""
+    def _read_first_model(self, load: bool) -> tuple[Stored, Path] | None:
+        """With `load`, the newest checkpoint. Otherwise the model at init_path, if all of it is wanted."""
         if load:
-            stored, path = read_newest(self._model_path)
-        elif self.settings.init_policy:
+            return read_newest(self._model_path)
+        if self.settings.init_policy:
             path = model_file(self.settings.init_policy)
-            stored = read_stored(path)
-        else:
-            if self.settings.init_path:
-                self.policy.load_image_encoders(model_file(self.settings.init_path))
-            return None
+            return read_stored(path), path
+        return None
+
+    def _load_weights(self, stored: Stored, path: Path) -> Stored:
         self.policy.load_weights(stored, path)
         unassigned = assign_weights(self._auxiliary.weights, stored.arrays)
         changed = [name for name in unassigned if name in stored.arrays]
@@ -331,6 +335,12 @@ class Trainer(ABC):
                 rng.bit_generator.state = states[index]
             else:  # a model file has none, so seed by the step, or the run's first draws would repeat
                 rng.bit_generator.state = np.random.PCG64([self.step, rng.integers(2**31)]).state
+
+
+def _scaled_as(stored: BrainParameters, brain: BrainParameters) -> BrainParameters:
+    if continuous_size(stored) != continuous_size(brain):
+        return brain  # loading the weights will name the mismatch
+    return replace(brain, action_bounds=stored.action_bounds)
 
 
 def _means(values: Mapping[str, list[float]]) -> dict[str, float]:

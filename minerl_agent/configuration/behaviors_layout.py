@@ -24,7 +24,6 @@ _NO_MEANING = (
     "output_path",
     "framework",
     "curriculum",
-    "shared_critic",
     "goal_conditioning_type",
 )
 _OWN_KEYS = (*_GROUPS, *_NO_MEANING, "trainer_type", "memory", "deterministic", "self_play")
@@ -38,7 +37,13 @@ _NETWORK_KEYS = (
     "deterministic",
 )
 # ML-Agents' defaults, where we have none or ours would learn differently.
-_DEFAULTS = {"batch_size": 1024, "learning_rate": 3e-4, "max_steps": 500_000}
+_DEFAULTS = {
+    "batch_size": 1024,
+    "learning_rate": 3e-4,
+    "max_steps": 500_000,
+    "shared_critic": False,
+    "per_branch_loss": True,
+}
 _MEMORY_DEFAULTS = {"memory_size": 128}
 _CLONING_DEFAULTS = {"strength": 1.0, "samples_per_update": 0}
 _SIGNAL_STRENGTH = 1.0
@@ -75,6 +80,27 @@ def flattened(behaviour: dict[str, Any], stands_alone: bool) -> tuple[dict[str, 
     if stands_alone:
         values = _on_ml_agents_defaults(values, has_memory)
     return values, passed_over
+
+
+def differences(values: dict[str, Any], stands_alone: bool) -> list[str]:
+    """What these flat settings would do otherwise in ML-Agents, in words."""
+    if str(values.get("trainer", "ppo")).lower() != "ppo":
+        return []
+    found = []
+    if stands_alone or "epsilon" in values:
+        found.append("epsilon does not clip the value loss")
+    if stands_alone and "max_gradient_norm" not in values:
+        found.append("gradients are clipped to max_gradient_norm")
+    if not _is_on(values.get("per_branch_loss")) and values.keys() & {"beta", "epsilon"}:
+        found.append("beta and epsilon apply to the whole action, unless you set per_branch_loss")
+    if _is_on(values.get("shared_critic")):
+        found.append("a shared critic keeps hidden layers of its own")
+    elif "shared_critic" in values and _is_on(values.get("use_recurrent")):
+        found.append("the critic reads the policy's memory, and has none of its own")
+    signals = values.get("reward_signals")
+    if isinstance(signals, dict) and signals.get("gail"):
+        found.append("gail has no gradient penalty, and its returns run past an episode's end")
+    return found
 
 
 def _on_ml_agents_defaults(given: dict[str, Any], has_memory: bool) -> dict[str, Any]:

@@ -1,5 +1,7 @@
 """Everything that a config file can say."""
 
+import math
+import sys
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -23,6 +25,8 @@ TEST_WORLDS = 0
 RECORDING_WORLDS = 1_000_000_000
 VALIDATION_WORLDS = 2_000_000_000
 TRAINING_WORLDS = 3_000_000_000
+_COMPETITION_TICKS = 8_000_000
+_COMPETITION_MINUTES = 4 * 24 * 60
 _RESET_TICKS = 5  # the evaluator counts about four
 _SHORT_EPISODE_TICKS = 500
 _FIRST_RESETS = 40
@@ -30,15 +34,17 @@ _HUMAN_CURATED_STEPS = 272_000
 
 
 class Budget(Settings):
-    """The limits on training. The defaults are the 2019 competition's."""
+    """The limits on training. Those that are unset are the 2019 competition's, and bind only on MineRL."""
 
-    max_ticks: NonNegativeInt = 8_000_000
+    max_ticks: NonNegativeInt | None = None
     """The most ticks that training plays, skipped frames and validation included. If a run needs more,
-    validation keeps up to half, and `max_steps` shrinks."""
+    validation keeps up to half, and `max_steps` shrinks. Unset, it is 8,000,000 on MineRL, and endless
+    elsewhere."""
     max_instances: PositiveInt = 5
     """The most Minecraft instances."""
-    timeout_minutes: PositiveFloat = 4 * 24 * 60
-    """Every stage is cut short to end within this time. A resumed run counts what it has spent."""
+    timeout_minutes: PositiveFloat | None = None
+    """Every stage is cut short to end within this time. A resumed run counts what it has spent. Unset, it is
+    four days on MineRL, and endless elsewhere."""
 
 
 class Cloning(Settings):
@@ -109,9 +115,21 @@ class RunSettings(TrainerSettings):
     budget: Budget = Field(default_factory=Budget)
 
     @property
+    def tick_limit(self) -> int:
+        if self.budget.max_ticks is not None:
+            return self.budget.max_ticks
+        return _COMPETITION_TICKS if is_minerl(self.env) else sys.maxsize
+
+    @property
+    def minute_limit(self) -> float:
+        if self.budget.timeout_minutes is not None:
+            return self.budget.timeout_minutes
+        return _COMPETITION_MINUTES if is_minerl(self.env) else math.inf
+
+    @property
     def usable_ticks(self) -> int:
         """The budget, less a margin for the ticks that the game spends on each reset."""
-        limit = self.budget.max_ticks
+        limit = self.tick_limit
         if not is_minerl(self.env):
             return limit
         episode_ticks = _SHORT_EPISODE_TICKS

@@ -5,7 +5,7 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from minerl_agent.configuration.behaviors_layout import ENGINE_SECTIONS, flattened, mapping
+from minerl_agent.configuration.behaviors_layout import ENGINE_SECTIONS, differences, flattened, mapping
 from minerl_agent.configuration.run_settings import RunSettings
 from minerl_agent.configuration.yaml_text import overlaid, parse_yaml
 from mlagents_wrapper.support.base_settings import brief, expanded, listed
@@ -176,7 +176,9 @@ def _read_behaviors(document: dict[str, Any], env_id: str | None, stands_alone: 
         return _Sections({}, env, used, unused, [])
     values, passed_over = flattened(merged, stands_alone)
     unused += [name for name in ENGINE_SECTIONS if document.get(name) not in (None, "")]
-    return _Sections(values, _env(env_id, values), used, unused + passed_over, [])
+    differing = differences(values, stands_alone)
+    warnings = [f"unlike in ML-Agents, {'; '.join(differing)}."] if differing else []
+    return _Sections(values, _env(env_id, values), used, unused + passed_over, warnings)
 
 
 def _behaviour_for(env: str, names: list[str]) -> str | None:

@@ -39,6 +39,8 @@ def _parts_that_are_off(settings: RunSettings) -> Iterator[tuple[Iterable[str], 
     yield ("model_path", "summary_path"), "a run keeps everything in its train folder. Set train_dir"
     if not settings.network.use_recurrent:
         yield ("memory_size", "sequence_length"), "the network has no LSTM. Set use_recurrent=true"
+    if not settings.ppo.shared_critic:
+        yield ("critic_trains_encoder",), "the critic has an encoder of its own. Set shared_critic=true"
     if not settings.init_path:
         yield ("init_weights",), "there is no model to start from. Set init_path"
     if not is_minerl(settings.env):

@@ -8,6 +8,7 @@ from gymnasium.envs.registration import EnvSpec
 
 import minerl_sim
 from mlagents_wrapper.brain import BrainInfo, rows_of
+from mlagents_wrapper.envs.action_spaces import to_row
 from mlagents_wrapper.envs.gymnasium_adapter import GymnasiumWrapper
 from mlagents_wrapper.envs.making import make
 from mlagents_wrapper.formats.minari_dataset import action_space, observation_space, observations_of
@@ -35,7 +36,7 @@ class RecordedEnv(gymnasium.Env):
         return observations_of(first, self._brain, 0), _info(first)
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        step = self._adapter.step(action)
+        step = self._adapter.step(to_row(self.action_space, action))
         truncated = bool(step.max_reached[0])
         terminated = bool(step.local_done[0]) and not truncated
         observation = observations_of(step, self._brain, 0)

@@ -6,6 +6,7 @@ from mlagents_wrapper.workers.env_pool import Usage
 # Ticks are saved as spent a little ahead of play. A kill loses the unplayed part of that reservation.
 _RESERVATIONS_IN_A_BUDGET = 400
 _SMALLEST_RESERVATION = 50
+_LARGEST_RESERVATION = 20_000
 
 
 class InstanceLimit(Usage):
@@ -36,7 +37,7 @@ class SavedUsage(InstanceLimit):
         super().reserve_ticks(count)
         if self.ticks > self._state.ticks:
             ahead = max(self._max_ticks // _RESERVATIONS_IN_A_BUDGET, _SMALLEST_RESERVATION)
-            reserved = min(self.ticks + ahead, self._max_ticks)
+            reserved = min(self.ticks + min(ahead, _LARGEST_RESERVATION), self._max_ticks)
             self._write(max(reserved, self.ticks))
 
     def may_launch(self) -> bool:

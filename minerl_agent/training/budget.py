@@ -53,7 +53,7 @@ def make_plan(settings: RunSettings, plays: bool, episode_limit: int) -> Plan:
         cuts.append(f"validation.episodes from {settings.validation.episodes:,} to {episodes:,}")
     shrunk = None
     if cuts:
-        shrunk = f"The budget of {settings.budget.max_ticks:,} ticks shrinks {', and '.join(cuts)}."
+        shrunk = f"The budget of {settings.tick_limit:,} ticks shrinks {', and '.join(cuts)}."
     warmup_steps = min(settings.ppo.critic_warmup_steps * steps // asked_steps, steps // 2)
     return Plan(steps, warmup_steps, buffer_size, episodes, episode_ticks, shrunk)
 
@@ -62,7 +62,7 @@ def require_training(settings: RunSettings, plan: Plan, plays: bool) -> None:
     """Refuses a run that would learn nothing, since its untrained network would replace the model."""
     if plays and settings.playing_steps and not plan.online_steps:
         raise UserError(
-            f"budget.max_ticks is {settings.budget.max_ticks}, which leaves no decision to learn from. "
+            f"budget.max_ticks is {settings.tick_limit}, which leaves no decision to learn from. "
             "Raise it (or MINERL_TRAINING_MAX_STEPS), or to clone without playing, set max_steps=0."
         )
     clones = settings.clones and settings.cloning_steps > 0

@@ -100,7 +100,7 @@ def _train(
 ) -> dict[str, Any]:
     settings = setup.settings
     interruption = Interruption()
-    deadline = Deadline(_USABLE_TIME * 60 * settings.budget.timeout_minutes, interruption, state.seconds)
+    deadline = Deadline(_USABLE_TIME * 60 * settings.minute_limit, interruption, state.seconds)
     run = Run(settings, brain, plan, folder, state, deadline, flags.on_progress)
     in_full = _run_stages(run, setup, deadline, interruption)
     model = run.publish(complete=in_full and not plan.shrunk)
@@ -131,7 +131,6 @@ def _run_stages(run: Run, setup: Setup, deadline: Deadline, interruption: Interr
     """Returns whether neither the clock, the disk nor a signal cut the plan short."""
     settings = run.settings
     state = run.state
-    budget = settings.budget
     clones = settings.clones and not state.cloned
     improves = run.plan.online_steps > 0 or not settings.clones
     demo_paths = []
@@ -142,8 +141,8 @@ def _run_stages(run: Run, setup: Setup, deadline: Deadline, interruption: Interr
 
     with ExitStack() as cleanup:
         if setup.backend != "none":
-            limit = budget.max_instances if setup.counts_instances else None
-            usage = cleanup.enter_context(closing(SavedUsage(run.folder, state, budget.max_ticks, limit)))
+            limit = settings.budget.max_instances if setup.counts_instances else None
+            usage = cleanup.enter_context(closing(SavedUsage(run.folder, state, settings.tick_limit, limit)))
             pool = cleanup.enter_context(open_pool(setup, settings.wrapper, settings.pool.num_envs, usage))
         with ExitStack() as waiting:
             # Start a game before loading: the evaluator expects one soon, and its faults show early.

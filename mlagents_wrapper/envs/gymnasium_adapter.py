@@ -8,11 +8,10 @@ from collections.abc import Hashable, Iterator, Mapping
 from itertools import islice
 from typing import Any
 
-import gymnasium
 import numpy as np
 
 from mlagents_wrapper.brain import BrainInfo, EpisodeRecord, action_column
-from mlagents_wrapper.envs.action_spaces import read_mask, to_action
+from mlagents_wrapper.envs.action_spaces import as_taken, read_mask, to_action
 from mlagents_wrapper.envs.faults import as_reward, checked_reset, explained, naming_the_step
 from mlagents_wrapper.envs.making import LONGEST_EPISODE, time_limit
 from mlagents_wrapper.envs.observation_spaces import ObservationMap
@@ -82,10 +81,8 @@ class GymnasiumWrapper:
     def step(self, actions: np.ndarray) -> BrainInfo:
         if not self._running:
             return self.reset()
-        decision = np.ravel(actions)
-        action = to_action(self._acted, decision)
-        if isinstance(self._acted, gymnasium.spaces.Box):
-            decision = action.ravel().astype(np.float32)  # report the action after clipping
+        action = to_action(self._acted, np.ravel(actions))
+        decision = as_taken(self._acted, np.ravel(actions))
         total = 0.0
         for _ in range(self._repeats):
             observation, reward, terminated, truncated, info = self.env.step(action)

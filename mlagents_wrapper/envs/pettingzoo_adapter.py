@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from mlagents_wrapper.brain import BrainInfo, EpisodeRecord, action_column
-from mlagents_wrapper.envs.action_spaces import read_mask, to_action
+from mlagents_wrapper.brain import BrainInfo, EpisodeRecord, action_column, branch_sizes
+from mlagents_wrapper.envs.action_spaces import as_taken, read_mask, to_action
 from mlagents_wrapper.envs.faults import as_reward, checked_reset, explained, naming_the_step
 from mlagents_wrapper.envs.gymnasium_adapter import kept_numbers, seed_episode
 from mlagents_wrapper.envs.making import LONGEST_EPISODE
@@ -81,7 +81,8 @@ class PettingZooWrapper:
         self.episode.steps += 1
         rewards = {name: as_reward(reward) for name, reward in rewards.items()}
         self.episode.add_reward(sum(rewards.values()) / len(self._names))
-        step = self._brain_info(observations, infos, decided, rewards, terminated)
+        taken = {name: as_taken(self._acted, row) for name, row in decided.items()}
+        step = self._brain_info(observations, infos, taken, rewards, terminated)
         for name, done in zip(self._shown, step.local_done, strict=True):
             if done:
                 self._note_last_info(infos.get(name, {}))
@@ -139,5 +140,5 @@ class PettingZooWrapper:
         self._masked |= any(mask is not None for mask in masks)
         if not self._masked:
             return None
-        everything = np.ones(sum(self.brain_parameters.vector_action_space_size), bool)
+        everything = np.ones(sum(branch_sizes(self.brain_parameters)), bool)
         return np.array([everything if mask is None else mask for mask in masks])

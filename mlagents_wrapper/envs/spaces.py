@@ -2,8 +2,8 @@
 
 from gymnasium import spaces
 
-from mlagents_wrapper.brain import BrainParameters, EnvSpaces
-from mlagents_wrapper.envs.action_spaces import branch_sizes, is_continuous
+from mlagents_wrapper.brain import BrainParameters, EnvSpaces, action_fields
+from mlagents_wrapper.envs.action_spaces import bounds_of, branches_of
 from mlagents_wrapper.envs.observation_spaces import ObservationMap, is_within, leaves_of
 from mlagents_wrapper.settings import WrapperSettings
 from mlagents_wrapper.support.base_settings import listed
@@ -27,16 +27,14 @@ def describe_spaces(
             f"wrapper.frame_stack is {stack}, and {name} has no camera: no picture of 20x20 or more. "
             "The gymnasium preset is for such envs."
         )
-    continuous = is_continuous(acted)
-    sizes = [spaces.flatdim(acted)] if continuous else branch_sizes(name, acted)
+    bounds = bounds_of(acted)
     return BrainParameters(
         brain_name=name,
         vector_observation_space_size=seen.vector_size,
         num_stacked_vector_observations=1,
         camera_resolutions=[each._replace(num_channels=each.num_channels * stack) for each in seen.cameras],
-        vector_action_space_size=sizes,
-        vector_action_descriptions=[f"action{i}" for i in range(sizes[0] if continuous else len(sizes))],
-        vector_action_space_type="continuous" if continuous else "discrete",
+        **action_fields(len(bounds), branches_of(name, acted)),
+        action_bounds=bounds,
         wrapper_settings=settings,
         env_spaces=EnvSpaces(observed, acted),
     )

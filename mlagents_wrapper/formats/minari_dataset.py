@@ -12,7 +12,16 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.envs.registration import EnvSpec
 
-from mlagents_wrapper.brain import BrainInfo, BrainParameters, is_discrete, settings_of, vector_length
+from mlagents_wrapper.brain import (
+    BrainInfo,
+    BrainParameters,
+    branch_sizes,
+    continuous_size,
+    is_discrete,
+    settings_of,
+    vector_length,
+)
+from mlagents_wrapper.envs.action_spaces import boxes_of
 from mlagents_wrapper.formats.trajectory import actions_taken, observed_bytes
 from mlagents_wrapper.support.errors import UserError
 from mlagents_wrapper.support.files import partial_path
@@ -100,17 +109,31 @@ def observation_space(brain: BrainParameters) -> spaces.Space:
 
 
 def action_space(brain: BrainParameters) -> spaces.Space:
-    sizes = brain.vector_action_space_size
-    if not is_discrete(brain):
+    sizes = branch_sizes(brain)
+    if not sizes:
         return _bounded_box(brain)
+    if not is_discrete(brain):
+        return spaces.Tuple([_bounded_box(brain), spaces.MultiDiscrete(sizes)])
     return spaces.MultiDiscrete(sizes) if len(sizes) > 1 else spaces.Discrete(sizes[0])
 
 
 def _bounded_box(brain: BrainParameters) -> spaces.Box:
     if brain.env_spaces is None:
-        return spaces.Box(-np.inf, np.inf, (brain.vector_action_space_size[0],), np.float32)
-    acted = brain.env_spaces.acted
-    return spaces.Box(acted.low.ravel().astype(np.float32), acted.high.ravel().astype(np.float32))
+        return spaces.Box(-np.inf, np.inf, (continuous_size(brain),), np.float32)
+    boxes = boxes_of(brain.env_spaces.acted)
+    low = np.concatenate([box.low.ravel() for box in boxes], dtype=np.float32)
+    high = np.concatenate([box.high.ravel() for box in boxes], dtype=np.float32)
+    return spaces.Box(low, high)
+
+
+def _actions_of(episode: BrainInfo, brain: BrainParameters) -> Any:
+    actions = actions_taken(episode, brain)
+    if is_discrete(brain):
+        return actions.astype(np.int64)
+    if not branch_sizes(brain):
+        return actions
+    values, choices = np.hsplit(actions, [continuous_size(brain)])
+    return values, choices.astype(np.int64)
 
 
 def observations_of(steps: BrainInfo, brain: BrainParameters, rows: int | slice = slice(None)) -> Any:
@@ -120,12 +143,9 @@ def observations_of(steps: BrainInfo, brain: BrainParameters, rows: int | slice 
 
 
 def _columns(episode: BrainInfo, brain: BrainParameters) -> dict[str, Any]:
-    actions = actions_taken(episode, brain)
-    if is_discrete(brain):
-        actions = actions.astype(np.int64)
     return {
         "observations": observations_of(episode, brain),
-        "actions": actions,
+        "actions": _actions_of(episode, brain),
         "rewards": episode.rewards[1:],
         "terminations": (episode.local_done & ~episode.max_reached)[1:],
         "truncations": episode.max_reached[1:],

@@ -73,7 +73,8 @@ def _episodes(files: list[Path], policy: BrainParameters | None, max_bytes: int)
                 log.warning("%s holds no steps, and is skipped.", file)
                 continue
             if env_spaces is None:
-                env_spaces = EnvSpaces(*map(raw_episodes.space_of, (raw.observations, raw.actions)))
+                observed = raw_episodes.space_of(raw.observations)
+                env_spaces = EnvSpaces(observed, raw_episodes.action_space_of(raw.actions))
             observations = observations or ObservationMap(env_spaces.observed, ignored)
             episode = raw_episodes.mapped(raw, env_spaces, observations)
             first_shapes = first_shapes or raw_episodes.shapes_of(episode)

@@ -9,11 +9,21 @@ from typing import NamedTuple
 import numpy as np
 from gymnasium import spaces
 
-from mlagents_wrapper.brain import BrainInfo, BrainParameters, CameraResolution, EnvSpaces, is_discrete
+from mlagents_wrapper.brain import (
+    BrainInfo,
+    BrainParameters,
+    CameraResolution,
+    EnvSpaces,
+    action_column,
+    action_fields,
+    branch_sizes,
+    continuous_size,
+    is_discrete,
+)
 from mlagents_wrapper.envs.action_spaces import to_rows
 from mlagents_wrapper.envs.observation_spaces import Leaf, ObservationMap, leaves_of
 from mlagents_wrapper.formats.limits import require_memory
-from mlagents_wrapper.formats.trajectory import MOST_CHOICES, checked_choices, checked_numbers, trajectory
+from mlagents_wrapper.formats.trajectory import MOST_CHOICES, checked_actions, checked_numbers, trajectory
 from mlagents_wrapper.support.errors import UserError
 from mlagents_wrapper.support.files import cache_root
 
@@ -31,14 +41,18 @@ class RawEpisode(NamedTuple):
 def mapped(raw: RawEpisode, env_spaces: EnvSpaces, observations: ObservationMap) -> BrainInfo:
     steps = len(raw.rewards)
     _require_rows("observations", raw.observations, observations.leaves, steps + 1)
-    _require_rows("actions", raw.actions, leaves_of(env_spaces.acted), steps)
-    for leaf in leaves_of(env_spaces.acted):
-        shape = raw.actions[leaf.path].shape[1:]
+    actions = action_rows(raw.actions, env_spaces.acted, steps)
+    cameras, vectors = observations.split_rows(raw.observations)
+    return trajectory(cameras, vectors, actions, checked_numbers("rewards", raw.rewards), done=True)
+
+
+def action_rows(actions: Mapping[str, np.ndarray], acted: spaces.Space, steps: int) -> np.ndarray:
+    _require_rows("actions", actions, leaves_of(acted), steps)
+    for leaf in leaves_of(acted):
+        shape = actions[leaf.path].shape[1:]
         if math.prod(shape) != math.prod(leaf.space.shape):
             raise UserError(f"each action should have the shape {leaf.space.shape}, and has {shape}")
-    cameras, vectors = observations.split_rows(raw.observations)
-    actions = to_rows(env_spaces.acted, raw.actions)
-    return trajectory(cameras, vectors, actions, checked_numbers("rewards", raw.rewards), done=True)
+    return to_rows(acted, actions)
 
 
 def _require_rows(name: str, arrays: Mapping[str, np.ndarray], leaves: Iterable[Leaf], rows: int) -> None:
@@ -58,6 +72,15 @@ def space_of(arrays: Mapping[str, np.ndarray]) -> spaces.Space:
             boxes[path] = spaces.Box(0, 255, rows.shape[1:], np.uint8)
         else:
             boxes[path] = spaces.Box(-np.inf, np.inf, rows.shape[1:], np.float32)
+    return boxes[""] if "" in boxes else spaces.Dict(boxes)
+
+
+def action_space_of(arrays: Mapping[str, np.ndarray]) -> spaces.Space:
+    """For reading with no env at hand. Only floats can then be told for continuous values."""
+    boxes: dict[str, spaces.Space] = {}
+    for path, rows in arrays.items():
+        dtype = np.float32 if rows.dtype.kind == "f" else np.int64
+        boxes[path] = spaces.Box(-np.inf, np.inf, rows.shape[1:], dtype)
     return boxes[""] if "" in boxes else spaces.Dict(boxes)
 
 
@@ -101,15 +124,6 @@ def shapes_of(episode: BrainInfo) -> list[tuple[int, ...]]:
 def inferred_brain(name: str, episodes: list[BrainInfo], policy: BrainParameters | None) -> BrainParameters:
     """For files that hold no brain. It comes from the arrays, and from `policy` where they are ambiguous."""
     actions = np.concatenate([episode.previous_vector_actions for episode in episodes])
-    whole = bool((checked_numbers("action", actions) % 1 == 0).all())
-    discrete = actions.dtype.kind != "f"
-    if policy is not None and whole:  # choices are often stored as floats
-        discrete = is_discrete(policy) or (discrete and policy.env_spaces is None)
-    sizes = [actions.shape[1]]
-    if discrete:
-        sizes = [min(int(most) + 1, MOST_CHOICES) for most in actions.max(axis=0)]
-        if policy and is_discrete(policy) and len(policy.vector_action_space_size) == len(sizes):
-            sizes = list(map(max, sizes, policy.vector_action_space_size))
     return BrainParameters(
         brain_name=name,
         vector_observation_space_size=episodes[0].vector_observations.shape[1],
@@ -117,15 +131,26 @@ def inferred_brain(name: str, episodes: list[BrainInfo], policy: BrainParameters
         camera_resolutions=[
             CameraResolution(*frames.shape[1:]) for frames in episodes[0].visual_observations
         ],
-        vector_action_space_size=sizes,
-        vector_action_descriptions=[f"action{i}" for i in range(actions.shape[1])],
-        vector_action_space_type="discrete" if discrete else "continuous",
+        **action_fields(*_values_and_branches(actions, policy)),
     )
+
+
+def _values_and_branches(actions: np.ndarray, policy: BrainParameters | None) -> tuple[int, list[int]]:
+    width = actions.shape[1]
+    whole = bool((checked_numbers("action", actions) % 1 == 0).all())
+    if policy and policy.vector_action_space_type == "hybrid" and action_column(policy).shape == (width,):
+        return continuous_size(policy), branch_sizes(policy)
+    discrete = actions.dtype.kind != "f"
+    if policy is not None and whole:  # choices are often stored as floats
+        discrete = is_discrete(policy) or (discrete and policy.env_spaces is None)
+    if not discrete:
+        return width, []
+    sizes = [min(int(most) + 1, MOST_CHOICES) for most in actions.max(axis=0)]
+    if policy and is_discrete(policy) and len(policy.vector_action_space_size) == width:
+        sizes = list(map(max, sizes, policy.vector_action_space_size))
+    return 0, sizes
 
 
 def type_the_actions(episodes: list[BrainInfo], brain: BrainParameters) -> None:
     for episode in episodes:
-        actions = checked_numbers("action", episode.previous_vector_actions)
-        if is_discrete(brain):
-            actions = checked_choices(actions, brain.vector_action_space_size)
-        episode.previous_vector_actions = actions
+        episode.previous_vector_actions = checked_actions("action", episode.previous_vector_actions, brain)

@@ -5,7 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mlagents_wrapper.brain import BrainInfo, BrainParameters, is_discrete
+from mlagents_wrapper.brain import (
+    BrainInfo,
+    BrainParameters,
+    action_column,
+    branch_sizes,
+    continuous_size,
+    is_discrete,
+)
 from mlagents_wrapper.support.errors import UserError
 
 MOST_CHOICES = 1 << 16
@@ -67,12 +74,14 @@ def checked_numbers(name: str, values: np.ndarray) -> np.ndarray:
     return values
 
 
-def checked_choices(actions: np.ndarray, sizes: Sequence[int]) -> np.ndarray:
-    """The actions, of shape (steps, branches), as indices into branches of these sizes."""
-    for branch, (choices, size) in enumerate(zip(actions.T, sizes, strict=True)):
+def checked_actions(name: str, actions: np.ndarray, brain: BrainParameters) -> np.ndarray:
+    """The rows in the brain's own type. Each branch's column must hold indices of its choices."""
+    actions = checked_numbers(name, actions)
+    columns = actions[:, continuous_size(brain) :].T
+    for branch, (choices, size) in enumerate(zip(columns, branch_sizes(brain), strict=True)):
         bad = choices[(choices < 0) | (choices >= size) | (choices % 1 != 0)]
         if bad.size:
             raise UserError(
                 f"action branch {branch} should hold whole numbers below {size}, and holds {bad[0]:g}"
             )
-    return actions.astype(np.int32)
+    return actions.astype(action_column(brain).dtype)

@@ -70,6 +70,30 @@ class Aim(gymnasium.Env):
         return self.point
 
 
+class Throw(gymnasium.Env):
+    """Pays 1 for the hand shown, less the error in a force of 100 to 200. The best of five steps is 5."""
+
+    action_space = spaces.Tuple([spaces.Discrete(3, start=1), spaces.Box(100, 200, (1,))])
+    observation_space = spaces.Box(0, 1, (4,))
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        return self._show()
+
+    def step(self, action):
+        assert self.action_space.contains(action) and action[0] - 1 != self.forbidden
+        reward = (action[0] - 1 == self.hand) - abs(action[1][0] - self.force) / 50
+        seen, info = self._show()
+        return seen, float(reward), False, False, info
+
+    def _show(self):
+        self.hand, far = self.np_random.integers(3), self.np_random.integers(2)
+        self.force = 120 + 60 * far
+        self.forbidden = (self.hand + 1) % 3
+        mask = (np.int8(np.arange(3) != self.forbidden), None)
+        return np.float32([*one_hot(self.hand, 3), far]), {"action_mask": mask}
+
+
 class Drip(gymnasium.Env):
     """Pays 1 a step. Its one step is the end, or else only a time limit."""
 
@@ -126,9 +150,10 @@ class Counted(Drip):
 EXPERTS = {
     "Recall": lambda env: [env.cue],
     "Aim": lambda env: env.point,
+    "Throw": lambda env: [env.force, env.hand],
     "Panel": lambda env: [env.half, (env.forbidden + 1) % 3],
 }
-for kind, limit in ((Recall, 10), (Lock, 24), (Aim, 5), (Panel, 5)):
+for kind, limit in ((Recall, 10), (Lock, 24), (Aim, 5), (Throw, 5), (Panel, 5)):
     gymnasium.register(f"{kind.__name__}-v0", kind, max_episode_steps=limit)
 for name, ends in (("DripEnds", True), ("DripGoesOn", False)):
     gymnasium.register(f"{name}-v0", Drip, max_episode_steps=1, kwargs={"ends": ends})

@@ -60,6 +60,8 @@ GROUPS = {
             "normalize_images": True,
             "blind_branches": ["action1"],
             "chain_branches": True,
+            "shared_critic": False,
+            "per_branch_loss": True,
         },
     ),
     "cloned_images": (

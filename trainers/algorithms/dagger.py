@@ -82,7 +82,7 @@ class OnlineBCTrainer(Trainer):
         super().add_experiences(curr_info, next_info, take_action_outputs)
         if not self.training:
             return
-        # Sampled labels teach the teacher's probabilities. For a Gaussian, the mean is a better label.
+        # Sampled labels teach the teacher's probabilities. With a Gaussian, the likeliest is a better label.
         labels = self._teacher.get_action(curr_info, deterministic=not is_discrete(self.policy.brain)).action
         seen = observe(curr_info, self.policy.network.layout) | {"actions": labels}
         for agent, row, next_row in transitions(curr_info, next_info):

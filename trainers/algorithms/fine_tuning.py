@@ -55,5 +55,7 @@ def reuses_encoding(network: PolicyNetwork, settings: TrainerSettings) -> bool:
     """Whether an update may use the image features from play, and so skip the encoder."""
     if not network.encoders or "image_encoder" not in settings.ppo.frozen_parts:
         return False
+    if not settings.ppo.shared_critic:  # the critic's own encoder needs the frames
+        return False
     # Pretraining changes even a frozen encoder, and an auxiliary loss is given the frames.
     return not settings.ppo.pretraining and not any(settings.optimization.auxiliary_losses.values())

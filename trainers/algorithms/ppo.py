@@ -20,13 +20,14 @@ from trainers.algorithms.returns import explained_variance, gae
 from trainers.data.buffer import AgentBuffer, Buffer
 from trainers.data.fields import PADDING
 from trainers.data.rollout import INFERENCE_BATCH, split
-from trainers.networks.critic import new_critic
-from trainers.networks.layers import Batch, named_weights
+from trainers.networks.critic import Critic
+from trainers.networks.layers import Batch
 from trainers.networks.losses import (
     approximate_kl,
     clip_fraction,
     clipped_policy_loss,
     masked_mean,
+    per_branch_policy_loss,
     value_loss,
 )
 from trainers.networks.policy_network import ENCODED_IMAGES
@@ -74,9 +75,9 @@ class PPOTrainer(OnPolicyTrainer):
             optimizer = self._new_optimizer("pretraining")
             self._pretraining = Pretraining(settings.ppo.pretraining, self, optimizer)
 
-        self._critic = new_critic(network, list(self._signals), settings, self.rng)
-        self.keep_in_checkpoints("critic", named_weights(self._critic))
-        self._critic_optimizer = self._new_optimizer("critic_optimizer", named_weights(self._critic))
+        self._critic = Critic(network, list(self._signals), settings, self.rng)
+        self.keep_in_checkpoints("critic", self._critic.named_weights)
+        self._critic_optimizer = self._new_optimizer("critic_optimizer", self._critic.named_weights)
         self._layout |= self._critic.layout
 
         self._clone = frozen_clone(self, self._loaded, self._resumed)
@@ -116,7 +117,7 @@ class PPOTrainer(OnPolicyTrainer):
         warming_up = rollout.first_step + rollout.steps <= settings.ppo.critic_warmup_steps
 
         self._estimate_advantages()
-        fields = ["log_prob", "advantages", "returns"]
+        fields = ["log_probs", "advantages", "returns"]
         if self._clone is not None and self._follows_clone and not warming_up:
             rollout["clone"] = self._clone.distributions(sequences, self._batch)
             fields.append("clone")
@@ -188,7 +189,9 @@ class PPOTrainer(OnPolicyTrainer):
         """A minibatch's loss, its terms, and how far the policy has moved. Both are by TensorBoard tag."""
         mask = batch["masks"]
         epsilon = batch["epsilon"]
-        old_log_prob = batch["log_prob"]
+        advantages = batch["advantages"]
+        per_branch = self.settings.ppo.per_branch_loss
+        old_log_prob = tf.reduce_sum(batch["log_probs"], axis=-1)
 
         # Dropout stays off, as it was in play. Otherwise the ratio would differ from 1 before any learning.
         distribution, features, _ = self.policy.network(batch, training=False)
@@ -196,12 +199,16 @@ class PPOTrainer(OnPolicyTrainer):
         if self._clone is not None and not self.settings.ppo.critic_trains_encoder:
             critic_input = tf.stop_gradient(features)
         values = self._critic(critic_input, batch)
-        log_prob = tf.reduce_sum(distribution.log_probs(batch["actions"]), axis=-1)
+        log_probs = distribution.log_probs(batch["actions"])
+        log_prob = tf.reduce_sum(log_probs, axis=-1)
 
         auxiliary_loss, terms = self._auxiliary(features, batch)
         critic_loss = value_loss(values, batch["returns"], mask)
-        policy_loss = clipped_policy_loss(log_prob, old_log_prob, batch["advantages"], epsilon, mask)
-        entropy = masked_mean(distribution.entropy(), mask)
+        if per_branch:
+            policy_loss = per_branch_policy_loss(log_probs, batch["log_probs"], advantages, epsilon, mask)
+        else:
+            policy_loss = clipped_policy_loss(log_prob, old_log_prob, advantages, epsilon, mask)
+        entropy = masked_mean(distribution.entropy(mean_of_values=per_branch), mask)
         loss = policy_loss + _VALUE_WEIGHT * critic_loss
         loss += auxiliary_loss + sum(self.policy.network.losses) - batch["beta"] * entropy
         terms["Losses/Value Loss"] = critic_loss

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mlagents_wrapper.brain import BrainParameters, is_discrete
+from mlagents_wrapper.brain import BrainParameters, branch_names, continuous_size
 from mlagents_wrapper.encoding.action_table import ActionTable, table_of
 from mlagents_wrapper.tasks import ITEM_ACTIONS, TICKS_PER_SECOND, get_task
 from trainers.data.held_out import Split
@@ -70,13 +70,13 @@ def step_scores(
     accuracy = {}
     baseline = {}
     table = table_of(brain)
-    names = brain.vector_action_descriptions if is_discrete(brain) else []
-    for branch, name in enumerate(names[: steps.actions.shape[-1]]):
+    names = branch_names(brain)
+    for branch, name in enumerate(names[: steps.actions.shape[-1]], start=continuous_size(brain)):
         usable = _could_use(steps, table, branch) if table else steps.real
         scored = held & usable
         if not scored.any():
             continue
-        demonstrated = steps.actions[scored, branch]
+        demonstrated = steps.actions[scored, branch].astype(int)
         usual = 0 if table else np.bincount(demonstrated).argmax()
         accuracy[name] = float(np.mean(predicted.likeliest[scored, branch] == demonstrated))
         baseline[name] = float(np.mean(demonstrated == usual))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mlagents_wrapper.brain import BrainParameters, FieldSpec, action_column, settings_of
+from mlagents_wrapper.brain import BrainParameters, FieldSpec, action_column, branch_sizes, settings_of
 from mlagents_wrapper.encoding.mirror import mirror_steps
 from mlagents_wrapper.support.errors import UserError
 from mlagents_wrapper.tasks import get_task
@@ -61,7 +61,7 @@ class DemoBatches:
         self._columns = {key: column for key, column in layout.items() if key != "memory"}
         self._columns["actions"] = action_column(brain)
         if len(fields.get("action_mask", ())):
-            self._columns["action_mask"] = FieldSpec((sum(brain.vector_action_space_size),), bool)
+            self._columns["action_mask"] = FieldSpec((sum(branch_sizes(brain)),), bool)
         self._axes = len(fields["actions"].shape) - 1
         self._length = fields["actions"].shape[1] if self._axes > 1 else 1
         if self._memory and self._length == 1:

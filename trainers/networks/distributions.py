@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mlagents_wrapper.brain import BrainParameters
+from mlagents_wrapper.brain import BrainParameters, branch_sizes, continuous_size
 from trainers.runtime.backend import tf
 
 _IMPOSSIBLE = -1e9
@@ -39,7 +39,7 @@ class Branches(NamedTuple):
         """(rows, branches)."""
         return tf.reduce_sum(self.parameters * tf.one_hot(actions, self.parameters.shape[-1]), axis=-1)
 
-    def entropy(self) -> tf.Tensor:
+    def entropy(self, mean_of_values: bool = False) -> tf.Tensor:
         return -tf.reduce_sum(tf.exp(self.parameters) * self.parameters, axis=(1, 2))
 
     def kl_from(self, other: tf.Tensor) -> tf.Tensor:
@@ -61,8 +61,9 @@ class Gaussian(NamedTuple):
         mean, log_std = tf.unstack(self.parameters, axis=1)
         return -0.5 * tf.square((actions - mean) / tf.exp(log_std)) - log_std - 0.5 * math.log(2 * math.pi)
 
-    def entropy(self) -> tf.Tensor:
-        return tf.reduce_sum(self.parameters[:, 1] + 0.5 * math.log(2 * math.pi * math.e), axis=-1)
+    def entropy(self, mean_of_values: bool = False) -> tf.Tensor:
+        each = self.parameters[:, 1] + 0.5 * math.log(2 * math.pi * math.e)
+        return tf.reduce_mean(each, axis=-1) if mean_of_values else tf.reduce_sum(each, axis=-1)
 
     def kl_from(self, other: tf.Tensor) -> tf.Tensor:
         mean, log_std = tf.unstack(self.parameters, axis=1)
@@ -75,11 +76,61 @@ class Gaussian(NamedTuple):
         return self.parameters[:, 0] + tf.exp(self.parameters[:, 1]) * noise
 
 
-Distribution = Branches | Gaussian
+class Hybrid(NamedTuple):
+    """Independent values and choices. Its actions, parameters and noise are theirs, flat and end to end."""
+
+    gaussian: Gaussian
+    branches: Branches
+
+    @property
+    def parameters(self) -> tf.Tensor:
+        flat = [tf.reshape(part.parameters, (-1, math.prod(part.parameters.shape[1:]))) for part in self]
+        return tf.concat(flat, axis=1)
+
+    def log_probs(self, actions: tf.Tensor) -> tf.Tensor:
+        """(rows, values + branches)."""
+        values, choices = actions[:, : self._values], tf.cast(actions[:, self._values :], tf.int32)
+        return tf.concat([self.gaussian.log_probs(values), self.branches.log_probs(choices)], axis=1)
+
+    def entropy(self, mean_of_values: bool = False) -> tf.Tensor:
+        return self.gaussian.entropy(mean_of_values) + self.branches.entropy()
+
+    def kl_from(self, other: tf.Tensor) -> tf.Tensor:
+        border = 2 * self._values
+        of_values = self.gaussian.kl_from(_shaped_for(self.gaussian, other[:, :border]))
+        return of_values + self.branches.kl_from(_shaped_for(self.branches, other[:, border:]))
+
+    def sample(self, noise: tf.Tensor) -> tf.Tensor:
+        noise = tf.convert_to_tensor(noise)
+        normal = gumbel = noise
+        if noise.shape.rank:
+            normal = noise[:, : self._values]
+            gumbel = _shaped_for(self.branches, noise[:, self._values :])
+        choices = tf.cast(self.branches.sample(gumbel), tf.float32)
+        return tf.concat([self.gaussian.sample(normal), choices], axis=1)
+
+    @property
+    def _values(self) -> int:
+        return self.gaussian.parameters.shape[-1]
+
+
+def _shaped_for(part: Branches | Gaussian, flat: tf.Tensor) -> tf.Tensor:
+    return tf.reshape(flat, (-1, *part.parameters.shape[1:]))
+
+
+Distribution = Branches | Gaussian | Hybrid
+
+
+def parts_of(distribution: Distribution) -> Sequence[Branches | Gaussian]:
+    return distribution if isinstance(distribution, Hybrid) else [distribution]
 
 
 def draw_noise(brain: BrainParameters, rows: int, rng: np.random.Generator) -> np.ndarray:
-    sizes = brain.vector_action_space_size
-    if brain.vector_action_space_type == "continuous":
-        return rng.standard_normal((rows, sizes[0]), np.float32)
-    return rng.gumbel(size=(rows, len(sizes), max(sizes))).astype(np.float32)
+    sizes = branch_sizes(brain)
+    normal = rng.standard_normal((rows, continuous_size(brain)), np.float32)
+    if not sizes:
+        return normal
+    gumbel = rng.gumbel(size=(rows, len(sizes), max(sizes))).astype(np.float32)
+    if not continuous_size(brain):
+        return gumbel
+    return np.hstack([normal, gumbel.reshape(rows, -1)])

@@ -5,8 +5,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from mlagents_wrapper.brain import BrainParameters, is_discrete
-from trainers.networks.distributions import Branches, Distribution, Gaussian, masked_logits
+from mlagents_wrapper.brain import BrainParameters, branch_sizes, continuous_size, is_discrete
+from trainers.networks.action_scale import gaussian_in_env_units, in_network_units
+from trainers.networks.distributions import Branches, Distribution, Hybrid, masked_logits
 from trainers.networks.layers import Batch, Block, dense, mlp
 from trainers.runtime.backend import keras, tf
 from trainers.settings import NetworkSettings
@@ -16,17 +17,27 @@ _SPARSITY = 2e-4
 
 
 def action_features(actions: tf.Tensor, brain: BrainParameters) -> tf.Tensor:
-    if not is_discrete(brain):
-        return actions
-    sizes = brain.vector_action_space_size
+    """The scaled continuous values, then each branch's choice as one-hot."""
+    sizes = branch_sizes(brain)
+    if is_discrete(brain):
+        return _one_hot(actions, sizes)
+    count = continuous_size(brain)
+    values = in_network_units(actions[:, :count], brain)
+    if not sizes:
+        return values
+    return tf.concat([values, _one_hot(tf.cast(actions[:, count:], tf.int32), sizes)], axis=1)
+
+
+def _one_hot(choices: tf.Tensor, sizes: Sequence[int]) -> tf.Tensor:
     branch_of = np.repeat(np.arange(len(sizes)), sizes)
     choice_of = np.concatenate([np.arange(size, dtype=np.int32) for size in sizes])
-    return tf.cast(tf.gather(actions, branch_of, axis=1) == choice_of, tf.float32)
+    return tf.cast(tf.gather(choices, branch_of, axis=1) == choice_of, tf.float32)
 
 
 def is_choice_of(names: Sequence[str], brain: BrainParameters) -> np.ndarray:
-    """For each choice, with the branches laid end to end, whether its branch is named."""
-    return np.isin(brain.vector_action_descriptions, names).repeat(brain.vector_action_space_size)
+    """For each of the action's features, whether its branch is named."""
+    widths = [1] * continuous_size(brain) + list(branch_sizes(brain))
+    return np.isin(brain.vector_action_descriptions, names).repeat(widths)
 
 
 class ActionHead(Block):
@@ -39,7 +50,7 @@ class ActionHead(Block):
         choices = sum(brain.vector_action_space_size)
         self.logits = dense("head", choices, rng, gain=0.01)
         if not is_discrete(brain):
-            self.log_std = self.add_weight((choices,), "zeros", name="log_std")
+            self.log_std = self.add_weight((continuous_size(brain),), "zeros", name="log_std")
         self._sees_image = np.ones(choices, bool)
         if settings.blind_branches:
             self._sees_image = ~is_choice_of(settings.blind_branches, brain)
@@ -53,14 +64,21 @@ class ActionHead(Block):
 
     def call(self, hidden: tf.Tensor, vectors: tf.Tensor, batch: Batch) -> Distribution:
         logits = self.logits(hidden)
-        if not is_discrete(self._brain):
-            return Gaussian(tf.stack([logits, tf.zeros_like(logits) + self.log_std], axis=1))
         if not self._sees_image.all():
             logits = tf.where(self._sees_image, logits, self.blind_logits(self.blind_trunk(vectors)))
         if self._chained:
             chain = self._sampled_chain if "noise" in batch else self._given_chain
             logits = chain(logits, self.chain_context(hidden), batch)
-        return Branches.from_logits(logits, self._brain.vector_action_space_size, batch.get("action_mask"))
+        sizes = branch_sizes(self._brain)
+        allowed = batch.get("action_mask")
+        if is_discrete(self._brain):
+            return Branches.from_logits(logits, sizes, allowed)
+        count = continuous_size(self._brain)
+        means = logits[:, :count]
+        gaussian = gaussian_in_env_units(means, tf.zeros_like(means) + self.log_std, self._brain)
+        if not sizes:
+            return gaussian
+        return Hybrid(gaussian, Branches.from_logits(logits[:, count:], sizes, allowed))
 
     def _given_chain(self, logits: tf.Tensor, context: tf.Tensor, batch: Batch) -> tf.Tensor:
         """The logits given the batch's `actions`, for all branches at once."""

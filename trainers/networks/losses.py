@@ -33,6 +33,15 @@ def clipped_policy_loss(
     return -masked_mean(tf.minimum(ratio * advantages, clipped * advantages), mask)
 
 
+def per_branch_policy_loss(
+    log_probs: tf.Tensor, old_log_probs: tf.Tensor, advantages: tf.Tensor, epsilon: float, mask: tf.Tensor
+) -> tf.Tensor:
+    """ML-Agents' surrogate: the mean of that of each column of the (rows, branches) log-probs."""
+    assert_same_shape(2, log_probs, old_log_probs)
+    columns = zip(tf.unstack(log_probs, axis=1), tf.unstack(old_log_probs, axis=1), strict=True)
+    return tf.reduce_mean([clipped_policy_loss(new, old, advantages, epsilon, mask) for new, old in columns])
+
+
 def clip_fraction(log_prob: tf.Tensor, old_log_prob: tf.Tensor, epsilon: float, mask: tf.Tensor) -> tf.Tensor:
     """The fraction of steps with |r - 1| > ε."""
     assert_same_shape(1, log_prob, old_log_prob)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mlagents_wrapper.brain import is_discrete
+from mlagents_wrapper.brain import branch_sizes, continuous_size
 from trainers.data.rollout import Rollout
 from trainers.networks.distributions import Branches
 from trainers.networks.heads import action_features
@@ -34,11 +34,14 @@ class _Dynamics(SignalNetwork):
         before = self.encode(batch)
         after = self.encode(batch, "next_")
         predicted = self.inverse(tf.concat([before, after], axis=1))
-        if is_discrete(brain):
-            log_probs = Branches.from_logits(predicted, brain.vector_action_space_size).log_probs(actions)
-        else:
-            log_probs = -tf.square(predicted - actions)
-        inputs = tf.concat([tf.stop_gradient(before), action_features(actions, brain)], axis=1)
+        features = action_features(actions, brain)
+        count = continuous_size(brain)
+        log_probs = -tf.square(predicted[:, :count] - features[:, :count])
+        if branch_sizes(brain):
+            branches = Branches.from_logits(predicted[:, count:], branch_sizes(brain))
+            choices = tf.cast(actions[:, count:], tf.int32)
+            log_probs = tf.concat([log_probs, branches.log_probs(choices)], axis=1)
+        inputs = tf.concat([tf.stop_gradient(before), features], axis=1)
         error = self.forward(inputs) - tf.stop_gradient(after)
         return 0.5 * tf.reduce_sum(tf.square(error), axis=1), log_probs
 

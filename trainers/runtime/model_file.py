@@ -22,7 +22,7 @@ from trainers.extensions import BUILT_IN_ENCODERS, ENCODERS
 from trainers.settings import NetworkSettings
 
 # Also covers the encoder's features and the codec's branches: a model is useless if they change meaning.
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MODEL_NAME = "model.npz"
 _HEADER = "header.json"
 _MAX_COMPRESSION_RATIO = 20  # we do not compress, and weights hardly can be
@@ -171,9 +171,18 @@ def _brain_from(stored: Mapping[str, Any]) -> BrainParameters:
         raise TypeError
     if any(math.prod(camera) > MOST_IMAGE_VALUES for camera in brain.camera_resolutions):
         raise ValueError
+    brain.action_bounds = [_checked_bounds(*bounds) if bounds else None for bounds in brain.action_bounds]
+    if brain.action_bounds and [len(brain.action_bounds)] != brain.vector_action_space_size[:1]:
+        raise ValueError
     if brain.wrapper_settings is not None:
         brain.wrapper_settings = WrapperSettings.parse(brain.wrapper_settings)
     return brain
+
+
+def _checked_bounds(low: float, high: float) -> tuple[float, float]:
+    if not -math.inf < low < high < math.inf:
+        raise ValueError
+    return low, high
 
 
 def fingerprint(model: Path) -> str:

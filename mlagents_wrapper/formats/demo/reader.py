@@ -15,7 +15,8 @@ from mlagents_wrapper.brain import (
     BrainParameters,
     CameraResolution,
     action_column,
-    is_discrete,
+    action_fields,
+    branch_sizes,
     vector_length,
 )
 from mlagents_wrapper.formats.demo.action_order import guess_late, marked_late
@@ -27,13 +28,13 @@ from mlagents_wrapper.formats.demo.messages import (
     OldRecord,
     Record,
 )
-from mlagents_wrapper.formats.demo.steps import Step, decoded_size, new_step, old_step
+from mlagents_wrapper.formats.demo.steps import Step, decoded_size, has_idle_branches, new_step, old_step
 from mlagents_wrapper.formats.limits import memory_limit, require_memory
 from mlagents_wrapper.formats.trajectory import (
     MOST_CHOICES,
     EmptyRecording,
     Recording,
-    checked_choices,
+    checked_actions,
     checked_numbers,
 )
 from mlagents_wrapper.settings import WrapperSettings
@@ -61,7 +62,7 @@ def read_demo(path: Path, max_bytes: int | None = None, policy: BrainParameters 
         for number, (before, step) in enumerate(pairwise(steps), start=1)
         if before.outcome.done or before.outcome.id != step.outcome.id
     ]
-    masked = is_discrete(brain) and any(any(step.outcome.forbidden) for step in steps)
+    masked = bool(branch_sizes(brain)) and any(any(step.outcome.forbidden) for step in steps)
     episodes = [steps[start:stop] for start, stop in pairwise([0, *breaks, len(steps)])]
     if late is None:
         late = guess_late(path, episodes)
@@ -162,11 +163,11 @@ def _brain(stored: Any, first: Step, old_layout: bool) -> BrainParameters:
         raise UserError(f"there are {len(first.images)} images, and the brain declares {len(stored.cameras)}")
     if not first.images and not len(first.vector):
         raise UserError("there is no observation")
-    continuous, sizes = _action_space(stored)
-    count = sizes[0] if continuous else len(sizes)
+    values, branches = _values_and_branches(stored)
+    actions = action_fields(values, branches)
     names = list(stored.descriptions)
-    if len(names) != count or len(set(names) - {""}) != count:
-        names = [f"action{i}" for i in range(count)]
+    if len(names) == len(set(names) - {""}) == values + len(branches):
+        actions["vector_action_descriptions"] = names
     vector_size = len(first.vector)
     stacks = 1
     if old_layout and stored.vector_size:
@@ -177,27 +178,28 @@ def _brain(stored: Any, first: Step, old_layout: bool) -> BrainParameters:
         vector_observation_space_size=vector_size,
         num_stacked_vector_observations=stacks,
         camera_resolutions=[CameraResolution(*image.shape) for image in first.images],
-        vector_action_space_size=sizes,
-        vector_action_descriptions=names,
-        vector_action_space_type="continuous" if continuous else "discrete",
+        **actions,
         wrapper_settings=_wrapper_settings(stored),
     )
 
 
-def _action_space(stored: Any) -> tuple[bool, list[int]]:
-    """Whether it is continuous, and its sizes. Later releases state them in `spec`."""
+def _values_and_branches(stored: Any) -> tuple[int, list[int]]:
+    """The number of continuous values, and the branches' sizes. Later releases state them in `spec`."""
     spec = stored.spec
-    if spec.continuous and any(size != 1 for size in spec.sizes):
-        raise UserError("the actions are partly continuous and partly discrete, which no policy here can be")
-    if spec.continuous:
-        continuous, sizes = True, [spec.continuous]
+    if has_idle_branches(stored):
+        values, branches = [spec.continuous], []
+    elif spec.continuous:
+        values, branches = [spec.continuous], list(spec.sizes)
     elif spec.sizes:
-        continuous, sizes = False, list(spec.sizes)
+        values, branches = [], list(spec.sizes)
+    elif stored.continuous:
+        values, branches = list(stored.sizes), []
     else:
-        continuous, sizes = stored.continuous, list(stored.sizes)
-    if not sizes or min(sizes) < 1 or sum(sizes) > MOST_CHOICES or (continuous and len(sizes) > 1):
+        values, branches = [], list(stored.sizes)
+    sizes = values + branches
+    if not sizes or min(sizes) < 1 or sum(sizes) > MOST_CHOICES or len(values) > 1:
         raise UserError(f"the brain's action sizes are {sizes}")
-    return continuous, sizes
+    return sum(values), branches
 
 
 def _wrapper_settings(stored: Any) -> WrapperSettings | None:
@@ -225,8 +227,7 @@ def _require_shapes(step: Step, brain: BrainParameters, may_lack_action: bool) -
 def _episode(steps: list[Step], brain: BrainParameters, late: bool, masked: bool) -> BrainInfo:
     images, vectors, taken, outcomes = zip(*steps, strict=True)
     previous = taken if late else (np.zeros(*action_column(brain)), *taken[:-1])
-    actions = checked_numbers("an action", np.array(previous))
-    sizes = brain.vector_action_space_size
+    sizes = branch_sizes(brain)
     rewards = np.array([outcome.reward for outcome in outcomes])
     if len(rewards) > 1:  # a row's reward is that of its second step, so the first's would be lost
         rewards[1] = float(rewards[0]) + float(rewards[1])
@@ -238,7 +239,7 @@ def _episode(steps: list[Step], brain: BrainParameters, late: bool, masked: bool
         local_done=np.array([outcome.done for outcome in outcomes]),
         max_reached=np.array([outcome.max_reached for outcome in outcomes]),
         agents=[outcome.id for outcome in outcomes],
-        previous_vector_actions=checked_choices(actions, sizes) if is_discrete(brain) else actions,
+        previous_vector_actions=checked_actions("an action", np.array(previous), brain),
         action_masks=np.array([_allowed(outcome, sum(sizes)) for outcome in outcomes]) if masked else None,
         episode_start=np.arange(len(steps)) == 0,
     )

@@ -52,10 +52,15 @@ def old_step(record: Any, stored: Any, cameras: Sequence[CameraResolution]) -> S
     return _step(seen, record.action, record)
 
 
+def has_idle_branches(stored: Any) -> bool:
+    """Unity's editor leaves a branch of one choice beside continuous actions. It says nothing."""
+    is_ours = stored.format_version > 0
+    return not is_ours and stored.spec.continuous > 0 and all(size == 1 for size in stored.spec.sizes)
+
+
 def new_step(record: Any, stored: Any, cameras: Sequence[CameraResolution]) -> Step:
     action = record.action
-    # Beside continuous actions there can only be branches of one choice, which say nothing.
-    values = action.continuous if stored.spec.continuous else [*action.continuous, *action.discrete]
+    values = action.continuous if has_idle_branches(stored) else [*action.continuous, *action.discrete]
     return _step(list(_observations(record.agent, cameras)), values or action.all, record.agent)
 
 

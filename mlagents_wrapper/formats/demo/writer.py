@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from google.protobuf.proto import serialize_length_prefixed
 
-from mlagents_wrapper.brain import BrainInfo, BrainParameters, is_discrete
+from mlagents_wrapper.brain import BrainInfo, BrainParameters, branch_sizes, continuous_size
 from mlagents_wrapper.formats.demo import png
 from mlagents_wrapper.formats.demo.messages import BRAIN_POSITION, FORMAT_VERSION, Brain, Header, Record
 from mlagents_wrapper.support.files import atomic_write
@@ -26,7 +26,7 @@ def write_demo(
         file.write(bytes(BRAIN_POSITION))
         serialize_length_prefixed(_brain(brain, simulated), file)
         for episode in episodes:
-            for record in _records(episode, header.episodes, is_discrete(brain)):
+            for record in _records(episode, header.episodes, continuous_size(brain)):
                 serialize_length_prefixed(record, file)
             header.steps += len(episode.agents)
             header.episodes += 1
@@ -37,21 +37,22 @@ def write_demo(
 
 
 def _brain(brain: BrainParameters, simulated: bool) -> Any:
-    sizes = brain.vector_action_space_size
+    values = continuous_size(brain)
+    branches = branch_sizes(brain)
     wrapper = brain.wrapper_settings
     return Brain(
         name=printable(brain.brain_name),
-        sizes=sizes,
+        sizes=[] if values and branches else brain.vector_action_space_size,  # it cannot state both
         descriptions=brain.vector_action_descriptions,
-        continuous=not is_discrete(brain),
-        spec={"discrete": len(sizes), "sizes": sizes} if is_discrete(brain) else {"continuous": sizes[0]},
+        continuous=not branches,
+        spec={"continuous": values, "discrete": len(branches), "sizes": branches},
         simulated=simulated,
         format_version=FORMAT_VERSION,
         wrapper_settings=wrapper.model_dump_json() if wrapper else "",
     )
 
 
-def _records(episode: BrainInfo, number: int, discrete: bool) -> Iterator[Any]:
+def _records(episode: BrainInfo, number: int, values: int) -> Iterator[Any]:
     previous = episode.previous_vector_actions
     masks = episode.action_masks
     for step, action in enumerate(np.concatenate([previous[1:], np.zeros_like(previous[:1])]).tolist()):
@@ -69,5 +70,5 @@ def _records(episode: BrainInfo, number: int, discrete: bool) -> Iterator[Any]:
             "id": number,
             "forbidden": [] if masks is None else np.logical_not(masks[step]).tolist(),
         }
-        newest = {"discrete": list(map(int, action))} if discrete else {"continuous": action}
+        newest = {"continuous": action[:values], "discrete": list(map(int, action[values:]))}
         yield Record(agent=agent, action={"all": action, **newest})

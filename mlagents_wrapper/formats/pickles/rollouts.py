@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from mlagents_wrapper.brain import BrainInfo, BrainParameters
-from mlagents_wrapper.envs.observation_spaces import ObservationMap, is_picture
+from mlagents_wrapper.envs.observation_spaces import ObservationMap, children_of, is_picture, leaves_of
 from mlagents_wrapper.formats import raw_episodes
 from mlagents_wrapper.formats.pickles import unpickler as plain_pickle
 from mlagents_wrapper.formats.trajectory import (
@@ -26,7 +26,7 @@ from mlagents_wrapper.support.errors import UserError
 from mlagents_wrapper.support.files import atomic_write
 from mlagents_wrapper.support.text import printable
 
-_KEYS = ("observation", "action", "reward", "next_observation", "terminal")
+_KEYS = ("observation", "reward", "next_observation", "terminal")
 
 
 def write_rollouts(
@@ -113,7 +113,8 @@ def _contains_text(value: Any) -> bool:
 
 
 def _episode(rollout: dict[Any, Any], policy: BrainParameters | None) -> BrainInfo:
-    seen, actions, rewards, following, terminal = (_array(rollout, key) for key in _KEYS)
+    seen, rewards, following, terminal = (_array(rollout, key) for key in _KEYS)
+    actions = _actions(rollout, policy)
     if not seen.size or not actions.size:
         raise UserError("there are no steps")
     steps = len(seen)
@@ -128,6 +129,23 @@ def _episode(rollout: dict[Any, Any], policy: BrainParameters | None) -> BrainIn
         cameras = _cameras_beside(rollout, steps)
     rewards = checked_numbers("reward", rewards)
     return trajectory(cameras, vectors, actions.reshape(steps, -1), rewards, bool(terminal.flat[-1]))
+
+
+def _actions(rollout: dict[Any, Any], policy: BrainParameters | None) -> np.ndarray:
+    """A user's pickle may hold the tuples or dicts that the env took. One of ours holds rows."""
+    taken = rollout.get("action")
+    has_parts = isinstance(taken, list) and taken and isinstance(taken[0], tuple | dict)
+    if not (has_parts and policy and policy.env_spaces and children_of(policy.env_spaces.acted)):
+        return _array(rollout, "action")
+    acted = policy.env_spaces.acted
+    parts = {}
+    for leaf in leaves_of(acted):
+        try:
+            column = [leaf.value_in(action) for action in rollout["action"]]
+        except (LookupError, TypeError):
+            raise UserError(f"the env has action/{leaf.path}, and it is missing") from None
+        parts[leaf.path] = _array({"action": column}, "action")
+    return raw_episodes.action_rows(parts, acted, len(rollout["action"]))
 
 
 def _observed(seen: np.ndarray, policy: BrainParameters | None) -> tuple[list[np.ndarray], np.ndarray]:

@@ -23,7 +23,12 @@ PRESET = {
 
 @pytest.mark.parametrize(
     ("task", "network"),
-    [("MineRL", PRESET), ("Panel", {"use_recurrent": True, "normalize": True}), ("Aim", {})],
+    [
+        ("MineRL", PRESET),
+        ("Panel", {"use_recurrent": True, "normalize": True}),
+        ("Aim", {}),
+        ("Throw", {"use_previous_action": True}),
+    ],
 )
 def test_onnxruntime_gives_the_same_probabilities_and_actions(capfd, task, network):
     onnxruntime = pytest.importorskip("onnxruntime")

@@ -1,6 +1,7 @@
 """The configs that people have, and the text that they type after --set."""
 
 import logging
+import math
 import re
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from minerl_agent.configuration.flags import Flags
 from minerl_agent.configuration.precedence import find_train_dir, load_settings, resolve_settings
 from minerl_agent.configuration.unused_keys import unused_keys
 from minerl_agent.experiments.differences import differences
+from minerl_agent.training.budget import make_plan
 from mlagents_wrapper.support.errors import UserError
 from tests.helpers.command_line import TINY
 from tests.helpers.manual import examples
@@ -70,7 +72,8 @@ def said(caplog):
 
 def test_the_behaviors_layout_gives_what_the_flat_one_does(said):
     nested = load(EVERY_KEY)
-    (notice,) = said.messages
+    warning, notice = said.messages
+    assert re.search("unlike in ML-Agents, epsilon.*gradients.*the policy's memory.*gail", warning)
     assert re.search(
         "gives default_settings, Maze. Passed over: env_settings.*threaded.*curiosity.net", notice
     )
@@ -82,7 +85,8 @@ def test_the_behaviors_layout_gives_what_the_flat_one_does(said):
           extrinsic: {gamma: 0.9, strength: 2}, curiosity: {strength: 1, encoding_size: 24},
           gail: {strength: 0.1, encoding_size: 56, demo_path: maze.demo, use_vail: true}},
         pretraining: {demo_path: maze.demo, steps: 70, strength: 1, samples_per_update: 0},
-        keep_checkpoints: 7, max_steps: 10000, time_horizon: 20, summary_freq: 30, beta_schedule: linear}""")
+        keep_checkpoints: 7, max_steps: 10000, time_horizon: 20, summary_freq: 30, beta_schedule: linear,
+        shared_critic: false, per_branch_loss: true}""")
 
 
 def test_one_behaviour_applies_whatever_its_name_with_ml_agents_defaults():
@@ -98,6 +102,29 @@ def test_one_behaviour_applies_whatever_its_name_with_ml_agents_defaults():
         settings.optimization.learning_rate,
         settings.optimization.max_steps,
     ) == (1024, 3e-4, 500_000)
+
+
+def test_a_behaviour_learns_as_in_ml_agents_or_is_told_the_difference(said):
+    alone = load("behaviors: {Maze: {trainer_type: ppo}}").ppo
+    assert (alone.shared_critic, alone.per_branch_loss) == (False, True)
+    assert "whole action" not in said.text
+    extended = load("extends: quick\nbehaviors: {Maze: {hyperparameters: {beta: 0.1}}}").ppo
+    assert (extended.shared_critic, extended.per_branch_loss) == (True, False)
+    assert "unlike in ML-Agents, beta and epsilon apply to the whole action" in said.text
+
+
+@pytest.mark.parametrize(
+    ("env", "limits", "steps", "minutes"),
+    [
+        ("CartPole-v1", (), range(30_000_000, 30_000_001), math.inf),
+        ("CartPole-v1", ("budget.max_ticks=8e6", "budget.timeout_minutes=5"), range(8_000_000, 8_000_001), 5),
+        ("MineRLTreechop-v0", (), range(7_800_000, 8_000_000), 5760),
+    ],
+)
+def test_the_competitions_limits_bind_only_on_minerl(env, limits, steps, minutes):
+    settings = load("behaviors: {Maze: {max_steps: 3.0e7}}", "wrapper.frame_skip=1", *limits, env=env)
+    assert make_plan(settings, True, 500).online_steps in steps
+    assert settings.minute_limit == minutes
 
 
 def test_of_several_behaviours_the_envs_applies(said):

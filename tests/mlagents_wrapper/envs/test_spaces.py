@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from gymnasium import spaces
 
-from mlagents_wrapper.envs.action_spaces import read_mask, to_action
+from mlagents_wrapper.envs.action_spaces import read_mask, to_action, to_row
 from mlagents_wrapper.envs.gymnasium_adapter import GymnasiumWrapper
 from mlagents_wrapper.envs.making import make
 from mlagents_wrapper.envs.observation_spaces import ObservationMap
@@ -58,11 +58,35 @@ def test_continuous_actions_are_clipped_to_the_bounds():
     assert to_action(VECTOR, np.array([-3, 0.5, 3])).tolist() == [-1, 0.5, 1]
 
 
+def test_a_row_holds_the_values_and_then_the_choices():
+    space = spaces.Dict(a=CHOICE, b=spaces.Tuple([spaces.Box(5, 9, ()), spaces.MultiBinary(2)]), c=VECTOR)
+    brain = describe(acted=space)
+    assert (brain.vector_action_space_type, brain.vector_action_space_size) == ("hybrid", [4, 4, 2, 2])
+    assert brain.action_bounds == [(5, 9), (-1, 1), (-1, 1), (-1, 1)]
+    action = to_action(space, np.float32([20, 0.25, 0.5, 0.75, 3, 0, 1]))
+    assert space.contains(action)
+    assert (action["a"], action["b"][0], action["b"][1].tolist()) == (5, 9, [0, 1])
+    assert action["c"].tolist() == [0.25, 0.5, 0.75]
+    space.seed(0)
+    for _ in range(20):
+        drawn = space.sample()
+        again = to_action(space, to_row(space, drawn))
+        assert np.array_equal(spaces.flatten(space, again), spaces.flatten(space, drawn))
+
+
+def test_boxes_alone_are_continuous_and_only_true_ranges_are_bounds():
+    most = np.finfo(np.float32).max
+    odd = spaces.Box(np.float32([0, 3, -most, 2]), np.float32([np.inf, 3, most, 4]))
+    brain = describe(acted=spaces.Tuple([odd, spaces.Box(0, 1, (1,))]))
+    assert (brain.vector_action_space_type, brain.vector_action_space_size) == ("continuous", [5])
+    assert brain.action_bounds == [None, None, None, (2, 4), (0, 1)]
+
+
 def test_what_cannot_be_used_is_refused_by_name():
     with pytest.raises(UserError, match=r"'mission' is a Text.*ignored_observations=\[mission\]"):
         describe(spaces.Dict(mission=spaces.Text(5)))
-    with pytest.raises(UserError, match="one float Box, or all discrete"):
-        describe(acted=spaces.Tuple([VECTOR, CHOICE]))
+    with pytest.raises(UserError, match=r"has the action Box.*int64.*and float Box"):
+        describe(acted=spaces.Tuple([VECTOR, spaces.Box(0, 5, (1,), int)]))
     with pytest.raises(UserError, match="CartPole"):
         make("CartPol-v1")
 

@@ -7,13 +7,14 @@ import pytest
 from pytest import approx
 
 from trainers.algorithms.returns import explained_variance, gae
-from trainers.networks.distributions import Branches, Gaussian
+from trainers.networks.distributions import Branches, Gaussian, Hybrid
 from trainers.networks.losses import (
     approximate_kl,
     clip_fraction,
     clipped_policy_loss,
     cloning_loss,
     masked_mean,
+    per_branch_policy_loss,
     value_loss,
 )
 from trainers.runtime.backend import keras, tf
@@ -153,3 +154,22 @@ def test_adam_matches_keras_and_ignores_a_non_finite_gradient():
     adam.step([tensor(np.nan, np.inf)], 0.1)
     tf.function(adam.step, autograph=False)([tensor(1, 1)], 0.1, np.inf)
     assert [variable.numpy().tolist() for variable in (ours, *adam.state().values())] == before
+
+
+def test_the_per_branch_loss_clips_each_ratio_alone():
+    # The ratios 2 and 0.5 have a product of 1. Alone they give min(2, 1.2) and min(0.5, 0.8), so 0.85.
+    new, old = tensor([log(0.4), log(0.1)]), tensor([log(0.2), log(0.2)])
+    assert float(per_branch_policy_loss(new, old, tensor(1), 0.2, tensor(1))) == approx(-0.85)
+
+
+def test_a_hybrid_is_its_two_independent_parts():
+    # Two unit normals, each with an entropy of 1.41894 and a log-density of -0.91894 - x²/2.
+    unit = Gaussian(tensor([[0, 0], [0, 0]]))
+    fair = Hybrid(unit, Branches.from_logits(tensor([0, 0]), [2]))
+    assert fair.log_probs(tensor([0, 2, 1])).numpy()[0] == approx([-0.91894, -2.91894, -log(2)], abs=1e-5)
+    assert float(fair.entropy()[0]) == approx(2 * 1.41894 + log(2), abs=1e-4)
+    assert float(fair.entropy(mean_of_values=True)[0]) == approx(1.41894 + log(2), abs=1e-4)
+    # A mean that is 1 away costs 1/2, and a certain choice costs log 2.
+    other = Hybrid(Gaussian(tensor([[1, 0], [0, 0]])), Branches.from_logits(tensor([99, 0]), [2]))
+    assert float(fair.kl_from(other.parameters)[0]) == approx(0.5 + log(2))
+    assert fair.sample(tensor([0.5, -1, 0, 3])).numpy().tolist() == [[0.5, -1, 1]]

@@ -41,6 +41,8 @@ def test_an_array_that_claims_too_much_is_refused(tmp_path, shape, size, fault):
         ("brain", {"num_stacked_vector_observations": 10**12}),
         ("brain", {"vector_action_space_size": [10**12]}),
         ("brain", {"vector_action_space_size": [10**12, -(10**12)]}),
+        ("brain", {"action_bounds": [[0, 1]] * 99}),
+        ("brain", {"action_bounds": [[1, 0]]}),
         ("brain", {"camera_resolutions": [[2000, 2000, 3]]}),
         ("brain", {"camera_resolutions": [[10**6, 10**6, 3]]}),
     ],
