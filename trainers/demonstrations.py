@@ -11,7 +11,7 @@ import numpy as np
 from mlagents_wrapper.brain import BrainInfo, BrainParameters, join_agents, rows_of, settings_of
 from mlagents_wrapper.dataset.cache import map_as_rgb
 from mlagents_wrapper.dataset.discovery import ENV_ID, default_data_root, find_streams
-from mlagents_wrapper.dataset.loading import Demonstrations, load_demonstrations
+from mlagents_wrapper.dataset.loading import Demonstrations, load_streams
 from mlagents_wrapper.encoding.rows import split_by_offset
 from mlagents_wrapper.formats.demo import writer as demo_writer
 from mlagents_wrapper.formats.loading import demo_files, read_demo_files
@@ -142,4 +142,4 @@ def _env_of_streams(path: Path) -> str:
 
 def _load(path: Path, brain: BrainParameters, demonstrations: GivenDemoSettings) -> Demonstrations:
     wrapper = settings_of(brain)
-    return load_demonstrations(path, get_task(brain.brain_name), wrapper, DemoSettings.parse(demonstrations))
+    return load_streams(path, get_task(brain.brain_name), wrapper, DemoSettings.parse(demonstrations))

@@ -26,7 +26,7 @@ from trainers.runtime.model_file import (
     require_its_encoder,
     write_stored,
 )
-from trainers.settings import NetworkSettings
+from trainers.settings import IMAGE_ENCODER_KEYS, NetworkSettings
 
 _ACTIONS_WORTH_XLA = 1000
 
@@ -203,7 +203,7 @@ class Policy:
             raise UserError(f"init_weights is image_encoder, so both {path} and this task need a camera.")
         ours = self._settings.model_dump()
         theirs = NetworkSettings.parse(stored.header["network"]).model_dump()
-        for key in ("vis_encode_type", "normalize_images"):
+        for key in IMAGE_ENCODER_KEYS:
             if theirs[key] != ours[key]:
                 raise UserError(
                     f"{path} was trained with {key} = {theirs[key]}, and this run has {ours[key]}."

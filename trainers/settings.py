@@ -42,6 +42,9 @@ def _registered_in(table: Mapping[str, Any]) -> AfterValidator:
     return AfterValidator(lambda name: extensions.require_registered(name, table))
 
 
+IMAGE_ENCODER_KEYS = ("vis_encode_type", "normalize_images", "subtract_background")
+
+
 class NetworkSettings(Group):
     """The policy's shape, which a model stores."""
 
@@ -60,6 +63,9 @@ class NetworkSettings(Group):
     normalize_images: bool = False
     """Show the log of each pixel over the image's mean, so that caves look like day. Except in `resnet`,
     colour is stressed too."""
+    subtract_background: bool = False
+    """Show each frame less the mean of the first ones learned from. With a fixed camera, small moving things
+    are then learned far sooner."""
     use_recurrent: bool = False
     """Give the policy an LSTM."""
     memory_size: Annotated[PositiveInt, Field(multiple_of=2)] = 256
@@ -95,7 +101,7 @@ class OptimizationSettings(Group):
     learning_rate: PositiveFloat
     """The first learning rate."""
     learning_rate_schedule: Schedule = "linear"
-    """`linear`, which decays it, or `constant`."""
+    """`constant`, or `linear`, which decays it to 1% by the last step, or sooner if the time will run out."""
     max_gradient_norm: PositiveFloat = 0.5
     """Larger gradients of the policy or the critic are scaled down to this."""
     precision: Precision = "auto"
@@ -140,6 +146,9 @@ class ImitationSettings(Group):
     transplant_share: Annotated[Fraction, Field(le=0.5)] = 0.0
     """The share of a batch, at most half, that gets a transplanted target. Where that cannot be done, your
     own value is refused, and a preset's becomes 0."""
+    anticipation: NonNegativeInt = 0
+    """An idle demonstrated step is cloned as the next action, if that comes within this many steps. Set it
+    only where choice 0 of every branch does nothing."""
     mirror: bool = False
     """Mirror half of MineRL's demonstrated steps, left to right."""
     image_shift: Annotated[NonNegativeInt, Field(le=16)] = 0
@@ -372,5 +381,9 @@ def require_fit_with(settings: TrainerSettings, brain: BrainParameters) -> None:
             raise UserError(
                 f"{key} names {min(unknown)!r}, and the branches are: {', '.join(names) or 'none'}."
             )
+    if settings.network.subtract_background and settings.network.normalize_images:
+        raise UserError("subtract_background and normalize_images each rescale the pixels. Turn one off.")
+    if settings.imitation.anticipation and not is_discrete(brain):
+        raise UserError("anticipation needs discrete actions, and some here are continuous. Leave it out.")
     if settings.network.chain_branches and not is_discrete(brain):
         raise UserError("chain_branches needs discrete actions, and some here are continuous. Leave it out.")

@@ -152,7 +152,7 @@ class Trainer(ABC):
         The gradient's norm and the learning rate are logged only for the trainer's own optimiser.
         """
         network = self.policy.network
-        adam = optimizer or self._optimizer
+        stepper = optimizer or self._optimizer
 
         def graph(batch: Batch) -> dict[str, tf.Tensor]:
             with tf.GradientTape() as tape:
@@ -160,7 +160,7 @@ class Trainer(ABC):
                 objective, terms = loss(output.distribution, batch)
                 auxiliary, auxiliary_terms = self._auxiliary(output.features, batch)
                 objective += auxiliary + sum(network.losses)
-            norm = adam.step(tape.gradient(objective, adam.trained), batch["rate"], objective)
+            norm = stepper.step(tape.gradient(objective, stepper.trained), batch["rate"], objective)
             statistics = terms | auxiliary_terms
             if optimizer is None:
                 statistics["Policy/Gradient Norm"] = norm

@@ -12,7 +12,7 @@ PRESETS = {
 }
 EXAMPLES = {
     "run": "minerl-agent run --config quick --backend sim",
-    "train": "minerl-agent train --config diamond --set learning_rate=1e-4",
+    "train": "minerl-agent train --config diamond --set cloning.max_steps=30000",
     "settings": "minerl-agent settings --config quick --backend sim",
     "test": "minerl-agent test --episodes 20 --video",
     "report": "minerl-agent report --output report.html",

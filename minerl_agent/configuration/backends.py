@@ -38,12 +38,12 @@ class Setup(NamedTuple):
 
 def resolve_for_training(flags: Flags) -> Resolved:
     """With no config named, the real game and human data get `diamond`, and a rehearsal `quick`."""
-    rehearsal = resolve_settings(flags, "quick")
-    settings = rehearsal.settings
+    tentative = resolve_settings(flags, "quick")  # the preset counts only where no whole config is named
+    settings = tentative.settings
     backend = _backend(settings, flags)
     if backend == "minerl" or _clones_human_data(settings, backend):
         return resolve_settings(flags, "diamond")
-    return rehearsal
+    return tentative
 
 
 def setup_for_training(settings: RunSettings, flags: Flags) -> Setup:

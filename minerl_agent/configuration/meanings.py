@@ -23,7 +23,7 @@ These are all the keys, with their values in a config that stands alone. The pre
 `minerl-agent settings` prints the values that a run would have, and takes the same flags as `train`.
 The library's `trainer_parameters` are the keys from "The trainer" on.
 
-`null` unsets a key, and so does the word that these tables give as its default.
+`null` unsets an optional key, and so does the word that these tables give as its default.
 """
 
 

@@ -66,7 +66,8 @@ def find_train_dir(flags: Flags) -> Path:
     """For commands that learn the env from the model there, and so cannot yet tell which sections apply."""
     overrides = _overrides(flags)
     configs = _configs(flags, "quick", dict(overrides).get("env"))
-    stand_ins = [(key, 1) for key in _REQUIRED]  # a section that is not read yet may hold the real values
+    # Only train_dir is wanted, so dummies serve for the required keys, which an unread section may hold.
+    stand_ins = [(key, 1) for key in _REQUIRED]
     return _resolve(flags, configs, stand_ins + overrides, None).settings.train_dir
 
 

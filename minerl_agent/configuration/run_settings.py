@@ -55,13 +55,13 @@ class Cloning(Settings):
     batch_size: PositiveInt = 128
     """Demonstrated steps in each gradient step."""
     optimizer: Optimizer = "adam"
-    """As `optimizer`."""
+    """`adam` or `muon`. With Muon, the hidden layers learn at ten times the rate."""
     learning_rate: PositiveFloat = 5e-4
-    """As `learning_rate`."""
+    """The first learning rate of cloning. The key of this name outside the section is PPO's."""
     learning_rate_schedule: Schedule = "linear"
-    """As `learning_rate_schedule`."""
+    """`linear` or `constant`."""
     max_gradient_norm: PositiveFloat = 5.0
-    """As `max_gradient_norm`."""
+    """Larger gradients are scaled down to this."""
     summary_freq: PositiveInt = 500
     """Gradient steps between summaries."""
 
@@ -82,8 +82,8 @@ class PoolSettings(Group):
     num_envs: PositiveInt = 16
     """Envs that play at once."""
     num_workers: NonNegativeInt | None = None
-    """Processes that share the envs or record the teacher. Unset, there is one a core, up to 4. With 0, envs
-    run in the trainer's process. Each Minecraft instance has its own."""
+    """Processes that share the envs or record the teacher. Unset, there is one a core, up to 4 except on
+    Ray. With 0, envs run in the trainer's process. Each Minecraft instance has its own."""
     ray_address: str | None = None
     """`host:port` or `auto`, to run the workers on a Ray cluster. Under `sweep`, whole runs go there."""
     stall_ticks: PositiveInt | None = None
@@ -98,7 +98,8 @@ class RunSettings(TrainerSettings):
     backend: Literal["auto", "minerl", "sim"] = "auto"
     """`minerl` is the real game and `sim` the embedded world. `auto` takes the game if it is there."""
     data_root: UserPath | None = None
-    """The folder of MineRL's streams. Unset, it is `data`, or else the teacher is recorded."""
+    """The folder of MineRL's streams. Unset, it is `data`. If that holds none, or the backend is `sim`, the
+    teacher is recorded."""
     train_dir: UserPath = Path("train")
     """The folder of the model, its run and its test."""
     seed: Annotated[NonNegativeInt, Field(lt=RECORDING_WORLDS // 2)] = 0
@@ -169,14 +170,14 @@ class RunSettings(TrainerSettings):
         return "ppo" if self.trainer == "offline_bc" else TRAINERS[self.trainer].stage
 
     @property
-    def cloned_path(self) -> str:
+    def cloning_source(self) -> str:
         return str(self.imitation.demo_path or self.env)
 
     @property
     def online_demo_paths(self) -> list[str]:
         """The demonstrations that the trainer reads while it plays."""
         if self.trainer == "online_bc":
-            return [self.cloned_path] if self.imitation.demo_path or self.clones else []
+            return [self.cloning_source] if self.imitation.demo_path or self.clones else []
         if self.trainer == "offline_bc":
             return []
         parts = (*self.ppo.active_signals.values(), self.ppo.pretraining)
@@ -186,9 +187,13 @@ class RunSettings(TrainerSettings):
     @property
     def demo_paths(self) -> list[str]:
         """The demonstrations that any stage reads."""
-        paths = [self.cloned_path] if self.clones else []
+        paths = [self.cloning_source] if self.clones else []
         return list(dict.fromkeys(paths + self.online_demo_paths))
 
     def for_trainer(self, **changes: Any) -> TrainerSettings:
         values = self.by_key() | changes
         return TrainerSettings.parse({key: values[key] for key in TrainerSettings.fields_by_key()})
+
+    def for_cloning(self, **changes: Any) -> TrainerSettings:
+        """Each key of the `cloning` section, such as `learning_rate`, replaces the trainer's of that name."""
+        return self.for_trainer(**dict(self.cloning or {}), **changes)

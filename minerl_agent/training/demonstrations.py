@@ -13,7 +13,7 @@ from minerl_agent.training.run import Run
 from mlagents_wrapper.brain import BrainParameters, require_same_spaces
 from mlagents_wrapper.dataset.discovery import find_streams, require_streams
 from mlagents_wrapper.dataset.extra import ANY_OUTCOME, extra_tasks
-from mlagents_wrapper.dataset.loading import Demonstrations, load_demonstrations
+from mlagents_wrapper.dataset.loading import Demonstrations, load_streams
 from mlagents_wrapper.dataset.stream import Stream
 from mlagents_wrapper.formats import hdf5
 from mlagents_wrapper.formats.loading import KINDS, demo_files, read_demo_files
@@ -119,7 +119,7 @@ def _load_streams(run: Run, root: Path | None, deadline: Deadline) -> Demonstrat
             recording.say_it_cut("the teacher's recording")
         chosen = chosen.model_copy(update={"max_total_steps": settings.recorded_steps})
     loading = deadline.part(_LOADING_TIME)
-    loaded = load_demonstrations(root, get_task(settings.env), settings.wrapper, chosen, loading.passed)
+    loaded = load_streams(root, get_task(settings.env), settings.wrapper, chosen, loading.passed)
     if state.short_of_data:  # a resumed run keeps its record of the fewer streams that it learned from
         return loaded
     state.short_of_data = is_short or loaded.left_out > 0

@@ -137,7 +137,7 @@ def _run_stages(run: Run, setup: Setup, deadline: Deadline, interruption: Interr
     if improves:
         demo_paths += settings.online_demo_paths
     if clones:
-        demo_paths.append(settings.cloned_path)
+        demo_paths.append(settings.cloning_source)
 
     with ExitStack() as cleanup:
         if setup.backend != "none":
@@ -155,7 +155,7 @@ def _run_stages(run: Run, setup: Setup, deadline: Deadline, interruption: Interr
             if clones:
                 share = _CLONING_TIME if improves else 1
                 timer = deadline.part(share, spent=state.stage_seconds.get("bc", 0))
-                clone(run, buffers[settings.cloned_path], timer)
+                clone(run, buffers[settings.cloning_source], timer)
         in_time = True
         if improves and not interruption():
             timer = deadline.part(1, spent=state.stage_seconds.get(settings.online_stage, 0))

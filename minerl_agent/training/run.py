@@ -12,7 +12,6 @@ from minerl_agent.training.preflight.resuming import settings_of_run
 from minerl_agent.training.publishing import amount_of_training, choose_model, provenance
 from mlagents_wrapper.brain import BrainParameters
 from trainers.runtime.checkpoints import checkpoints_in
-from trainers.settings import TrainerSettings
 
 if TYPE_CHECKING:
     from trainers.trainer import Trainer
@@ -32,9 +31,10 @@ class Run:
     _last_save: Deadline = field(default_factory=lambda: Deadline(0))
     _reported: float = -1.0
 
-    def parameters(self, stage: str, **changes: Any) -> TrainerSettings:
+    def output_paths(self, stage: str) -> dict[str, Any]:
+        """The settings that send a trainer's files to the stage's folder."""
         folder = self.folder.run / stage
-        return self.settings.for_trainer(model_path=folder, summary_path=folder, **changes)
+        return {"model_path": folder, "summary_path": folder}
 
     def can_resume(self, stage: str) -> bool:
         return bool(checkpoints_in(self.folder.run / stage))

@@ -41,7 +41,7 @@ def clone(run: Run, demonstrations: Buffer, deadline: Deadline) -> None:
     steps = settings.cloning_steps
     trainer = trainers.BCTrainer(
         run.brain,
-        run.parameters("bc", **dict(settings.cloning or {})),
+        settings.for_cloning(**run.output_paths("bc")),
         load=run.can_resume("bc"),
         seed=settings.seed,
         demonstrations=demonstrations,
@@ -78,8 +78,8 @@ def _online_trainer(run: Run, demonstrations: dict[str, Buffer]) -> "Trainer":
     plan = run.plan
     stage = settings.online_stage
     start = {"init_path": run.folder.stage_model("bc"), "init_weights": "all"} if settings.clones else {}
-    parameters = run.parameters(
-        stage,
+    parameters = settings.for_trainer(
+        **run.output_paths(stage),
         max_steps=plan.online_steps,
         critic_warmup_steps=plan.warmup_steps,
         buffer_size=plan.buffer_size,

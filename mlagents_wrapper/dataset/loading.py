@@ -60,7 +60,7 @@ class _Source(NamedTuple):
     encoding: cache.Encoding
 
 
-def load_demonstrations(
+def load_streams(
     path: Path,
     task: Task,
     wrapper: WrapperSettings,

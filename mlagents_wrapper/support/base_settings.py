@@ -71,7 +71,7 @@ def _from_word(key: str, value: str, kinds: set[Any]) -> Any:
 
 
 def _number(value: object) -> object:
-    """YAML reads `5.0e4` as text and `yes` as a boolean; the first is a number and the second is not."""
+    """A config's values arrive as text, so `5.0e4` becomes a number here. A boolean does not count as one."""
     if isinstance(value, bool):
         raise ValueError("should be a number")
     if isinstance(value, str) and not value.strip().isdecimal():
@@ -108,7 +108,7 @@ class Settings(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _check_keys(cls, values: Any) -> Any:
+    def _check_and_group_keys(cls, values: Any) -> Any:
         if not isinstance(values, Mapping):
             return values
         checked = dict(cls._translate_legacy_keys(values))

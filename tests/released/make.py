@@ -60,7 +60,7 @@ def main():
     command("run --data-root streams")
     shutil.rmtree(second)
     command("export")
-    for name in ("play.demo", "play.h5", "play-v0"):
+    for name in ("play.demo", "play.h5", "play.pkl", "play-v0"):
         command(f"record --player train --episodes 1 --length 3 --output {name}")
     expected |= rows_of("play.demo", "demo")
     policy = Policy.load("train", precision="float32")

@@ -62,6 +62,13 @@ def test_a_recording_keeps_its_wrapper_and_its_origin(path):
     assert brain.vector_action_descriptions[:2] == ["move", "strafe"]
 
 
+def test_the_pickle_holds_the_same_play():
+    brain = read_stored(Path("train/model.npz")).brain
+    rows = demo_to_buffer("play.pkl", 1, brain)[1].update_buffer
+    for key in ("visual_obs0", "vector_obs", "actions", "rewards"):
+        np.testing.assert_array_equal(rows[key][:], expected("demo/")[key], key, strict=True)
+
+
 def test_the_hdf5_file_holds_the_same_play():
     played = expected("demo/")
     assert np.array_equal(first_observations(Path("play.h5")), played["visual_obs0"][:1])

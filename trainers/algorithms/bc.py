@@ -54,7 +54,7 @@ class BCTrainer(Trainer):
         self._fits_normalisation = self._loaded is None and settings.network.normalize
         self._train = self.gradient_step(weighted_cloning_loss(self))
         self._predict_batch = compiled(self._predict_on)
-        self.demonstration_buffer = Buffer() if demonstrations is None else demonstrations
+        self._start_sampling(Buffer() if demonstrations is None else demonstrations)
 
     @property
     def demonstration_buffer(self) -> Buffer:
@@ -62,6 +62,10 @@ class BCTrainer(Trainer):
 
     @demonstration_buffer.setter
     def demonstration_buffer(self, buffer: Buffer) -> None:
+        self._start_sampling(buffer)
+
+    def _start_sampling(self, buffer: Buffer) -> None:
+        """Holds some episodes out, makes `_batches` of the rest, and fits the inputs' scales to them."""
         self._buffer = buffer
         self._held_out = np.arange(0)
         if not buffer.update_buffer.length():
@@ -80,6 +84,7 @@ class BCTrainer(Trainer):
         self._batches = self.sample(demos, settings.optimization.batch_size, trained, skip=self.step)
         if self._fits_normalisation:
             self.policy.network.normaliser.update(demos.sample_vectors(trained, rng))
+        self.policy.network.fit_backgrounds(lambda: demos.sample_steps(trained, rng))
 
     @property
     def _generators(self) -> list[np.random.Generator]:

@@ -113,8 +113,10 @@ class OnlineBCTrainer(Trainer):
         demos = self._pending_demos
         if demos is None:
             demos = self.demo_batches(self.replay_buffer.as_buffer(settings.trained_sequence_length))
+        entries = np.arange(demos.entries)
         if self._fits_normalisation:
-            self.policy.network.normaliser.update(demos.sample_vectors(np.arange(demos.entries), self.rng))
+            self.policy.network.normaliser.update(demos.sample_vectors(entries, self.rng))
+        self.policy.network.fit_backgrounds(lambda: demos.sample_steps(entries, self.rng))
         # The rate decays within the update. Otherwise the last update would run at a rate near 0.
         schedule = np.linspace(
             self._progress_at_update, self.progress(), settings.imitation.batches_per_epoch, endpoint=False

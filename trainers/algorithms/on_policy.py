@@ -94,6 +94,7 @@ class OnPolicyTrainer(Trainer):
     def _refit(self) -> None:
         """Fits running statistics to the rollout. A clone's inputs keep the scale that it learned with."""
         if self.settings.init_policy is None:
+            self.policy.network.fit_backgrounds(lambda: self.rollout)
             self.policy.network.normaliser.update(self.rollout["vector_obs"])
 
     @contextmanager

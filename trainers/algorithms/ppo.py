@@ -37,6 +37,7 @@ from trainers.settings import TrainerSettings
 from trainers.trainer import Parameters, log
 
 _VALUE_WEIGHT = 0.5
+_SHOWN_EPISODES = 50  # the progress bar gives their mean score
 
 
 class PPOTrainer(OnPolicyTrainer):
@@ -67,7 +68,7 @@ class PPOTrainer(OnPolicyTrainer):
         self._demonstrations |= demonstrations or {}
         settings = self.settings
         network = self.policy.network
-        random_state = self.rng.bit_generator.state
+        random_state = self.rng.bit_generator.state  # a resumed run goes back to it, once all is built
 
         self._signals = reward_signals(self)
         self._pretraining = None
@@ -92,8 +93,8 @@ class PPOTrainer(OnPolicyTrainer):
         if self._resumed:  # initialising those networks drew from the restored generator
             self.rng.bit_generator.state = random_state
 
-        self._train = compiled(partial(self._step, critic_only=False))
-        self._train_critic = compiled(partial(self._step, critic_only=True))
+        self._train = compiled(partial(self._gradient_step, critic_only=False))
+        self._train_critic = compiled(partial(self._gradient_step, critic_only=True))
         self._values = compiled(lambda batch: {"values": self._critic(network(batch).features, batch)})
         self._refits = Refits(network, self._critic, from_clone=self._clone is not None)
         if training:
@@ -108,9 +109,13 @@ class PPOTrainer(OnPolicyTrainer):
         seed: int,
         demonstrations: Mapping[str, Buffer],
     ) -> Self:
-        return cls(brain, 50, settings, load=load, seed=seed, demonstrations=demonstrations)
+        return cls(brain, _SHOWN_EPISODES, settings, load=load, seed=seed, demonstrations=demonstrations)
 
     def learn(self) -> None:
+        """`update_policy` calls it, on a thread with `async_updates`, and then `_refit`.
+
+        The rollout's `values` and `log_probs` are what the policy gave as it acted.
+        """
         settings = self.settings
         rollout = self.rollout
         sequences = rollout.sequences(settings.trained_sequence_length)
@@ -186,7 +191,10 @@ class PPOTrainer(OnPolicyTrainer):
         return np.concatenate([self._values(batch)["values"] for batch in batches])
 
     def _loss(self, batch: Batch) -> tuple[tf.Tensor, dict[str, tf.Tensor], dict[str, tf.Tensor]]:
-        """A minibatch's loss, its terms, and how far the policy has moved. Both are by TensorBoard tag."""
+        """A minibatch's loss, its terms, and how far the policy has moved. Both are by TensorBoard tag.
+
+        The batch also carries the `scheduled_values`, such as `epsilon`, `beta` and the learning rates.
+        """
         mask = batch["masks"]
         epsilon = batch["epsilon"]
         advantages = batch["advantages"]
@@ -226,8 +234,8 @@ class PPOTrainer(OnPolicyTrainer):
         }
         return loss, terms, movement
 
-    def _step(self, batch: Batch, critic_only: bool) -> dict[str, tf.Tensor]:
-        """One gradient step. Returns its statistics."""
+    def _gradient_step(self, batch: Batch, critic_only: bool) -> dict[str, tf.Tensor]:
+        """Returns its statistics."""
         with tf.GradientTape() as tape:
             loss, terms, movement = self._loss(batch)
         critic_weights = self._critic_optimizer.trained
@@ -248,6 +256,7 @@ class PPOTrainer(OnPolicyTrainer):
     def _batch(self, sequences: np.ndarray, *keys: str) -> dict[str, np.ndarray]:
         if not self._reuses_encoding:
             return super()._batch(sequences, *keys)
+        # No auxiliary fields are needed: with an auxiliary loss, the encoding is never reused.
         observed = [key for key in self._observed if not key.startswith("visual_obs")]
         return self.rollout.batch(sequences, [*observed, ENCODED_IMAGES, "actions", *keys])
 

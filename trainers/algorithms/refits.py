@@ -23,7 +23,8 @@ class Refits:
             self._critic.normaliser.update(rollout["state"])
         if self._from_clone:  # its inputs keep the scale that it learned with
             return
-        if any(encoder.non_trainable_weights for encoder in self._network.encoders):
+        self._network.fit_backgrounds(lambda: rollout)
+        if any(encoder.body.non_trainable_weights for encoder in self._network.encoders):
             for batch in batches:
                 self._update_batch_norm(batch)
         self._network.normaliser.update(rollout["vector_obs"])

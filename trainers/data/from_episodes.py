@@ -108,25 +108,29 @@ def cached_buffer(loaded: Demonstrations, sequence_length: int) -> Buffer:
     return buffer
 
 
-def _as_buffer(fields: Mapping[str, Field], episodes: list[list[np.ndarray]], sequence_length: int) -> Buffer:
+def _as_buffer(fields: Mapping[str, Field], passes: list[list[np.ndarray]], sequence_length: int) -> Buffer:
     """Adds `episode`, each row's episode number, and `masks`, which is 0 on padding.
 
-    `episodes` has the rows' ticks for each of an episode's offsets, which no sequence joins.
+    An episode has one pass for each offset of its decisions, which no sequence joins. `passes` has each
+    episode's, as the ticks of their rows.
     """
     if not isinstance(sequence_length, int | np.integer) or sequence_length < 1:
         raise UserError(f"sequence_length must be a whole number of at least 1, got {sequence_length!r}.")
     buffer = Buffer()
-    if not episodes:
+    if not passes:
         return buffer
-    lengths = [len(ticks) for offsets in episodes for ticks in offsets]
-    offset_numbers = np.repeat([number for offsets in episodes for number in range(len(offsets))], lengths)
-    all_ticks = np.concatenate([ticks for offsets in episodes for ticks in offsets])
-    ticks_and_offsets: Field = ArrayField(np.stack([all_ticks, offset_numbers], axis=1, dtype=np.int32))
+    lengths = []
+    places = []
+    episode_numbers = []
+    for number, episode in enumerate(passes):
+        for offset, ticks in enumerate(episode):
+            lengths.append(len(ticks))
+            places.append(np.stack([ticks, np.full(len(ticks), offset)], axis=1, dtype=np.int32))
+        episode_numbers.append(np.broadcast_to(np.int32(number), sum(map(len, episode))))
+    ticks_and_offsets: Field = ArrayField(np.concatenate(places))
     fields = {
         **fields,
-        "episode": JoinedField(
-            [np.broadcast_to(np.int32(i), sum(map(len, offsets))) for i, offsets in enumerate(episodes)]
-        ),
+        "episode": JoinedField(episode_numbers),
         "masks": JoinedField([np.broadcast_to(np.float32(1), sum(lengths))]),
     }
     if sequence_length > 1:

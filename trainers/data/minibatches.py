@@ -15,12 +15,13 @@ from trainers.data.augmentation import draw_jitter, jittered
 from trainers.data.buffer import Buffer, Source
 from trainers.data.fields import Field
 from trainers.data.observations import require_fit
-from trainers.data.step_weights import rare_gain_nearness, stage_weights
+from trainers.data.step_weights import rare_gain_nearness, stage_weights, steps_until
 from trainers.data.transplants import Donors, cannot_transplant, draw_plan, find_donors, transplant
 from trainers.settings import ImitationSettings
 
 log = logging.getLogger("minerl_agent")
-_SAMPLED_STEPS = 8192
+_SAMPLED_VECTORS = 8192
+_SAMPLED_FRAMES = 1024
 
 
 class Steps(NamedTuple):
@@ -63,7 +64,8 @@ class DemoBatches:
         if len(fields.get("action_mask", ())):
             self._columns["action_mask"] = FieldSpec((sum(branch_sizes(brain)),), bool)
         self._axes = len(fields["actions"].shape) - 1
-        self._length = fields["actions"].shape[1] if self._axes > 1 else 1
+        self._holds_sequences = self._axes > 1
+        self._length = fields["actions"].shape[1] if self._holds_sequences else 1
         if self._memory and self._length == 1:
             log.warning("The demonstrations have a sequence_length of 1, so they cannot train the memory.")
         for key, column in self._columns.items():
@@ -87,7 +89,7 @@ class DemoBatches:
         return batch
 
     def _masks(self, entries: np.ndarray) -> np.ndarray:
-        if self._axes > 1 and len(self._fields.get("masks", ())):
+        if self._holds_sequences and len(self._fields.get("masks", ())):
             return self._fields["masks"].take(entries).ravel()
         return np.ones(len(entries) * self._length, np.float32)
 
@@ -131,7 +133,7 @@ class DemoBatches:
     def _gains_by_step(self) -> Field | None:
         """Only a Buffer of MineRL's streams, in single steps, has them."""
         gained = self._fields.gained
-        return gained if gained and len(gained) == self.entries and self._axes == 1 else None
+        return gained if gained and len(gained) == self.entries and not self._holds_sequences else None
 
     def require_fit_with(self, settings: ImitationSettings) -> None:
         if settings.transplant_share and self._gains_by_step() is None:
@@ -164,8 +166,27 @@ class DemoBatches:
         return weights
 
     def sample_vectors(self, entries: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        sample = self.take(rng.permutation(entries)[: self.entries_for(_SAMPLED_STEPS)])
-        return sample["vector_obs"][sample["masks"] > 0]
+        return self.sample_steps(entries, rng, _SAMPLED_VECTORS)["vector_obs"]
+
+    def sample_steps(
+        self, entries: np.ndarray, rng: np.random.Generator, steps: int = _SAMPLED_FRAMES
+    ) -> dict[str, np.ndarray]:
+        """Real steps, with no augmentation."""
+        sample = self.take(rng.permutation(entries)[: self.entries_for(steps)])
+        return {key: sample[key][sample["masks"] > 0] for key in self._columns}
+
+    def _anticipated_actions(self, most_steps: int) -> np.ndarray:
+        """(entries, length, branches). An idle step has the next action, if it is within `most_steps`."""
+        if "action_mask" in self._columns:
+            raise UserError(
+                "anticipation could teach a choice that the demonstrations' masks forbid. Set it to 0."
+            )
+        actions = self._fields["actions"][:].reshape(self.entries * self._length, -1)
+        begins = np.zeros((self.entries, self._length), bool)
+        begins[:, 0] = self._run_begins("anticipation")
+        waits = steps_until(actions.any(axis=1), begins.ravel())
+        sources = np.arange(len(actions)) + np.where(waits <= most_steps, waits, 0).astype(int)
+        return actions[sources].reshape(self.entries, self._length, -1).astype(self._columns["actions"].dtype)
 
     def streams(self) -> Iterator[dict[str, np.ndarray]]:
         """Each episode's fields, with a row for each real step. Extra runs are left out."""
@@ -192,7 +213,8 @@ class DemoBatches:
         size = min(self.entries_for(batch_size), len(entries))
         weights = self._weights(entries, settings)
         dropout = settings.vector_dropout
-        # At least one target, if there is room for its decoy too.
+        anticipated = self._anticipated_actions(settings.anticipation) if settings.anticipation else None
+        # At least one target, if there is room for the decoy that `draw_plan` adds to each.
         targets = min(max(int(size * settings.transplant_share), 1), size // 2)
         donors = self._donors(entries) if settings.transplant_share and targets else None
         for number, chosen in enumerate(_weighted_batches(entries, weights, size, rng)):
@@ -202,7 +224,9 @@ class DemoBatches:
             if settings.image_shift or settings.colour_jitter:
                 jitter = draw_jitter(size, settings.image_shift, settings.colour_jitter, rng)
             if dropout:
-                shown = rng.random((size * self._length, *self._columns["vector_obs"].shape), np.float32)
+                dropout_draws = rng.random(
+                    (size * self._length, *self._columns["vector_obs"].shape), np.float32
+                )
             plan = draw_plan(donors, targets, rng) if donors else None
             if number < skip:  # all its random numbers are drawn, so that a resumed run repeats
                 continue
@@ -210,6 +234,8 @@ class DemoBatches:
             if plan:
                 chosen[: len(plan.hosts)] = plan.hosts
             batch = self.take(chosen)
+            if anticipated is not None:
+                batch["actions"] = anticipated[chosen].reshape(batch["actions"].shape)
             if plan:
                 transplant(batch, self._fields["visual_obs0"].take(plan.donors), plan, self._brain)
             if settings.mirror:
@@ -217,7 +243,7 @@ class DemoBatches:
             if jitter:
                 batch |= {key: jittered(batch[key], jitter) for key in batch if key.startswith("visual_obs")}
             if dropout:
-                batch["vector_scale"] = (shown >= dropout) / np.float32(1 - dropout)
+                batch["vector_scale"] = (dropout_draws >= dropout) / np.float32(1 - dropout)
             yield batch
 
 

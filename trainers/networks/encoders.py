@@ -9,6 +9,7 @@ import numpy as np
 from mlagents_wrapper.brain import BrainParameters, CameraResolution
 from mlagents_wrapper.support.errors import UserError
 from trainers.extensions import ENCODERS
+from trainers.networks.background import Background
 from trainers.networks.layers import RELU_GAIN, Block, Stack, dense, orthogonal, seeded_keras
 from trainers.networks.lighting import log_normalise
 from trainers.runtime.backend import keras, tf
@@ -50,6 +51,9 @@ class ImageEncoder(Block):
         normalise = settings.normalize_images
         policy = keras.DTypePolicy("mixed_bfloat16" if precision == "bfloat16" else "float32")
         self._is_users = kind in ENCODERS
+        self.background = None
+        if settings.subtract_background:
+            self.background = Background(camera, "float32" if self._is_users else policy.compute_dtype)
         if self._is_users:
             self.body = _users_encoder(kind, camera, normalise, rng)
         elif kind == "resnet":
@@ -69,6 +73,8 @@ class ImageEncoder(Block):
         if images.shape[0] is None:
             lacking = tf.maximum(2 - rows, 0)
             images = tf.concat([images, images[:lacking]], axis=0)
+        if self.background is not None:
+            images = self.background(images)
         maps = self.body(images, training=training)  # always given: some Keras layers default to True
         flat = tf.reshape(maps, (-1, maps.shape[1:].num_elements()))
         features = tf.cast(self.projection(flat), tf.float32)[:rows]

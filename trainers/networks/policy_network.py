@@ -1,7 +1,7 @@
 """The policy network, from observations to a distribution of actions."""
 
-from collections.abc import Mapping
-from typing import NamedTuple
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -82,6 +82,12 @@ class PolicyNetwork(Block):
         if isinstance(shown, bool):
             return previous
         return tf.gather(previous, np.flatnonzero(is_choice_of(shown, self.brain)), axis=1)
+
+    def fit_backgrounds(self, draw_batch: Callable[[], Any]) -> None:
+        """Only once, since the layers after a background learn with it. `draw_batch` gives frames by key."""
+        for i, encoder in enumerate(self.encoders):
+            if encoder.background is not None and not encoder.background.is_fitted:
+                encoder.background.fit(draw_batch()[f"visual_obs{i}"])
 
     def images_part(self, features: tf.Tensor) -> tf.Tensor:
         return features[:, : len(self.encoders) * self.settings.hidden_units]

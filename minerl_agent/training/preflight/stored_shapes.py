@@ -13,10 +13,9 @@ from mlagents_wrapper.settings import WrapperSettings
 from mlagents_wrapper.support.base_settings import brief, expanded
 from mlagents_wrapper.support.errors import UserError
 from trainers.runtime.model_file import model_file, read_stored, require_its_encoder
-from trainers.settings import NetworkSettings
+from trainers.settings import IMAGE_ENCODER_KEYS, NetworkSettings
 
 log = logging.getLogger("minerl_agent")
-_IMAGE_ENCODER_KEYS = ("vis_encode_type", "normalize_images")
 _ENV_ARGUMENTS = "wrapper.env_arguments"
 Shape = dict[str, Any]
 """Values by their keys, such as `hidden_units` and `wrapper.frame_skip`."""
@@ -80,7 +79,7 @@ def _stored_shapes(settings: RunSettings, resumed: dict[str, Any] | None) -> Ite
         if settings.init_policy:
             yield str(path), network | _wrapper_shape(model.brain.wrapper_settings)
         else:
-            yield str(path), {key: network[key] for key in _IMAGE_ENCODER_KEYS}
+            yield str(path), {key: network[key] for key in IMAGE_ENCODER_KEYS}
     teacher = settings.dagger.brain_to_imitate
     if teacher and model_file(teacher).is_file():
         yield str(teacher), _wrapper_shape(read_stored(model_file(teacher)).brain.wrapper_settings)

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from minerl_agent.train_folder import RunState, TrainFolder
-from mlagents_wrapper.dataset.loading import load_demonstrations
+from mlagents_wrapper.dataset.loading import load_streams
 from mlagents_wrapper.dataset.unpacking import unpack
 from mlagents_wrapper.settings import DemoSettings, WrapperSettings
 from mlagents_wrapper.support.errors import UserError
@@ -45,7 +45,7 @@ def test_a_name_that_is_not_utf8_is_trained_on_and_stored(capfd, project):
     name = os.fsdecode(b"v3_caf\xe9")
     for copy in ("a", "b"):  # the duplicate's reason holds the other's path
         write_stream(project / "data" / copy, name)
-    loaded = load_demonstrations(project / "data", DIAMOND, WrapperSettings(), DemoSettings(streams=None))
+    loaded = load_streams(project / "data", DIAMOND, WrapperSettings(), DemoSettings(streams=None))
     streams, folder = [verdict.to_json() for verdict in loaded.verdicts], TrainFolder(project / "train")
     folder.write_state(RunState(backend="sim", settings={}, streams=streams))
     for rows in (folder.read_state().streams, result_of(capfd, "demos")["streams"]):

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from mlagents_wrapper.dataset.loading import load_demonstrations
+from mlagents_wrapper.dataset.loading import load_streams
 from mlagents_wrapper.settings import DemoSettings, WrapperSettings
 from mlagents_wrapper.tasks import DEFAULT_ENV, get_task
 from tests.helpers.command_line import result_of
@@ -28,7 +28,7 @@ def load(project, monkeypatch):
     for number, steps in enumerate((100, 100, 150, 150, 150)):
         write_stream(Path("data"), f"v3_player-{number}", busy_episode(steps))
     chosen = DemoSettings(max_steps=120, extra={DEFAULT_ENV: 9})
-    return partial(load_demonstrations, Path("data"), get_task(DEFAULT_ENV), WrapperSettings(), chosen)
+    return partial(load_streams, Path("data"), get_task(DEFAULT_ENV), WrapperSettings(), chosen)
 
 
 def test_out_of_time_one_curated_stream_is_decoded_and_no_extra_one(load, caplog):

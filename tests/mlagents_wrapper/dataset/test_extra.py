@@ -8,7 +8,7 @@ import pytest
 from mlagents_wrapper.dataset.curation import curate
 from mlagents_wrapper.dataset.discovery import find_streams
 from mlagents_wrapper.dataset.extra import choose_extra
-from mlagents_wrapper.dataset.loading import load_demonstrations
+from mlagents_wrapper.dataset.loading import load_streams
 from mlagents_wrapper.settings import DemoSettings, WrapperSettings
 from mlagents_wrapper.tasks import get_task
 from tests.helpers.streams import DIAMOND, busy_episode, idle_episode, write_stream
@@ -45,7 +45,7 @@ def root(tmp_path_factory):
     ],
 )
 def test_extra_streams_are_taken_once_in_proportion_to_the_kept(root, task, settings, kept_steps, extra):
-    loaded = load_demonstrations(root, task, WrapperSettings(), DemoSettings.parse(settings))
+    loaded = load_streams(root, task, WrapperSettings(), DemoSettings.parse(settings))
     assert loaded.steps == kept_steps
     assert [verdict.stream.name.removeprefix("v3_") for verdict in loaded.extra] == extra
     assert [len(stream.frames) for stream in loaded.streams] == [each.steps for each in loaded.sources]
@@ -53,7 +53,7 @@ def test_extra_streams_are_taken_once_in_proportion_to_the_kept(root, task, sett
 
 def test_an_absent_task_is_only_mentioned(root, caplog):
     caplog.set_level("INFO", "minerl_agent")
-    loaded = load_demonstrations(root / DIAMOND.env_id, DIAMOND, WrapperSettings(), DemoSettings(extra=BOTH))
+    loaded = load_streams(root / DIAMOND.env_id, DIAMOND, WrapperSettings(), DemoSettings(extra=BOTH))
     assert len(loaded.extra) == 2 and f"no streams of {IRON.env_id}" in caplog.text
 
 
