@@ -5,15 +5,15 @@ default:
   episodes: 20
 
   wrapper:
-    frame_stack: 4
+    frame_stack: 2
 
   vis_encode_type: nature_cnn
+  subtract_background: true
   hidden_units: 256
   num_layers: 1
 
-  image_shift: 2
   cloning:
-    max_steps: 1500
+    max_steps: 800
     batch_size: 256
     optimizer: muon
     learning_rate: 1.5e-3
