@@ -164,8 +164,8 @@ class WrapperSettings(Settings):
     action_set: _WrittenActionSet | None = None
     """Your own branches and their choices, in place of the default ones."""
     env_arguments: PlainArguments = Arguments()
-    """Keyword arguments for a Gymnasium or PettingZoo env. Text that spells a number, `true`, `false` or
-    `none` is taken as that."""
+    """Keyword arguments for a Gymnasium or PettingZoo env. Unless it is quoted, text that spells a number,
+    `true`, `no`, `none` or the like is taken as that."""
     gymnasium_wrappers: ArgumentsByName = Arguments()
     """Names from `gymnasium.wrappers`, innermost first, each with its arguments."""
     ignored_observations: tuple[str, ...] = ()

@@ -69,6 +69,8 @@ class Trainer(ABC):
         self.rng = np.random.default_rng([seed, 1])
         self.step = 0
         """Gradient steps for cloning; decisions for a trainer that plays."""
+        self.updates = 0
+        """Those made since it was built, so none of a run before its resume."""
         self.time_used = 0.0
         """The fraction of its time that a run with a deadline has spent. Schedules keep up with it."""
         self.stop_training = False
@@ -132,6 +134,7 @@ class Trainer(ABC):
         """Let the acting policy take up an update that ran in the background, if there is one."""
 
     def _report_update(self) -> None:
+        self.updates += 1
         steps_per_second = (self.step - self._timed_from_step) / (time.monotonic() - self._timed_from)
         self.record({"Performance/Steps per Second": steps_per_second})
         self._restart_speed_clock()

@@ -7,6 +7,7 @@ import yaml
 
 from mlagents_wrapper.support.base_settings import brief, listed
 from mlagents_wrapper.support.errors import UserError
+from mlagents_wrapper.support.plain_arguments import Unquoted
 
 MAX_VALUES = 20_000
 MAX_DEPTH = 20
@@ -49,6 +50,10 @@ class _Loader(yaml.SafeLoader):
         if self._values > MAX_VALUES:
             raise _fault(f"with its aliases written out, it holds over {MAX_VALUES:,} values", event)
         return node
+
+    def construct_scalar(self, node: Any) -> str:
+        text = super().construct_scalar(node)
+        return Unquoted(text) if isinstance(node, yaml.ScalarNode) and node.style is None else text
 
     def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
         node = super().compose_mapping_node(anchor)

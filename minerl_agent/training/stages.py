@@ -97,7 +97,7 @@ def train_online(run: Run, pool: EnvPool, demonstrations: dict[str, Buffer], dea
     try:
         in_time = _play_rounds(run, pool, trainer, deadline)
     except BaseException:
-        if trainer.step:
+        if trainer.updates:  # or the run would leave an untrained model
             _finish(run, trainer)
         raise
     if trainer.step or not run.settings.clones:

@@ -51,7 +51,7 @@ def encode_actions(
     """
     table = action_table(task.env_id, settings)
     items = np.where(_is_offered(ticks.items, table), ticks.items, 0)
-    starts = _decision_starts(items.any(axis=1), settings.frame_skip, offset)
+    starts = _decision_starts(np.count_nonzero(items, axis=1) > 0, settings.frame_skip, offset)
     ends = np.append(starts[1:], len(items))
     held = np.add.reduceat(ticks.buttons.astype(np.int32), starts) / (ends - starts)[:, None]
     turns = np.add.reduceat(ticks.camera.astype(np.float64), starts)

@@ -20,6 +20,7 @@ from mlagents_wrapper.support.errors import UserError, nearest
 LONGEST_EPISODE = 100_000
 # These write files or open windows, which a config or a model from elsewhere may not ask for.
 _WITH_SIDE_EFFECTS = {"RecordVideo", "HumanRendering"}
+_WITH_STATISTICS = {"NormalizeObservation", "NormalizeReward"}
 _WRAPPERS = {name for name in gymnasium.wrappers.__all__ if name[0].isupper()} - _WITH_SIDE_EFFECTS
 
 
@@ -92,6 +93,11 @@ def time_limit(env: Any) -> int | None:
 
 
 def _wrapped(env: gymnasium.Env, name: str, arguments: dict[str, Any]) -> gymnasium.Env:
+    if name in _WITH_STATISTICS:
+        raise UserError(
+            f"{name} keeps running statistics that no model stores, so a test would give a wrong score. "
+            "Leave it out. `normalize: true` scales vector observations."
+        )
     if name not in _WRAPPERS:
         raise UserError(
             f"wrapper.gymnasium_wrappers cannot take {brief(name)!r}. The nearest of Gymnasium's wrappers "

@@ -62,7 +62,7 @@ class ObservationMap:
             _require_numbers(leaf)
         self._pictures = [leaf for leaf in self.leaves if is_picture(leaf.space)]
         self._others = [leaf for leaf in self.leaves if not is_picture(leaf.space)]
-        self._seen_bright: set[str] = set()
+        self._on_byte_scale: set[str] = set()
         self.cameras = [_resolution(leaf.space) for leaf in self._pictures]
         self.vector_size = sum(spaces.flatdim(leaf.space) for leaf in self._others)
 
@@ -88,16 +88,17 @@ class ObservationMap:
         white = leaf.space.high.flat[0]
         if pixels.dtype == np.uint8 and white != 1:
             return pixels
-        self._require_declared_scale(leaf, pixels.max(), white)
+        self._require_declared_scale(leaf, pixels, white)
         if white == 1:
             pixels = pixels * 255.0
         return np.rint(pixels).clip(0, 255).astype(np.uint8)
 
-    def _require_declared_scale(self, leaf: Leaf, brightest: float, white: float) -> None:
+    def _require_declared_scale(self, leaf: Leaf, pixels: np.ndarray, white: float) -> None:
         """On the wrong scale, the policy would see black or white. A later fade to black is no fault."""
-        if brightest > 1:
-            self._seen_bright.add(leaf.path)
-        is_too_dim = white > 1 and 0 < brightest <= 1 and leaf.path not in self._seen_bright
+        brightest = pixels.max()
+        if brightest > 1 or pixels.dtype.kind != "f":  # whole numbers were never divided by 255
+            self._on_byte_scale.add(leaf.path)
+        is_too_dim = white > 1 and 0 < brightest <= 1 and leaf.path not in self._on_byte_scale
         is_too_bright = white == 1 and brightest > 2
         if is_too_dim or is_too_bright:
             raise UserError(

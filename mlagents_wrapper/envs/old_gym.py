@@ -35,11 +35,13 @@ class OldGymEnv(gymnasium.Env):
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         if self._resets_with_seed:
             result = self._env.reset(seed=seed)
-            has_info = isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], dict)
-            return result if has_info else (result, {})
+            return result if _has_info(result) else (result, {})
         if seed is not None:
             self._seed(seed)
-        return self._env.reset(), {}
+        result = self._env.reset()
+        if _has_info(result):  # it is written for Gymnasium, whose envs get their seed in no other way
+            raise UserError("The env's reset must take `seed=None, options=None`.")
+        return result, {}
 
     def _seed(self, seed: int) -> None:
         if _has_own_seed_method(_innermost(self._env)):
@@ -63,6 +65,10 @@ class OldGymEnv(gymnasium.Env):
     def close(self) -> None:
         if hasattr(self._env, "close"):
             self._env.close()
+
+
+def _has_info(result: Any) -> bool:
+    return isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], dict)
 
 
 def _innermost(env: Any) -> Any:

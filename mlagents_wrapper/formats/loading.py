@@ -78,13 +78,13 @@ def _stacked_as(recorded: BrainParameters, policy: BrainParameters) -> BrainPara
 
 
 def _readers(path: Path) -> dict[Path, _Reader]:
+    if not path.exists():
+        raise UserError(f"There is no file or folder {path}.")
     if is_minari_dataset(path):
         return {path: partial(read_minari, path)}
     files = demo_files(path) or _with_suffix(path, npz_episodes.SUFFIX)  # their reader says what they lack
     if not files:
         raise UserError(f"{path} is not {KINDS}.")
-    if not path.exists():
-        raise UserError(f"There is no file {path}.")
     arrays = [file for file in files if file.suffix.lower() == npz_episodes.SUFFIX]
     readers: dict[Path, _Reader] = {file: partial(_read_whole, file) for file in files if file not in arrays}
     if arrays:

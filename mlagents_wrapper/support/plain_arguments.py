@@ -8,7 +8,11 @@ from typing import Annotated, Any
 
 from pydantic import PlainSerializer, PlainValidator
 
-_WORDS = {"true": True, "false": False, "none": None}
+_WORDS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False, "none": None}
+
+
+class Unquoted(str):
+    """Text that stood in YAML without quotes, and so may spell a number or a flag."""
 
 
 @dataclass(frozen=True)
@@ -30,9 +34,9 @@ def _typed(value: Any) -> Any:
         return {str(key): _typed(each) for key, each in value.items()}
     if isinstance(value, list | tuple):
         return [_typed(each) for each in value]
-    if isinstance(value, str):
+    if isinstance(value, Unquoted):
         return _from_text(value)
-    if value is None or isinstance(value, int | float):
+    if value is None or isinstance(value, int | float | str):
         return value
     raise ValueError("should hold only numbers, text, lists and mappings")
 

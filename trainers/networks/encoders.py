@@ -104,11 +104,10 @@ def _convolutions(
 ) -> Stack:
     shapes = CONVOLUTIONS[kind]
     smallest = _input_side(1, shapes)
+    layers: list[Any] = []
     if min(camera.height, camera.width) < smallest:
-        raise UserError(
-            f"vis_encode_type {kind} needs images of {smallest}x{smallest} or more, and these are "
-            f"{camera.width}x{camera.height}. Use resnet."
-        )
+        camera = camera._replace(height=max(camera.height, smallest), width=max(camera.width, smallest))
+        layers.append(partial(_stretched, camera=camera))
     # Pixels that no kernel reaches are cropped, evenly from both sides.
     height = _input_side(_output_side(camera.height, shapes), shapes)
     width = _input_side(_output_side(camera.width, shapes), shapes)
@@ -123,7 +122,7 @@ def _convolutions(
         return tf.reshape(window, (-1, height, width, channels))
 
     dtype = policy.compute_dtype
-    layers: list[Any] = [
+    layers += [
         crop,
         partial(log_normalise, dtype=dtype) if normalise else lambda images: tf.cast(images, dtype) - 128,
     ]
@@ -136,6 +135,13 @@ def _convolutions(
         else:
             layers.append(_FoldedConv(filters, size, stride, name=f"conv{i}", **options))
     return Stack(layers)
+
+
+def _stretched(images: tf.Tensor, camera: CameraResolution) -> tf.Tensor:
+    """To the camera's size, by repeating rows and columns."""
+    rows = np.arange(camera.height) * images.shape[1] // camera.height
+    columns = np.arange(camera.width) * images.shape[2] // camera.width
+    return tf.gather(tf.gather(images, rows, axis=1), columns, axis=2)
 
 
 def _output_side(pixels: int, shapes: list[tuple[int, int, int]]) -> int:

@@ -164,7 +164,7 @@ def _observed(seen: np.ndarray, policy: BrainParameters | None) -> tuple[list[np
 def _is_in(space: Any, seen: np.ndarray) -> bool:
     if space.shape is None or seen.shape[1:] not in (space.shape, (*space.shape, 1)):
         return False
-    is_scaled_already = is_picture(space) and seen.dtype == np.uint8 and space.dtype != np.uint8
+    is_scaled_already = is_picture(space) and seen.dtype == np.uint8 and seen.max() > space.high.flat[0]
     return not is_scaled_already
 
 

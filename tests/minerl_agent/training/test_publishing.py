@@ -18,6 +18,7 @@ from minerl_agent.train_folder import TrainFolder
 from minerl_agent.training.preflight.settling import settle
 from mlagents_wrapper.brain import EpisodeRecord
 from mlagents_wrapper.support.errors import UserError
+from tests.helpers import awkward_envs
 from tests.helpers.command_line import refusal_of, result_of, run
 from tests.helpers.streams import busy_episode, write_stream
 from trainers.runtime.model_file import read_stored
@@ -218,3 +219,13 @@ def test_starting_again_says_how_to_go_on_with_an_unfinished_run(capfd, monkeypa
     command = shlex.split(advice.partition("minerl-agent ")[2])
     resumed = about(result_of(capfd, *command)["model"]["file"])
     assert (resumed["run"], resumed["trainer"], resumed["complete"]) == (unfinished, "ppo", True)
+
+
+@pytest.mark.parametrize(("buffer_size", "has_learned"), [(2, True), (8, False)])
+def test_a_run_that_fails_leaves_a_model_only_if_it_has_learned(capfd, buffer_size, has_learned):
+    flags = [f"--set={key}={buffer_size}" for key in ("buffer_size", "batch_size")]
+    status, _, err = run(
+        capfd, "train", "--env", f"{awkward_envs.__name__}:Gap-v0", "--set=num_envs=1", *flags
+    )
+    assert status == 1 and "NaN" in err
+    assert MODEL.exists() == has_learned

@@ -94,6 +94,13 @@ def test_arguments_get_the_types_that_they_spell():
     )
 
 
+def test_quoted_arguments_stay_text_and_no_is_false():
+    text = """{slippery: no, level: '1', mode: "none", rows: ['0010'], answer: 'no'}"""
+    env = made("Counter-v0", f"{{ignored_observations: [mission], env_arguments: {text}}}")
+    texts = {"level": "1", "mode": "none", "rows": ["0010"], "answer": "no"}
+    assert env.env.unwrapped.arguments == {"slippery": False} | texts
+
+
 def test_left_out_keys_are_not_seen():
     info = made("Counter-v0", "ignored_observations: [mission, body/secret]").reset(0)
     assert info.vector_observations.tolist() == [[0, 0, 1, 0]]
@@ -147,6 +154,7 @@ def test_the_last_steps_numbers_are_kept():
         ),
         ("CartPole-v1", "gymnasium_wrappers: {'os:system': {command: ls}}", "cannot take 'os:system'"),
         ("CartPole-v1", "gymnasium_wrappers: {GrayscaleObservation: {}}", "GrayscaleObservation failed"),
+        ("CartPole-v1", "gymnasium_wrappers: {NormalizeObservation: {}}", "statistics that no model stores"),
         ("DimPicture-v0", "{}", "from 0 to 255, and its brightest value is 0.4"),
     ],
 )
@@ -187,6 +195,12 @@ def test_an_id_that_only_old_gym_knows_is_adapted():
 def test_values_are_seen_whatever_type_was_declared():
     assert sorted(made("WrongDtype-v0").reset(0).vector_observations[0]) == pytest.approx([0, 0, 0.9])
     assert made("DimPictureDeclared-v0").reset(0).visual_observations[0].max() == 102
+
+
+def test_a_picture_of_whole_numbers_may_begin_dark():
+    env = made("DimPicture-v0")
+    env.env.unwrapped.view = lambda: np.ones((21, 21, 1), int)
+    assert env.reset(0).visual_observations[0].max() == 1
 
 
 def test_a_picture_may_fade_to_black_but_not_pass_its_bounds():

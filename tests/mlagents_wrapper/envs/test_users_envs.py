@@ -75,6 +75,7 @@ def test_a_reward_in_an_array_of_one_counts():
     ("env_id", "message"),
     [
         (toy(reset=lambda self, **_: SEEN), "old gym's reset"),
+        (toy(reset=lambda self: (SEEN, {})), "reset must take `seed=None"),
         (toy(step=lambda self, action: (SEEN, 0, False, {})), "old gym's step"),
         (toy(observation_space=OldSpace()), "OldSpace as a space. Make its spaces with gymnasium.spaces"),
         (toy(action_space=OldSpace()), "OldSpace as a space"),

@@ -25,7 +25,7 @@ from mlagents_wrapper.formats.pickles.rollouts import write_rollouts
 from mlagents_wrapper.settings import WrapperSettings
 from mlagents_wrapper.support.errors import UserError
 from mlagents_wrapper.workers.env_group import gymnasium_spec
-from tests.helpers import awkward_envs  # noqa: F401  (it registers them)
+from tests.helpers import awkward_envs
 from trainers import demo_to_buffer
 
 FILES = Path(__file__).parent / "files"
@@ -131,6 +131,27 @@ def test_a_pickle_of_what_the_env_returned_shows_a_perfect_player(name, env_id, 
     rows = demo_to_buffer(FILES / name, 1, brain_of(env_id))[1].update_buffer
     assert len(set(rows["actions"][:, 0])) == 3
     assert np.array_equal(sign_in(rows), rows["actions"][:, 0])
+
+
+class Binary(awkward_envs.Signpost):
+    observation_space = spaces.Box(0, 1, (21, 21, 1), np.uint8)
+
+    def view(self):
+        return np.eye(21, k=self.sign, dtype=np.uint8)[..., None]
+
+
+def test_our_pickle_of_a_picture_from_0_to_1_is_not_scaled_twice(tmp_path):
+    env = gymnasium_spec(f"{__name__}:Binary").make()
+    live = join_agents([env.reset(0), env.step(np.zeros((1, 1), int))])
+    write_rollouts(tmp_path / "ours.pkl", env.brain_parameters, [live])
+    (episode,) = read_demo_files(tmp_path / "ours.pkl", env.brain_parameters).episodes
+    assert np.array_equal(episode.visual_observations, live.visual_observations)
+
+
+@pytest.mark.parametrize("name", ["absent", "absent.npz"])
+def test_a_mistyped_path_is_said_to_be_absent(tmp_path, name):
+    with pytest.raises(UserError, match="There is no file or folder"):
+        read_demo_files(tmp_path / name)
 
 
 FRAMES = np.arange(1, 5, dtype=np.uint8)[:, None, None] * np.ones((20, 20), np.uint8)

@@ -26,3 +26,13 @@ def test_each_value_is_taken_over_its_own_images_mean():
     images = IMAGES // np.uint8([1, 4, 16]).reshape(-1, 1, 1, 1)
     means = images[:, 1::4, 1::4].mean(axis=(1, 2, 3), keepdims=True)
     np.testing.assert_allclose(log_normalise(images), np.log((images + 6.0) / (means + 6)), atol=1e-5)
+
+
+def test_a_small_image_is_stretched_to_what_the_encoder_needs():
+    def features(images):
+        settings = NetworkSettings(vis_encode_type="nature_cnn")
+        camera = CameraResolution(*images.shape[1:])
+        return ImageEncoder("camera0", camera, settings, 8, np.random.default_rng(0), "float32")(images)
+
+    small = IMAGES[:, :18, :44]
+    np.testing.assert_array_equal(features(small), features(small.repeat(2, axis=1)))
