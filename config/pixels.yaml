@@ -12,6 +12,7 @@ default:
   hidden_units: 256
   num_layers: 1
 
+  image_dropout: 0.4
   cloning:
     max_steps: 800
     batch_size: 256

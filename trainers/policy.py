@@ -211,7 +211,7 @@ class Policy:
         convolutions = {}
         projections = {}
         for name, weight in self.network.named_weights.items():
-            if not name.startswith("camera"):
+            if not name.startswith("camera") or "/background/" in name:  # this task has its own
                 continue
             if "/dense/" in name:
                 projections[name] = weight

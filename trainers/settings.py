@@ -155,6 +155,9 @@ class ImitationSettings(Group):
     """Move each demonstrated frame by up to this many pixels."""
     colour_jitter: Fraction = 0.0
     """Vary each demonstrated frame's hues and brightness by about this share."""
+    image_dropout: Annotated[Fraction, Field(lt=1)] = 0.0
+    """The share of each demonstrated frame that is hidden, in small squares, so that a clone cannot learn a
+    step by one detail such as the score."""
     vector_dropout: Annotated[Fraction, Field(lt=1)] = 0.0
     """The share of the vector that each demonstrated step hides, so that a clone cannot learn a stream by its
     inventory. Blind branches see it all."""

@@ -53,7 +53,9 @@ class EpisodeVideos:
                 self._decisions[env] = []
             else:
                 self._decisions[env].append(info.previous_vector_actions[rows.start])
-            self._add_frame[env](as_rgb(info.visual_observations[0][rows.start]))
+            stack = info.visual_observations[0][rows.start]
+            newest = np.split(stack, self._settings.frame_stack, axis=-1)[-1]
+            self._add_frame[env](as_rgb(newest))
             if env in result.finished:
                 self._finish(env)
                 episode = result.finished[env]

@@ -111,6 +111,7 @@ GROUPS = {
             "branch_weights": {"action1": 9},
             "optimizer": "muon",
             "image_shift": 2,
+            "image_dropout": 0.5,
             "anticipation": 3,
             "colour_jitter": 0.2,
             "vector_dropout": 0.5,

@@ -1,4 +1,4 @@
-"""What helps to clone a game with a fixed camera: a subtracted background, and anticipated actions."""
+"""What helps to clone a game with a fixed camera: a subtracted background, gaps and anticipated actions."""
 
 import numpy as np
 import pytest
@@ -7,6 +7,7 @@ from mlagents_wrapper.brain import BrainParameters, CameraResolution
 from mlagents_wrapper.formats.trajectory import trajectory
 from mlagents_wrapper.support.errors import UserError
 from trainers import BCTrainer, Policy
+from trainers.data.augmentation import draw_gaps, with_gaps
 from trainers.data.from_episodes import trajectory_buffer
 from trainers.data.minibatches import DemoBatches
 from trainers.data.observations import observation_layout
@@ -61,5 +62,21 @@ def test_the_background_is_the_demonstrations_mean_and_stays_with_the_model(tmp_
     for policy in (Policy.load(tmp_path, precision="float32"), tuned.policy):
         np.testing.assert_allclose(policy.network.encoders[0].background(SCENERY[None])[0], expected)
 
+    encoder_only = settings | {"init_path": tmp_path, "init_weights": "image_encoder"}
+    moved = BCTrainer(BRAIN, encoder_only, demonstrations=trajectory_buffer([played], BRAIN, 1))
+    assert np.all(moved.policy.network.encoders[0].background(0 * SCENERY[None]) == 128)
+
     with pytest.raises(UserError, match="each rescale the pixels"):
         BCTrainer(BRAIN, settings | {"normalize_images": True})
+
+
+def test_gaps_show_the_mean_frame_in_whole_squares_and_in_every_channel():
+    frames = np.zeros((200, 24, 36, 2), np.uint8)
+    frames[::2] = 200
+    gaps = draw_gaps(200, 0.4, np.random.default_rng(0))._replace(corner=np.zeros(2))
+    shown = with_gaps(frames, gaps)
+    is_hidden = shown != frames
+    assert (shown[is_hidden] == 100).all()
+    assert is_hidden.mean() == pytest.approx(0.4, abs=0.01)
+    squares = is_hidden.reshape(200, 12, 2, 12, 3, 2)
+    assert np.array_equal(squares.all(axis=(2, 4, 5)), squares.any(axis=(2, 4, 5)))

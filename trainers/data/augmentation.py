@@ -1,4 +1,4 @@
-"""Random shifts and colours for demonstrated frames, so that a clone leans less on one look."""
+"""Random shifts, colours and gaps for demonstrated frames, so that a clone leans less on one look."""
 
 from typing import NamedTuple
 
@@ -6,6 +6,7 @@ import numba
 import numpy as np
 
 _GREY = np.full((3, 3), 1 / 3)
+_CELLS_ACROSS = 12
 
 
 class Jitter(NamedTuple):
@@ -57,3 +58,25 @@ def _recolour(frames: np.ndarray, colours: np.ndarray) -> None:
                 mixed = matrix[channel, 0] * red + matrix[channel, 1] * green + matrix[channel, 2] * blue
                 clipped = min(max(mixed + np.float32(0.5), np.float32(0)), np.float32(255))
                 values[first + channel] = int(clipped)
+
+
+class Gaps(NamedTuple):
+    hidden: np.ndarray
+    """(steps, rows, columns): which cells of a grid are hidden. It is one cell larger than a frame."""
+    corner: np.ndarray
+    """Where the frames begin in the grid's first cell, as shares of its height and width."""
+
+
+def draw_gaps(steps: int, share: float, rng: np.random.Generator) -> Gaps:
+    return Gaps(rng.random((steps, _CELLS_ACROSS + 1, _CELLS_ACROSS + 1)) < share, rng.random(2))
+
+
+def with_gaps(frames: np.ndarray, gaps: Gaps) -> np.ndarray:
+    """A hidden cell shows the batch's mean frame, which for a fixed camera is the empty scene."""
+    steps, height, width, channels = frames.shape
+    lines = frames.reshape(steps, height, width * channels)  # numpy is slow over a short last axis
+    mean = (lines.sum(axis=0, dtype=np.uint32) // steps).astype(np.uint8)
+    cell_of_row = (np.arange(height) * _CELLS_ACROSS / height + gaps.corner[0]).astype(int)
+    cell_of_column = (np.arange(width) * _CELLS_ACROSS / width + gaps.corner[1]).astype(int)
+    hidden = gaps.hidden[:, :, cell_of_column.repeat(channels)][:, cell_of_row]
+    return np.where(hidden, mean, lines).reshape(frames.shape)

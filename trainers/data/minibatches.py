@@ -11,7 +11,7 @@ from mlagents_wrapper.brain import BrainParameters, FieldSpec, action_column, br
 from mlagents_wrapper.encoding.mirror import mirror_steps
 from mlagents_wrapper.support.errors import UserError
 from mlagents_wrapper.tasks import get_task
-from trainers.data.augmentation import draw_jitter, jittered
+from trainers.data.augmentation import draw_gaps, draw_jitter, jittered, with_gaps
 from trainers.data.buffer import Buffer, Source
 from trainers.data.fields import Field
 from trainers.data.observations import require_fit
@@ -227,6 +227,11 @@ class DemoBatches:
                 dropout_draws = rng.random(
                     (size * self._length, *self._columns["vector_obs"].shape), np.float32
                 )
+            gaps = (
+                draw_gaps(size * self._length, settings.image_dropout, rng)
+                if settings.image_dropout
+                else None
+            )
             plan = draw_plan(donors, targets, rng) if donors else None
             if number < skip:  # all its random numbers are drawn, so that a resumed run repeats
                 continue
@@ -240,8 +245,11 @@ class DemoBatches:
                 transplant(batch, self._fields["visual_obs0"].take(plan.donors), plan, self._brain)
             if settings.mirror:
                 mirror_steps(batch, np.flatnonzero(mirrored.repeat(self._length)), self._brain)
+            cameras = [key for key in batch if key.startswith("visual_obs")]
+            if gaps:
+                batch |= {key: with_gaps(batch[key], gaps) for key in cameras}
             if jitter:
-                batch |= {key: jittered(batch[key], jitter) for key in batch if key.startswith("visual_obs")}
+                batch |= {key: jittered(batch[key], jitter) for key in cameras}
             if dropout:
                 batch["vector_scale"] = (dropout_draws >= dropout) / np.float32(1 - dropout)
             yield batch
