@@ -12,9 +12,12 @@ default:
   hidden_units: 256
   num_layers: 1
 
-  image_dropout: 0.4
+  # There is no image_shift: with a fixed camera, a thing's place is what a clone has to learn.
+  image_dropout: 0.6
+  # A few recordings are all needed, and play is what judges the clone.
+  held_out_share: 0
   cloning:
-    max_steps: 800
+    max_steps: 1600
     batch_size: 256
     optimizer: muon
     learning_rate: 1.5e-3
