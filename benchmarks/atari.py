@@ -15,7 +15,7 @@ from benchmarks.options import parse
 from benchmarks.recipe import play, with_interval
 from minerl_agent.configuration.flags import Flags
 from minerl_agent.configuration.precedence import load_settings
-from minerl_agent.scoring.intervals import mean_interval
+from minerl_agent.scoring.intervals import difference_interval, mean_interval
 from minerl_agent.train_folder import TrainFolder
 from minerl_agent.training.pipeline import train_model
 from mlagents_wrapper.formats.loading import read_demo_files
@@ -57,30 +57,36 @@ def random_scores(flags: Flags, worlds: range) -> list[float]:
     return scores
 
 
-def say(game: str, player: str, scores: list[float] | list[list[float]]) -> None:
-    print(f"{game}, {player}: {with_interval(float(np.mean(scores)), mean_interval(scores))}", flush=True)
+def describe(scores: list[float]) -> str:
+    return with_interval(fmean(scores), mean_interval(scores))
+
+
+def describe_lead(scores: list[float], others: list[float]) -> str:
+    return with_interval(fmean(scores) - fmean(others), difference_interval(scores, others))
 
 
 def score_game(game: str, options: argparse.Namespace) -> None:
+    def say(title: str, figures: str) -> None:
+        print(f"{game}, {title}: {figures}", flush=True)
+
     worlds = range(options.first_world, options.first_world + options.episodes)
-    stages = {"bc": "the clone", "ppo": "after PPO"} if options.ppo else {"bc": "the clone"}
-    by_stage: dict[str, list[list[float]]] = {stage: [] for stage in stages}
+    people = read_demo_files(options.recordings / game).episodes
+    say("the people", f"{fmean(episode.rewards.sum() for episode in people):.2f} in {len(people)} episodes")
+    at_random = random_scores(flags_for(game, 0, options), worlds)
+    say("random play", describe(at_random))
     for seed in options.seeds:
         flags = flags_for(game, seed, options)
         run = train_model(flags, options.resume)
-        print(f"{game}, seed {seed}: {run['env_steps']:,} steps played, {run['seconds'] / 60:.1f} min")
-        for stage, title in stages.items():
-            model = TrainFolder(options.folder / f"{game}-{seed}").stage_model(stage)
-            by_stage[stage].append([episode.score for episode in play(model, flags, worlds)])
-            say(game, f"seed {seed}, {title}", by_stage[stage][-1])
-    if len(options.seeds) > 1:
-        for stage, title in stages.items():
-            say(game, f"all seeds, {title}", by_stage[stage])
-    if options.baselines:
-        say(game, "random play", random_scores(flags, worlds))
-        people = read_demo_files(options.recordings / game).episodes
-        score = fmean(episode.rewards.sum() for episode in people)
-        print(f"{game}, the people: {score:.2f} in {len(people)} episodes")
+        say(f"seed {seed}", f"{run['env_steps']:,} steps played, {run['seconds'] / 60:.1f} min")
+        folder = TrainFolder(options.folder / f"{game}-{seed}")
+        cloned = [episode.score for episode in play(folder.stage_model("bc"), flags, worlds)]
+        say(f"seed {seed}, the clone", f"{describe(cloned)}, {describe_lead(cloned, at_random)} above random")
+        if options.ppo:
+            improved = [episode.score for episode in play(folder.stage_model("ppo"), flags, worlds)]
+            say(
+                f"seed {seed}, after PPO",
+                f"{describe(improved)}, {describe_lead(improved, cloned)} above the clone",
+            )
 
 
 def main() -> None:
@@ -91,7 +97,6 @@ def main() -> None:
     parser.add_argument("--episodes", type=int, default=50)
     parser.add_argument("--first-world", type=int, default=FIRST_WORLD, help="tune on other worlds")
     parser.add_argument("--ppo", action="store_true", help="run the whole preset, and not only its cloning")
-    parser.add_argument("--baselines", action=argparse.BooleanOptionalAction, default=True)
     parser.add_argument("--folder", type=Path, default=Path("train/benchmarks/atari"))
     parser.add_argument("--set", action="append", default=[], metavar="KEY.PATH=VALUE")
     parser.add_argument("--resume", action="store_true", help="go on from the folder's runs")
