@@ -1,3 +1,4 @@
+import gc
 import logging
 import os
 from pathlib import Path
@@ -10,6 +11,8 @@ from trainers import extensions
 
 # Tests run side by side, one on each core, where a library's idle threads only spin.
 os.environ.update(TF_NUM_INTRAOP_THREADS="1", TF_NUM_INTEROP_THREADS="1", OMP_NUM_THREADS="1")
+# Tracing a graph makes many objects, and each full collection walks all of TensorFlow's.
+gc.set_threshold(50_000, 20, 100)
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("quick")
 SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"

@@ -17,10 +17,10 @@ from tests.helpers.toys import CueEnv
 from trainers.runtime.model_file import read_stored
 
 SMALLER = "max_steps=16 num_workers=0 num_envs=1 episodes=1"
-SMALLER_MINERL = """
-    batch_size=8 hidden_units=16 wrapper.frame_skip=100 validation.episodes=0
-    demonstrations.extra=null demonstrations.every_offset=false
-"""
+SMALLER_MINERL = "batch_size=8 hidden_units=16 wrapper.frame_skip=100 validation.episodes=0"
+SMALLER_DATA = (
+    "demonstrations.extra=null demonstrations.every_offset=false demonstrations.max_total_steps=12000"
+)
 SMALLER_CLONING = "cloning.max_steps=2 cloning.batch_size=8 cloning.optimizer=adam"
 FIRST_RUN = ["run", "--config", "smoke", "--backend", "sim"]
 OPTIONAL_MODULES = ("mpe2", "stable_baselines3", "minigrid", "crafter", "ale_py")
@@ -48,7 +48,7 @@ def made_smaller(arguments):
     if "--env" not in arguments:
         settings += SMALLER_MINERL.split()
     if "--env" not in arguments and "cloning=null" not in arguments:
-        settings += SMALLER_CLONING.split()
+        settings += [*SMALLER_DATA.split(), *SMALLER_CLONING.split()]
     if "examples/atari.yaml" in arguments:
         settings += [*SMALLER_CLONING.split(), "validation.episodes=0"]
     if arguments[0] == "sweep":

@@ -80,3 +80,11 @@ def test_gaps_show_the_mean_frame_in_whole_squares_and_in_every_channel():
     assert is_hidden.mean() == pytest.approx(0.4, abs=0.01)
     squares = is_hidden.reshape(200, 12, 2, 12, 3, 2)
     assert np.array_equal(squares.all(axis=(2, 4, 5)), squares.any(axis=(2, 4, 5)))
+
+
+def test_anticipation_is_refused_where_an_action_may_be_forbidden():
+    masked = episode([0, 1])
+    masked.action_masks = np.ones((3, 3), bool)
+    demos = DemoBatches(trajectory_buffer([masked], BRAIN, 1), BRAIN, {})
+    with pytest.raises(UserError, match="masks forbid"):
+        next(demos.shuffled(np.arange(2), 2, np.random.default_rng(0), ImitationSettings(anticipation=1)))

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from gymnasium.spaces import Box
 from gymnasium.utils.env_checker import data_equivalence
+from gymnasium.wrappers import NormalizeObservation
 
 from mlagents_wrapper.formats.loading import read_demo_files
 from tests.helpers.command_line import refusal_of, result_of
@@ -93,7 +94,8 @@ def test_a_burn_in_or_the_teacher_leaves_an_env_and_no_seeds(capfd, flags):
 
 
 def test_an_env_that_remembers_earlier_episodes_has_a_seed_only_for_its_first(capfd):
-    dataset = recorded(capfd, *PENDULUM, "--set", "wrapper.gymnasium_wrappers={NormalizeObservation: {}}")
+    gymnasium.register("Remembering-v0", lambda: NormalizeObservation(gymnasium.make("Pendulum-v1")))
+    dataset = recorded(capfd, "--env", "Remembering-v0", "--player", "random", "--length", 5)
     assert [seed is not None for seed in seeds_of(dataset)] == [True, False]
 
 

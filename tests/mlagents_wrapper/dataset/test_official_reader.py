@@ -28,7 +28,7 @@ from tests.helpers.streams import (
 from trainers import demo_to_buffer
 
 CLIP_FRAMES = {"treechop1": 2130, "odia2": 234, "odia3": 1169, "navigate1": 202}
-TEACHERS_TICKS = 1000
+TEACHERS_TICKS = 2500
 
 
 def with_clip(folder, clip, shared_data):
