@@ -11,9 +11,7 @@ IMPORTS := python -c "import tensorflow, minerl"
 run: $(RUNS)
 	$(BIN)/minerl-agent run --config quick --backend sim
 
-# The tests start hundreds of interpreters. Where Python may not cache bytecode, each would compile the source.
 test: $(TESTS)
-	$(BIN)/python -m compileall -q minerl_agent minerl_sim mlagents_wrapper trainers tests/helpers
 	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 lint: $(TESTS)
