@@ -8,6 +8,7 @@ default:
     # The six medians that best fit the turns of a real Treechop run. The default four lose 44% of its pitch.
     camera_bins: [2, 5, 10, 22.5, 45, 80]
     inventory_thresholds: [1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 128]
+    dead_reckoning: true
   demonstrations:
     # The recorder misses most of a person's crafts and smelts.
     repair_labels: true
@@ -40,6 +41,8 @@ default:
   mirror: true
   image_shift: 1
   colour_jitter: 0.05
+  sharpness_jitter: 0.8
+  image_noise: 0.15
   vector_dropout: 0.3
   held_out_share: 0.03
   cloning:

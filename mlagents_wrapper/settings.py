@@ -161,6 +161,9 @@ class WrapperSettings(Settings):
     """The degrees that a decision can turn, either way, on each axis."""
     inventory_thresholds: _Counts = (1, 2, 3, 4, 5, 6, 8, 12, 16, 32)
     """The counts of an item that the policy can tell apart."""
+    dead_reckoning: bool = False
+    """Let the policy remember how deep it has dug, which ways it has walked and attacked, and the time that
+    it has used."""
     action_set: _WrittenActionSet | None = None
     """Your own branches and their choices, in place of the default ones."""
     env_arguments: PlainArguments = Arguments()

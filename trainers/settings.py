@@ -154,7 +154,12 @@ class ImitationSettings(Group):
     image_shift: Annotated[NonNegativeInt, Field(le=16)] = 0
     """Move each demonstrated frame by up to this many pixels."""
     colour_jitter: Fraction = 0.0
-    """Vary each demonstrated frame's hues and brightness by about this share."""
+    """Vary each demonstrated frame's hues and brightness by about this share, and its contrast by four
+    times that."""
+    sharpness_jitter: Fraction = 0.0
+    """Blur or sharpen each demonstrated frame. At 1, the most is the mean of each 3 × 3 pixels."""
+    image_noise: Fraction = 0.0
+    """The most noise that a demonstrated frame gets, as a share of its mean brightness."""
     image_dropout: Annotated[Fraction, Field(lt=1)] = 0.0
     """The share of each demonstrated frame that is hidden, in small squares, so that a clone cannot learn a
     step by one detail such as the score."""

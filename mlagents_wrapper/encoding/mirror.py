@@ -6,6 +6,7 @@ import numpy as np
 
 from mlagents_wrapper.brain import BrainParameters, settings_of
 from mlagents_wrapper.encoding.action_table import action_table, table_of
+from mlagents_wrapper.encoding.dead_reckoning import RIGHTWARD_FEATURES
 from mlagents_wrapper.settings import WrapperSettings
 from mlagents_wrapper.support.errors import UserError
 from mlagents_wrapper.tasks import BUTTONS, get_task
@@ -47,5 +48,7 @@ def mirror_steps(steps: dict[str, np.ndarray], rows: np.ndarray, brain: BrainPar
         if images != sorted(images):  # most branches are their own mirror image
             for key in steps.keys() & {"actions", "prev_action"}:
                 steps[key][rows, branch] = np.take(images, steps[key][rows, branch])
+    if settings_of(brain).dead_reckoning:
+        steps["vector_obs"][rows[:, None], RIGHTWARD_FEATURES] *= -1
     if get_task(brain.brain_name).has_compass:
         steps["vector_obs"][rows[:, None], _SIGNED_COMPASS_FEATURES] *= -1

@@ -7,6 +7,7 @@ The held tool is derived and never read: minerl 0.2.9 does not report it, no ver
 and the recordings were labelled by other code than the live game's.
 """
 
+import operator
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
@@ -14,6 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mlagents_wrapper.encoding.dead_reckoning import Reckoning, reckon, reckoning_features
 from mlagents_wrapper.encoding.ticks import Episode, Tick, plain_ticks
 from mlagents_wrapper.settings import WrapperSettings
 from mlagents_wrapper.tasks import ITEM_ACTIONS, TOOLS, Task
@@ -40,6 +42,7 @@ class AgentState(NamedTuple):
     """An index into TOOLS, or NO_TOOL."""
     pitch: float
     compass: float
+    reckoning: Reckoning = Reckoning()
 
 
 def initial_state(
@@ -56,22 +59,25 @@ def next_state(
 
     A tool is held from an `equip` made while owning it, until another `equip` or until one is lost.
     """
-    before, most_held, quiet_ticks, tool, pitch, _ = state
+    before, most_held, quiet_ticks, tool, pitch, _, reckoning = state
     inventory = tuple(counts)
     if tick.items[_EQUIP] and "equip" in task.item_actions:
         wanted = tick.items[_EQUIP] - _FIRST_TOOL  # `air` comes just before the tools, and so gives NO_TOOL
         if wanted == NO_TOOL or _count_of(wanted, before, task):
             tool = wanted
+    picked_up = False
     if inventory == before:
         quiet_ticks += 1
     else:
         quiet_ticks = 0
+        picked_up = all(map(operator.ge, inventory, before))  # a craft would use something up
         most_held = tuple(map(max, most_held, inventory))
         if tool != NO_TOOL and _count_of(tool, inventory, task) < _count_of(tool, before, task):
             tool = NO_TOOL
     if tick.pitch:
         pitch = min(max(pitch + tick.pitch, -90.0), 90.0)
-    return AgentState(inventory, most_held, quiet_ticks, tool, pitch, compass)
+    reckoning = reckon(reckoning, tick, pitch, picked_up)
+    return AgentState(inventory, most_held, quiet_ticks, tool, pitch, compass, reckoning)
 
 
 def _count_of(tool: int, inventory: tuple[int, ...], task: Task) -> int:
@@ -91,6 +97,8 @@ def encode_states(states: Sequence[AgentState], task: Task, settings: WrapperSet
     """(states, features) float32."""
     parts = []
     for state in states:
+        if settings.dead_reckoning:
+            parts.append(reckoning_features(state.reckoning, task.max_steps))
         parts.append(_count_features(state.inventory, state.most_held, settings.inventory_thresholds))
         parts.append(_quiet_features(min(state.quiet_ticks, _QUIET_MARKS[-1])))
         if "equip" in task.item_actions:

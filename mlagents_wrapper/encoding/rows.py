@@ -122,10 +122,13 @@ def _hold_buttons_through_rests(actions: np.ndarray, done: np.ndarray, table: Ac
 def _without_paused_time(
     states: list[AgentState], ticks: np.ndarray, is_tick_kept: np.ndarray
 ) -> list[AgentState]:
-    """The clone does not pause, so the time since the inventory changed must leave out the pauses too."""
+    """The clone does not pause, so the times that it is shown must leave out the pauses too."""
     clock = np.append(0, is_tick_kept.cumsum()).tolist()
     return [
-        state._replace(quiet_ticks=clock[tick] - clock[tick - state.quiet_ticks])
+        state._replace(
+            quiet_ticks=clock[tick] - clock[tick - state.quiet_ticks],
+            reckoning=state.reckoning._replace(ticks=clock[tick]),
+        )
         for state, tick in zip(states, ticks.tolist(), strict=True)
     ]
 

@@ -1,63 +1,150 @@
-"""Random shifts, colours and gaps for demonstrated frames, so that a clone leans less on one look."""
+"""Random changes to demonstrated frames, so that a clone leans less on one renderer, codec or look."""
 
+from functools import cache
 from typing import NamedTuple
 
 import numba
 import numpy as np
 
+from trainers.settings import ImitationSettings
+
 _GREY = np.full((3, 3), 1 / 3)
 _CELLS_ACROSS = 12
+_NOISE_STARTS = 1 << 16
 
 
 class Jitter(NamedTuple):
+    """A row for each entry."""
+
     offsets: np.ndarray
-    """(entries, 2) pixels down and right."""
+    """Pixels down and right."""
     colours: np.ndarray
-    """(entries, 3, 3) matrices on red, green and blue."""
+    """3 × 3 matrices on red, green and blue."""
+    contrasts: np.ndarray
+    """Factors on each value's distance from its frame's mean."""
+    blurs: np.ndarray
+    """How far each pixel moves toward the mean of the 3 × 3 around it. Below 0, that sharpens."""
+    noise_levels: np.ndarray
+    """Standard deviations, as shares of the frame's mean."""
+    noise_starts: np.ndarray
 
 
-def draw_jitter(entries: int, shift: int, strength: float, rng: np.random.Generator) -> Jitter:
-    """`strength` is the spread of the hues and of the log brightness. Saturation varies twice as much."""
+def is_jittered(settings: ImitationSettings) -> bool:
+    return any(
+        (settings.image_shift, settings.colour_jitter, settings.sharpness_jitter, settings.image_noise)
+    )
+
+
+def draw_jitter(entries: int, settings: ImitationSettings, rng: np.random.Generator) -> Jitter:
+    """`colour_jitter` is the spread of the hues and of the log brightness. The others vary more."""
+    strength = settings.colour_jitter
     saturation = rng.normal(0, 2 * strength, (entries, 1, 1))
     hues = rng.normal(0, strength, (entries, 3, 3))
     brightness = rng.normal(0, strength, (entries, 1, 1))
     tint = rng.normal(0, strength / 4, (entries, 3, 1))
     chroma = (np.exp(saturation) * np.eye(3) + hues) @ (np.eye(3) - _GREY)
-    colours = (_GREY + chroma) * np.exp(brightness + tint)
-    return Jitter(rng.integers(-shift, shift + 1, (entries, 2)), colours.astype(np.float32))
+    return Jitter(
+        offsets=rng.integers(-settings.image_shift, settings.image_shift + 1, (entries, 2)),
+        colours=((_GREY + chroma) * np.exp(brightness + tint)).astype(np.float32),
+        contrasts=np.exp(rng.normal(0, 4 * strength, entries)),
+        blurs=settings.sharpness_jitter * rng.uniform(-1, 1, entries),
+        noise_levels=settings.image_noise * rng.random(entries) ** 2,  # most frames keep their finest cues
+        noise_starts=rng.integers(_NOISE_STARTS, size=entries),
+    )
 
 
 def jittered(frames: np.ndarray, jitter: Jitter) -> np.ndarray:
     """The frames of a sequence share their entry's jitter. Only a camera of three channels is recoloured."""
-    length = len(frames) // len(jitter.offsets)
-    shifted = _shifted(frames, jitter.offsets.repeat(length, axis=0))
-    if frames.shape[-1] == 3:
-        _recolour(shifted.reshape(len(frames), -1), jitter.colours.repeat(length, axis=0))
-    return shifted
+    frames = np.ascontiguousarray(frames)
+    redrawn = np.empty_like(frames)
+    _redraw(frames, jitter, _noise(frames[0].size), redrawn)
+    return redrawn
 
 
-def _shifted(frames: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    _, height, width, _ = frames.shape
-    most = np.abs(offsets).max()
-    padded = np.pad(frames, ((0, 0), (most, most), (most, most), (0, 0)), "edge")
-    corners = (most - offsets).tolist()
-    return np.stack(
-        [each[y : y + height, x : x + width] for each, (y, x) in zip(padded, corners, strict=True)]
-    )
+@cache
+def _noise(frame_size: int) -> np.ndarray:
+    """Each frame takes a stretch of it, since drawing its own would cost more than all the rest."""
+    return np.random.default_rng(0).uniform(-(3**0.5), 3**0.5, _NOISE_STARTS + frame_size).astype(np.float32)
 
 
-@numba.njit(nogil=True, fastmath=True)
-def _recolour(frames: np.ndarray, colours: np.ndarray) -> None:
-    """In place. Compiled, since numpy's float copies would slow cloning by a tenth."""
-    for index in range(len(frames)):
-        values = frames[index]
-        matrix = colours[index]
-        for first in range(0, len(values), 3):
-            red, green, blue = values[first], values[first + 1], values[first + 2]
-            for channel in range(3):
-                mixed = matrix[channel, 0] * red + matrix[channel, 1] * green + matrix[channel, 2] * blue
-                clipped = min(max(mixed + np.float32(0.5), np.float32(0)), np.float32(255))
-                values[first + channel] = int(clipped)
+# These are compiled and free of the GIL, so that threads share the work. Each loop is flat, for SIMD.
+_kernel = numba.njit(nogil=True, fastmath=True, error_model="numpy")
+
+
+@_kernel
+def _redraw(frames: np.ndarray, jitter: Jitter, noise: np.ndarray, redrawn: np.ndarray) -> None:
+    count, height, width, channels = frames.shape
+    length = count // len(jitter.offsets)
+    padded = np.empty((height + 2, width + 2, channels), np.float32)
+    values = np.empty(height * width * channels, np.float32)
+    for index in range(count):
+        entry = index // length
+        _shift(frames[index], jitter.offsets[entry, 0], jitter.offsets[entry, 1], padded)
+        _blur(padded, np.float32(jitter.blurs[entry]), values.reshape(height, -1))
+        if channels == 3:
+            _recolour(values, jitter.colours[entry])
+        grain = noise[jitter.noise_starts[entry] :]
+        level = np.float32(jitter.noise_levels[entry])
+        _finish(values, np.float32(jitter.contrasts[entry]), level, grain, redrawn[index].ravel())
+
+
+@_kernel
+def _shift(frame: np.ndarray, down: int, right: int, padded: np.ndarray) -> None:
+    """Into an array that is a pixel larger on every side. The frame's edges are repeated to fill it."""
+    height, width, channels = frame.shape
+    first = min(max(right + 1, 0), width + 2)
+    stop = max(min(right + 1 + width, width + 2), first)
+    for row in range(height + 2):
+        line = frame[min(max(row - 1 - down, 0), height - 1)]
+        source = line[first - right - 1 :].ravel()
+        target = padded[row, first:stop].ravel()
+        for i in range(len(target)):
+            target[i] = source[i]
+        for channel in range(channels):
+            for column in range(first):
+                padded[row, column, channel] = line[0, channel]
+            for column in range(stop, width + 2):
+                padded[row, column, channel] = line[-1, channel]
+
+
+@_kernel
+def _blur(padded: np.ndarray, share: float, lines: np.ndarray) -> None:
+    channels = padded.shape[2]
+    rows = padded.reshape(len(padded), -1)
+    columns = np.empty(rows.shape[1], np.float32)
+    middle = columns[channels:]
+    right = columns[2 * channels :]
+    for row in range(len(lines)):
+        for i in range(len(columns)):
+            columns[i] = rows[row, i] + rows[row + 1, i] + rows[row + 2, i]
+        own = rows[row + 1, channels:]
+        for i in range(lines.shape[1]):
+            mean = (columns[i] + middle[i] + right[i]) * np.float32(1 / 9)
+            lines[row, i] = own[i] + share * (mean - own[i])
+
+
+@_kernel
+def _recolour(values: np.ndarray, matrix: np.ndarray) -> None:
+    (rr, rg, rb), (gr, gg, gb), (br, bg, bb) = matrix
+    for pixel in range(len(values) // 3):
+        red = values[3 * pixel]
+        green = values[3 * pixel + 1]
+        blue = values[3 * pixel + 2]
+        values[3 * pixel] = rr * red + rg * green + rb * blue
+        values[3 * pixel + 1] = gr * red + gg * green + gb * blue
+        values[3 * pixel + 2] = br * red + bg * green + bb * blue
+
+
+@_kernel
+def _finish(values: np.ndarray, contrast: float, level: float, noise: np.ndarray, pixels: np.ndarray) -> None:
+    total = np.float32(0)
+    for i in range(len(values)):
+        total += values[i]
+    mean = total / np.float32(len(values))
+    lift = np.float32((1 - contrast) * mean + 0.5)  # the half rounds
+    for i in range(len(values)):
+        value = contrast * values[i] + lift + level * mean * noise[i]
+        pixels[i] = np.int32(min(max(value, np.float32(0)), np.float32(255)))
 
 
 class Gaps(NamedTuple):

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator, Sequence
 from copy import copy
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -11,11 +12,12 @@ from mlagents_wrapper.brain import BrainParameters, FieldSpec, action_column, br
 from mlagents_wrapper.encoding.mirror import mirror_steps
 from mlagents_wrapper.support.errors import UserError
 from mlagents_wrapper.tasks import get_task
-from trainers.data.augmentation import draw_gaps, draw_jitter, jittered, with_gaps
+from trainers.data.augmentation import draw_gaps, draw_jitter, is_jittered, jittered, with_gaps
 from trainers.data.buffer import Buffer, Source
 from trainers.data.fields import Field
 from trainers.data.observations import require_fit
 from trainers.data.step_weights import rare_gain_nearness, stage_weights, steps_until
+from trainers.data.threads import threaded_map
 from trainers.data.transplants import Donors, cannot_transplant, draw_plan, find_donors, transplant
 from trainers.settings import ImitationSettings
 
@@ -209,33 +211,20 @@ class DemoBatches:
         settings: ImitationSettings,
         skip: int = 0,
     ) -> Iterator[dict[str, np.ndarray]]:
-        """Full batches without end, in a new order for each pass. The first `skip` are drawn and not read."""
+        """Full batches without end, in a new order for each pass. The first `skip` are left out."""
         size = min(self.entries_for(batch_size), len(entries))
         weights = self._weights(entries, settings)
-        dropout = settings.vector_dropout
         anticipated = self._anticipated_actions(settings.anticipation) if settings.anticipation else None
         # At least one target, if there is room for the decoy that `draw_plan` adds to each.
         targets = min(max(int(size * settings.transplant_share), 1), size // 2)
         donors = self._donors(entries) if settings.transplant_share and targets else None
-        for number, chosen in enumerate(_weighted_batches(entries, weights, size, rng)):
-            if settings.mirror:
-                mirrored = rng.random(size) < 0.5
-            jitter = None
-            if settings.image_shift or settings.colour_jitter:
-                jitter = draw_jitter(size, settings.image_shift, settings.colour_jitter, rng)
-            if dropout:
-                dropout_draws = rng.random(
-                    (size * self._length, *self._columns["vector_obs"].shape), np.float32
-                )
-            gaps = (
-                draw_gaps(size * self._length, settings.image_dropout, rng)
-                if settings.image_dropout
-                else None
-            )
-            plan = draw_plan(donors, targets, rng) if donors else None
-            if number < skip:  # all its random numbers are drawn, so that a resumed run repeats
-                continue
+        seed = rng.integers(2**63)
 
+        def gather(numbered: tuple[int, np.ndarray]) -> dict[str, np.ndarray]:
+            """Each batch is seeded by its number, so that neither threads nor a resume change it."""
+            number, chosen = numbered
+            batch_rng = np.random.default_rng([seed, 1, number])
+            plan = draw_plan(donors, targets, batch_rng) if donors else None
             if plan:
                 chosen[: len(plan.hosts)] = plan.hosts
             batch = self.take(chosen)
@@ -243,16 +232,30 @@ class DemoBatches:
                 batch["actions"] = anticipated[chosen].reshape(batch["actions"].shape)
             if plan:
                 transplant(batch, self._fields["visual_obs0"].take(plan.donors), plan, self._brain)
-            if settings.mirror:
-                mirror_steps(batch, np.flatnonzero(mirrored.repeat(self._length)), self._brain)
-            cameras = [key for key in batch if key.startswith("visual_obs")]
-            if gaps:
-                batch |= {key: with_gaps(batch[key], gaps) for key in cameras}
-            if jitter:
-                batch |= {key: jittered(batch[key], jitter) for key in cameras}
-            if dropout:
-                batch["vector_scale"] = (dropout_draws >= dropout) / np.float32(1 - dropout)
-            yield batch
+            self._augment(batch, settings, batch_rng)
+            return batch
+
+        order = _weighted_batches(entries, weights, size, np.random.default_rng([seed, 2]))
+        yield from threaded_map(gather, islice(enumerate(order), skip, None))
+
+    def _augment(
+        self, batch: dict[str, np.ndarray], settings: ImitationSettings, rng: np.random.Generator
+    ) -> None:
+        steps = len(batch["masks"])
+        entries = steps // self._length
+        cameras = [key for key in batch if key.startswith("visual_obs")]
+        if settings.mirror:
+            mirrored = rng.random(entries) < 0.5
+            mirror_steps(batch, np.flatnonzero(mirrored.repeat(self._length)), self._brain)
+        if settings.image_dropout:
+            gaps = draw_gaps(steps, settings.image_dropout, rng)
+            batch |= {key: with_gaps(batch[key], gaps) for key in cameras}
+        if is_jittered(settings):
+            jitter = draw_jitter(entries, settings, rng)
+            batch |= {key: jittered(batch[key], jitter) for key in cameras}
+        if settings.vector_dropout:
+            kept = rng.random(batch["vector_obs"].shape, np.float32) >= settings.vector_dropout
+            batch["vector_scale"] = kept / np.float32(1 - settings.vector_dropout)
 
 
 def _weighted_batches(
