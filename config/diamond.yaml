@@ -16,6 +16,7 @@ default:
     skip_pauses: true
     # With `mirror`, this gives the variety that a clone of a few dozen runs needs.
     every_offset: true
+    whole_turns: true
     # About 2.3 million steps in all, and 17 GB of cache.
     extra: {MineRLObtainDiamond-v0: 3.5, MineRLObtainIronPickaxe-v0: 4}
 

@@ -220,6 +220,9 @@ class DemoSettings(Curation):
     held, turns wait until they add up to 3.5°."""
     every_offset: bool = False
     """Split each stream into decisions at all `frame_skip` offsets, so that every frame is learned from."""
+    whole_turns: bool = False
+    """Label a decision with the whole flick of the mouse that it is part of, or with no turn if it begins in
+    a steady attack."""
     mix: tuple[MixedTask, ...] = ()
     """A list of other tasks to take streams from. Each has an `env`, its own curation, and the `inventory`,
     `held_item` or `compass_angle` that it does not record."""

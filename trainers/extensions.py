@@ -36,7 +36,7 @@ REWARD_SIGNALS = {
     "curiosity": SignalEntry("trainers.rewards.curiosity:Curiosity", "trainers.settings:CuriositySettings"),
     "gail": SignalEntry("trainers.rewards.gail:Gail", "trainers.settings:GailSettings"),
 }
-BUILT_IN_ENCODERS = ("simple", "nature_cnn", "fine_cnn", "resnet")
+BUILT_IN_ENCODERS = ("simple", "nature_cnn", "fine_cnn", "foveal_cnn", "resnet")
 ENCODERS: dict[str, Callable[..., Any]] = {}
 AUXILIARY_LOSSES: dict[str, Callable[..., Any]] = {}
 CALLBACKS: list[Any] = []

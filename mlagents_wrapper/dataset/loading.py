@@ -70,7 +70,9 @@ def load_streams(
     """Once `out_of_time()`, no more streams are decoded, as long as each curated task has one."""
     table = action_table(task.env_id, wrapper)  # first, so that a bad action set fails before decoding
     found = find_streams(path, task)
-    options = RowOptions(settings.drop_idle, settings.skip_pauses, settings.every_offset)
+    options = RowOptions(
+        settings.drop_idle, settings.skip_pauses, settings.every_offset, settings.whole_turns
+    )
     encoding = cache.Encoding(task.env_id, wrapper, options, settings.repair_labels)
     sources = _sources(task, settings, encoding)
     chosen = []

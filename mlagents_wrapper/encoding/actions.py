@@ -14,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mlagents_wrapper.encoding.action_table import ActionTable, action_table, turn_degrees
+from mlagents_wrapper.encoding.aiming import is_steady_attack, turns_to_rest
 from mlagents_wrapper.encoding.ticks import TickActions
 from mlagents_wrapper.settings import WrapperSettings
 from mlagents_wrapper.tasks import BUTTON_BRANCHES, BUTTONS, CAMERA_AXES, ITEM_ACTIONS, Task
@@ -42,6 +43,7 @@ def encode_actions(
     offset: int = 0,
     carry_clipped: bool = False,
     resting_drift: float = 0.0,
+    whole_turns: bool = False,
 ) -> Decisions:
     """Group ticks into decisions of `frame_skip`; one ends early at an item action, so none is lost.
 
@@ -55,6 +57,11 @@ def encode_actions(
     ends = np.append(starts[1:], len(items))
     held = np.add.reduceat(ticks.buttons.astype(np.int32), starts) / (ends - starts)[:, None]
     turns = np.add.reduceat(ticks.camera.astype(np.float64), starts)
+    if whole_turns:
+        turns = turns_to_rest(ticks, starts, ends)
+        steady = is_steady_attack(ticks)[starts]
+        turns[steady] = 0
+        held[steady] = ticks.buttons[starts[steady]]
     items = items[ends - 1]
     defaults = {name: _button_choice(held, buttons) for name, buttons in BUTTON_BRANCHES.items()}
     pressed = np.zeros(held.shape, bool)
@@ -69,6 +76,8 @@ def encode_actions(
         if not is_default:
             offered = TickActions(table.buttons[rows], table.camera[rows], table.items[rows])
             columns.append(_nearest(TickActions(pressed, turns, items), offered, dead_zones, carry_clipped))
+        elif name in CAMERA_AXES and whole_turns:
+            columns.append(_nearest_bins(turns[:, CAMERA_AXES.index(name)], dead_zones, settings))
         elif name in CAMERA_AXES:
             columns.append(
                 _round_turns(turns[:, CAMERA_AXES.index(name)], dead_zones, settings, carry_clipped)
@@ -146,6 +155,11 @@ def _button_choice(held: np.ndarray, buttons: tuple[str, ...]) -> np.ndarray:
     # Ties go to the later button: sneaking overrides sprinting.
     best = len(buttons) - shares[:, ::-1].argmax(axis=1)
     return np.where(shares.max(axis=1) >= 0.5, best, 0)
+
+
+def _nearest_bins(turns: np.ndarray, dead_zones: np.ndarray, settings: WrapperSettings) -> np.ndarray:
+    nearest = np.abs(turns[:, None] - turn_degrees(settings)).argmin(axis=1)
+    return np.where(np.abs(turns) < dead_zones, 0, nearest)
 
 
 def _round_turns(

@@ -8,6 +8,7 @@ A direction is a complex number, with the first view's ahead as 1 and its right 
 
 import cmath
 import math
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple, TypeVar
 
@@ -23,6 +24,9 @@ _ATTACKING_SPANS = (64, 512)
 # A block that is picked up while looking down this steeply was nearly always under the feet.
 _STEEP_DEGREES = 60
 _DEPTH_MARKS = np.array([0, 4, 12, 20, 28, 36, 42, 46, 50, 54, 58, 62, 68, 76, 92])
+# The memory of a gain has faded by half after so many ticks.
+_JUST_NOW = 30
+_LATELY = 300
 _ATTACK = 1 << BUTTONS.index("attack")
 _STEPS = {"forward": 1, "back": -1, "right": 1j, "left": -1j}
 _STEP_OF_BUTTONS = [
@@ -41,11 +45,21 @@ class Reckoning(NamedTuple):
     depth: int = 0
     """In blocks. It misses falls and climbs."""
     ticks: int = 0
+    busy_ticks: int = 0
+    """Those with a key held or a turn."""
+    gained_at: tuple[float, ...] = ()
+    """For each item, `busy_ticks` at its latest gain."""
 
 
-def reckon(before: Reckoning, tick: Tick, pitch: float, picked_up: bool) -> Reckoning:
-    """After one more tick, which left the view at `pitch`."""
-    facing, walked, attacked, attacked_down, depth, ticks = before
+def first_reckoning(items: int) -> Reckoning:
+    return Reckoning(gained_at=(-math.inf,) * items)
+
+
+def reckon(before: Reckoning, tick: Tick, pitch: float, changes: Sequence[int]) -> Reckoning:
+    """After one more tick, which left the view at `pitch`. `changes` are each item's, or empty if none."""
+    facing, walked, attacked, attacked_down, depth, ticks, busy_ticks, gained_at = before
+    if tick.buttons or tick.pitch or tick.yaw:
+        busy_ticks += 1
     if tick.yaw:
         facing *= cmath.rect(1, math.radians(tick.yaw))
     step = _STEP_OF_BUTTONS[tick.buttons]
@@ -55,9 +69,13 @@ def reckon(before: Reckoning, tick: Tick, pitch: float, picked_up: bool) -> Reck
         tilt = math.radians(pitch)
         attacked = _averaged(attacked, facing * math.cos(tilt), _ATTACKING_SPANS)
         attacked_down = _averaged(attacked_down, math.sin(tilt), _ATTACKING_SPANS)
-    if picked_up and pitch > _STEEP_DEGREES:
-        depth += 1
-    return Reckoning(facing, walked, attacked, attacked_down, depth, ticks + 1)
+    if changes:
+        pairs = zip(changes, gained_at, strict=True)
+        gained_at = tuple(busy_ticks if change > 0 else earlier for change, earlier in pairs)
+        picked_up = min(changes) >= 0  # a craft would use something up
+        if picked_up and pitch > _STEEP_DEGREES:
+            depth += 1
+    return Reckoning(facing, walked, attacked, attacked_down, depth, ticks + 1, busy_ticks, gained_at)
 
 
 def _averaged(averages: tuple[Value, ...], value: Value, spans: tuple[int, int]) -> tuple[Value, Value]:
@@ -74,6 +92,9 @@ def reckoning_features(reckoning: Reckoning, time_limit: int) -> np.ndarray:
     features += reckoning.attacked_down
     features.append(min(reckoning.ticks / time_limit, 1))
     features += _depth_features(reckoning.depth)
+    for gained_at in reckoning.gained_at:
+        age = reckoning.busy_ticks - gained_at
+        features += _JUST_NOW / (_JUST_NOW + age), _LATELY / (_LATELY + age)
     return np.array(features, np.float32)
 
 

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mlagents_wrapper.encoding.dead_reckoning import Reckoning, reckon, reckoning_features
+from mlagents_wrapper.encoding.dead_reckoning import Reckoning, first_reckoning, reckon, reckoning_features
 from mlagents_wrapper.encoding.ticks import Episode, Tick, plain_ticks
 from mlagents_wrapper.settings import WrapperSettings
 from mlagents_wrapper.tasks import ITEM_ACTIONS, TOOLS, Task
@@ -49,7 +49,7 @@ def initial_state(
     inventory: Iterable[int], compass: float, tool: int = NO_TOOL, pitch: float = 0.0
 ) -> AgentState:
     counts = tuple(map(int, inventory))
-    return AgentState(counts, counts, 0, tool, float(pitch), float(compass))
+    return AgentState(counts, counts, 0, tool, float(pitch), float(compass), first_reckoning(len(counts)))
 
 
 def next_state(
@@ -65,18 +65,18 @@ def next_state(
         wanted = tick.items[_EQUIP] - _FIRST_TOOL  # `air` comes just before the tools, and so gives NO_TOOL
         if wanted == NO_TOOL or _count_of(wanted, before, task):
             tool = wanted
-    picked_up = False
+    changes: list[int] = []
     if inventory == before:
         quiet_ticks += 1
     else:
         quiet_ticks = 0
-        picked_up = all(map(operator.ge, inventory, before))  # a craft would use something up
+        changes = list(map(operator.sub, inventory, before))
         most_held = tuple(map(max, most_held, inventory))
         if tool != NO_TOOL and _count_of(tool, inventory, task) < _count_of(tool, before, task):
             tool = NO_TOOL
     if tick.pitch:
         pitch = min(max(pitch + tick.pitch, -90.0), 90.0)
-    reckoning = reckon(reckoning, tick, pitch, picked_up)
+    reckoning = reckon(reckoning, tick, pitch, changes)
     return AgentState(inventory, most_held, quiet_ticks, tool, pitch, compass, reckoning)
 
 

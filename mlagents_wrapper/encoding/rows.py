@@ -36,6 +36,7 @@ class RowOptions(NamedTuple):
     drop_idle: bool = False
     skip_pauses: bool = False
     every_offset: bool = False
+    whole_turns: bool = False
 
 
 def encode_episode(
@@ -57,7 +58,7 @@ def encode_episode(
     offsets = range(settings.frame_skip if options.every_offset else 1)
     drift = _RESTING_DRIFT if options.skip_pauses else 0.0
     encoded = [
-        encode_actions(episode.actions, task, settings, offset, carry_clipped=repaired, resting_drift=drift)
+        encode_actions(episode.actions, task, settings, offset, repaired, drift, options.whole_turns)
         for offset in offsets
     ]
     parts = []

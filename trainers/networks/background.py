@@ -14,16 +14,15 @@ _MOST_GAIN = 16  # or a picture that hardly changed would magnify the first thin
 class Background(Block):
     """Gives pixels on their usual scale, with the background grey. Until it is fitted, it changes nothing."""
 
-    def __init__(self, camera: CameraResolution, dtype: str) -> None:
+    def __init__(self, camera: CameraResolution) -> None:
         super().__init__("background")
-        self._output_dtype = dtype
         self._offsets = self.add_weight(tuple(camera), "zeros", trainable=False, name="offsets")
         self._gain = self.add_weight((), "ones", trainable=False, name="gain")
 
     def call(self, images: tf.Tensor) -> tf.Tensor:
-        mean = tf.cast(self._offsets + _GREY, self._output_dtype)
-        gain = tf.cast(self._gain, self._output_dtype)
-        return (tf.cast(images, self._output_dtype) - mean) * gain + _GREY
+        mean = tf.cast(self._offsets + _GREY, images.dtype)
+        gain = tf.cast(self._gain, images.dtype)
+        return (images - mean) * gain + _GREY
 
     @property
     def is_fitted(self) -> bool:

@@ -20,7 +20,10 @@ CONVOLUTIONS = {
     "simple": [(16, 8, 4), (32, 4, 2)],
     "nature_cnn": [(32, 8, 4), (64, 4, 2), (64, 3, 1)],
     "fine_cnn": [(16, 4, 2), (32, 3, 2), (64, 3, 2), (64, 3, 1)],
+    "foveal_cnn": [(16, 4, 2), (32, 3, 2), (64, 3, 2), (64, 3, 1)],
 }
+_FOVEA_SIDE = 16
+_FOVEA_CONVOLUTIONS = [(16, 3, 1), (32, 4, 2), (32, 3, 1)]
 _RESNET_FILTERS = (16, 32, 32)
 _COLOUR_GAIN = 4
 # Kept to refuse a layer that two networks share, which would make PPO's frozen clone follow the policy.
@@ -51,9 +54,10 @@ class ImageEncoder(Block):
         normalise = settings.normalize_images
         policy = keras.DTypePolicy("mixed_bfloat16" if precision == "bfloat16" else "float32")
         self._is_users = kind in ENCODERS
+        self._pixel_dtype = "float32" if self._is_users else policy.compute_dtype
         self.background = None
         if settings.subtract_background:
-            self.background = Background(camera, "float32" if self._is_users else policy.compute_dtype)
+            self.background = Background(camera)
         if self._is_users:
             self.body = _users_encoder(kind, camera, normalise, rng)
         elif kind == "resnet":
@@ -67,6 +71,7 @@ class ImageEncoder(Block):
         return self.body.variables if self._is_users else []
 
     def call(self, images: tf.Tensor, training: bool = False) -> tf.Tensor:
+        images = tf.cast(images, self._pixel_dtype)  # first, since a GPU has few kernels for uint8
         # oneDNN convolves a single image a hundred times slower than two, so a lone image is doubled.
         # XLA's graph does not need that, and is the only one whose number of rows is fixed.
         rows = tf.shape(images)[0]
@@ -76,21 +81,20 @@ class ImageEncoder(Block):
         if self.background is not None:
             images = self.background(images)
         maps = self.body(images, training=training)  # always given: some Keras layers default to True
-        flat = tf.reshape(maps, (-1, maps.shape[1:].num_elements()))
-        features = tf.cast(self.projection(flat), tf.float32)[:rows]
+        features = tf.cast(self.projection(_flattened(maps)), tf.float32)[:rows]
         # Left unscaled, these grow a hundredfold in training and drown out the vector observation.
         mean_square = tf.reduce_mean(tf.square(features), 1, keepdims=True)
         return tf.nn.relu(features * tf.math.rsqrt(mean_square + 1e-3))
 
 
 def _users_encoder(kind: str, camera: CameraResolution, normalise: bool, rng: np.random.Generator) -> Stack:
-    scale = log_normalise if normalise else lambda images: tf.cast(images, tf.float32) / 255
+    scale = log_normalise if normalise else lambda images: images / 255
     with seeded_keras(rng):
         model = ENCODERS[kind](tuple(camera))
         if not isinstance(model, keras.layers.Layer):
             raise UserError(f"The encoder {kind} must return a Keras model or layer, and returned {model!r}.")
         encoder = Stack([scale, model])
-        features = encoder(tf.zeros((2, *camera), tf.uint8), training=False)
+        features = encoder(tf.zeros((2, *camera)), training=False)
     if any(id(weight) in _USERS_WEIGHTS for weight in model.trainable_weights):
         raise UserError(f"The encoder {kind} reuses trainable layers. Make them anew in each call.")
     _USERS_WEIGHTS.update({id(weight): weight for weight in model.trainable_weights})
@@ -111,30 +115,49 @@ def _convolutions(
     # Pixels that no kernel reaches are cropped, evenly from both sides.
     height = _input_side(_output_side(camera.height, shapes), shapes)
     width = _input_side(_output_side(camera.width, shapes), shapes)
-    top = (camera.height - height) // 2
-    left = (camera.width - width) // 2
+    if (height, width) != (camera.height, camera.width):
+        layers.append(partial(_middle, height=height, width=width))
+    layers.append(log_normalise if normalise else lambda images: images - 128)
+    whole = _conv_layers("conv", shapes, normalise, rng, policy)
+    if kind != "foveal_cnn":
+        return Stack([*layers, *whole])
+    middle = partial(_middle, height=_FOVEA_SIDE, width=_FOVEA_SIDE)
+    fovea = _conv_layers("fovea", _FOVEA_CONVOLUTIONS, normalise, rng, policy)
+    return Stack([*layers, _SideBySide([Stack(whole), Stack([middle, *fovea])])])
 
-    def crop(images: tf.Tensor) -> tf.Tensor:
-        """By whole lines, which is several times faster than by pixels."""
-        channels = camera.num_channels
-        lines = tf.reshape(images, (-1, camera.height, camera.width * channels))
-        window = tf.slice(lines, (0, top, left * channels), (-1, height, width * channels))
-        return tf.reshape(window, (-1, height, width, channels))
 
-    dtype = policy.compute_dtype
-    layers += [
-        crop,
-        partial(log_normalise, dtype=dtype) if normalise else lambda images: tf.cast(images, dtype) - 128,
-    ]
+def _conv_layers(
+    name: str, shapes: list[tuple[int, int, int]], normalise: bool, rng: np.random.Generator, policy: Any
+) -> list[Any]:
+    layers: list[Any] = []
     for i, (filters, size, stride) in enumerate(shapes):
         options = {"activation": "relu", "kernel_initializer": orthogonal(rng), "dtype": policy}
         if i == 0:
             layers.append(
-                _PixelConv(filters, size, stride, name="conv0", amplify_colour=normalise, **options)
+                _PixelConv(filters, size, stride, name=f"{name}0", amplify_colour=normalise, **options)
             )
         else:
-            layers.append(_FoldedConv(filters, size, stride, name=f"conv{i}", **options))
-    return Stack(layers)
+            layers.append(_FoldedConv(filters, size, stride, name=f"{name}{i}", **options))
+    return layers
+
+
+class _SideBySide(Stack):
+    def call(self, images: tf.Tensor) -> tf.Tensor:
+        return tf.concat([_flattened(layer(images)) for layer in self.layers], axis=1)
+
+
+def _flattened(maps: tf.Tensor) -> tf.Tensor:
+    return tf.reshape(maps, (-1, maps.shape[1:].num_elements()))
+
+
+def _middle(images: tf.Tensor, height: int, width: int) -> tf.Tensor:
+    """Cut by whole lines, which is several times faster than by pixels."""
+    _, whole_height, whole_width, channels = images.shape
+    top = (whole_height - height) // 2
+    left = (whole_width - width) // 2
+    lines = tf.reshape(images, (-1, whole_height, whole_width * channels))
+    window = tf.slice(lines, (0, top, left * channels), (-1, height, width * channels))
+    return tf.reshape(window, (-1, height, width, channels))
 
 
 def _stretched(images: tf.Tensor, camera: CameraResolution) -> tf.Tensor:
@@ -197,10 +220,7 @@ def _resnet(normalise: bool, rng: np.random.Generator, policy: Any) -> Stack:
             [tf.nn.relu, conv("conv0", filters, RELU_GAIN, "relu"), conv("conv1", filters, 0.1)], name
         )
 
-    dtype = policy.compute_dtype
-    layers: list[Any] = [
-        partial(log_normalise, dtype=dtype) if normalise else lambda images: tf.cast(images, dtype) / 128 - 1
-    ]
+    layers: list[Any] = [log_normalise if normalise else lambda images: images / 128 - 1]
     for stage, filters in enumerate(_RESNET_FILTERS):
         layers += [conv(f"stage{stage}", filters, 1.0), lambda maps: tf.nn.max_pool2d(maps, 3, 2, "SAME")]
         layers.append(Stack([residual(f"block{i}", filters) for i in range(2)], f"stage{stage}"))
