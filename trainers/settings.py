@@ -57,7 +57,7 @@ class NetworkSettings(Group):
     activation: Literal["swish", "tanh"] = "swish"
     """`swish`, as in ML-Agents, or `tanh`, which learns classic control more reliably."""
     vis_encode_type: _Name = "simple"
-    """The image encoder: `simple`, `nature_cnn`, `fine_cnn`, `resnet` or your own."""
+    """The image encoder: `simple`, `nature_cnn`, `fine_cnn`, `foveal_cnn`, `resnet` or your own."""
     normalize: bool = False
     """Scale the vector observation by its running mean and variance."""
     normalize_images: bool = False

@@ -31,6 +31,13 @@ class Decisions(NamedTuple):
     """Whether the decision turned further, on either axis, than any choice does."""
 
 
+class _Rounding(NamedTuple):
+    dead_zones: np.ndarray
+    carry_clipped: bool
+    carries: bool
+    """Whether what a choice leaves out of a turn is carried forward, so that slow pans are not lost."""
+
+
 def branches(task: Task, settings: WrapperSettings) -> dict[str, tuple[str, ...]]:
     """Each branch's name, and the names of its choices."""
     return {branch.name: branch.choices for branch in action_table(task.env_id, settings).branches}
@@ -50,6 +57,7 @@ def encode_actions(
     With an `offset`, the first decision, and each that follows an item action, has that many ticks.
     With `carry_clipped`, the next decisions finish a turn that is beyond the largest bin.
     While no button is held, a turn waits until it adds up to `resting_drift` degrees.
+    With `whole_turns`, decisions overlap as `aiming` explains, so they label frames and cannot be replayed.
     """
     table = action_table(task.env_id, settings)
     items = np.where(_is_offered(ticks.items, table), ticks.items, 0)
@@ -70,18 +78,14 @@ def encode_actions(
             pressed[:, BUTTONS.index(button)] = defaults[name] == choice
     defaults |= dict(zip(ITEM_ACTIONS, items.T, strict=True))
     holds_a_button = pressed @ table.buttons.any(axis=0)
-    dead_zones = np.where(holds_a_button, 0.0, resting_drift)
+    rounding = _Rounding(np.where(holds_a_button, 0.0, resting_drift), carry_clipped, not whole_turns)
     columns = []
     for name, _, rows, is_default in table.branches:
         if not is_default:
             offered = TickActions(table.buttons[rows], table.camera[rows], table.items[rows])
-            columns.append(_nearest(TickActions(pressed, turns, items), offered, dead_zones, carry_clipped))
-        elif name in CAMERA_AXES and whole_turns:
-            columns.append(_nearest_bins(turns[:, CAMERA_AXES.index(name)], dead_zones, settings))
+            columns.append(_nearest(TickActions(pressed, turns, items), offered, rounding))
         elif name in CAMERA_AXES:
-            columns.append(
-                _round_turns(turns[:, CAMERA_AXES.index(name)], dead_zones, settings, carry_clipped)
-            )
+            columns.append(_round_turns(turns[:, CAMERA_AXES.index(name)], settings, rounding))
         else:
             columns.append(defaults[name])
     clipped = (np.abs(turns) > np.abs(table.camera).max(axis=0)).any(axis=1)
@@ -157,15 +161,9 @@ def _button_choice(held: np.ndarray, buttons: tuple[str, ...]) -> np.ndarray:
     return np.where(shares.max(axis=1) >= 0.5, best, 0)
 
 
-def _nearest_bins(turns: np.ndarray, dead_zones: np.ndarray, settings: WrapperSettings) -> np.ndarray:
-    nearest = np.abs(turns[:, None] - turn_degrees(settings)).argmin(axis=1)
-    return np.where(np.abs(turns) < dead_zones, 0, nearest)
-
-
-def _round_turns(
-    turns: np.ndarray, dead_zones: np.ndarray, settings: WrapperSettings, carry_clipped: bool
-) -> np.ndarray:
-    """The nearest bin of each turn. What that leaves out is carried forward, so slow pans are not lost."""
+def _round_turns(turns: np.ndarray, settings: WrapperSettings, rounding: _Rounding) -> np.ndarray:
+    """The nearest bin of each turn."""
+    dead_zones, carry_clipped, carries = rounding
     degrees = turn_degrees(settings)
     rising = sorted(degrees)
     edges = [(low + high) / 2 for low, high in pairwise(rising)]
@@ -178,14 +176,13 @@ def _round_turns(
         if not -most <= wanted <= most:
             wanted = copysign(most, wanted)
         position = no_turn if abs(wanted) < dead_zone else bisect_left(edges, wanted)
-        carried = wanted - rising[position]
+        if carries:
+            carried = wanted - rising[position]
         positions.append(position)
     return np.argsort(degrees)[positions]
 
 
-def _nearest(
-    shown: TickActions, offered: TickActions, dead_zones: np.ndarray, carry_clipped: bool
-) -> np.ndarray:
+def _nearest(shown: TickActions, offered: TickActions, rounding: _Rounding) -> np.ndarray:
     """For each decision `shown`, the nearest of a user's branch: by item actions, then turn, then buttons."""
     is_item = offered.items > 0
     fit = _fit(((shown.items[:, None] == offered.items) & is_item).sum(axis=2), is_item)
@@ -195,8 +192,8 @@ def _nearest(
         makes_turn = turn_of_choice.reshape(-1, 1) == np.arange(len(turns))
         # Where turns and buttons share a branch, finishing a large turn would displace demonstrated buttons.
         if offered.buttons.any():
-            carry_clipped = False
-        chosen = _nearest_turns(shown.camera, turns, best @ makes_turn, dead_zones, carry_clipped)
+            rounding = rounding._replace(carry_clipped=False)
+        chosen = _nearest_turns(shown.camera, turns, best @ makes_turn, rounding)
         best &= makes_turn.T[chosen]
     fit = _fit(shown.buttons.astype(int) @ offered.buttons.T, offered.buttons)
     return np.where(best, fit, -np.inf).argmax(axis=1)
@@ -208,9 +205,10 @@ def _fit(matches: np.ndarray, keys: np.ndarray) -> np.ndarray:
 
 
 def _nearest_turns(
-    shown: np.ndarray, turns: np.ndarray, allowed: np.ndarray, dead_zones: np.ndarray, carry_clipped: bool
+    shown: np.ndarray, turns: np.ndarray, allowed: np.ndarray, rounding: _Rounding
 ) -> list[int]:
     """`_round_turns` on both axes at once, among the `turns` that are `allowed` for each decision."""
+    dead_zones, carry_clipped, carries = rounding
     limits = np.array([turns.min(axis=0), turns.max(axis=0)])
     if carry_clipped:  # Lift the limits, except in a direction that no choice takes.
         limits = np.where(limits, np.copysign(np.inf, limits), 0)
@@ -228,5 +226,6 @@ def _nearest_turns(
         distances = {index: abs(aim - points[index]) for index in smallest_first if is_allowed[index]}
         nearest = min(distances, key=distances.__getitem__)
         chosen.append(nearest)
-        carried = complex(pitch, yaw) - points[nearest]
+        if carries:
+            carried = complex(pitch, yaw) - points[nearest]
     return chosen

@@ -1,4 +1,4 @@
-"""`whole_turns`: labels a decision with where the player was aiming, as a policy must when it sees that frame.
+"""`whole_turns`: labels a decision with where the player was aiming, as its frame shows it.
 
 A flick of the mouse straddles decisions at random, and its parts teach a clone to twitch. A decision that
 holds the end of a block's breaking and the start of the next flick teaches it to let go too soon.

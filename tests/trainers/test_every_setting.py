@@ -113,6 +113,8 @@ GROUPS = {
             "image_shift": 2,
             "image_dropout": 0.5,
             "colour_jitter": 0.2,
+            "sharpness_jitter": 0.5,
+            "image_noise": 0.5,
             "vector_dropout": 0.5,
         },
     ),
