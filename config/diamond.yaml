@@ -21,7 +21,7 @@ default:
     extra: {MineRLObtainDiamond-v0: 3.5, MineRLObtainIronPickaxe-v0: 4}
 
   # Its small first kernels resolve the specks of an ore.
-  vis_encode_type: fine_cnn
+  vis_encode_type: foveal_cnn
   # This and chain_branches gain little in the embedded world. They are for people's play:
   # its caves are darker, and its moves are more varied.
   normalize_images: true
@@ -40,46 +40,44 @@ default:
   transplant_share: 0.1
   branch_weights: {place: 5}
   mirror: true
-  image_shift: 1
   colour_jitter: 0.05
   sharpness_jitter: 0.8
   image_noise: 0.15
   vector_dropout: 0.3
   held_out_share: 0.03
   cloning:
-    max_steps: 24000
-    batch_size: 384
+    max_steps: 18000
+    batch_size: 512
     optimizer: muon
     learning_rate: 1.5e-3
 
-  max_steps: 1470000
-  num_envs: 64
+  max_steps: 1700000
+  # An update learns from some two dozen whole episodes, however many envs play them.
+  num_envs: 24
+  buffer_size: 98304
+  time_horizon: 4500
   stall_ticks: 2000
-  buffer_size: 8192
-  batch_size: 512
+  batch_size: 1024
   num_epoch: 2
-  async_updates: true
-  time_horizon: 128
-  lambd: 0.9
+  lambd: 0.95
   # A few hundred episodes give a noisy gradient. Larger steps, or a looser tie, make a good clone worse.
   frozen_parts: [image_encoder, blind_branches]
-  learning_rate: 1.0e-4
+  learning_rate: 1.5e-4
   critic_learning_rate: 1.0e-3
-  critic_warmup_steps: 64000
+  critic_lambd: 0.99
+  critic_warmup_steps: 100000
   beta: 0
-  clone_kl_strength: 0.05
+  clone_kl_strength: 0.1
   summary_freq: 32768
   reward_signals:
     extrinsic:
-      strength: 0.1
-      # With a lower discount, PPO hurries underground with too little wood to get far.
-      # With a higher one, a clone of people's habits learns to stall.
-      # Tidy recordings do better with gamma 0.9997, critic_lambd 1 and critic_warmup_steps 300000.
+      strength: 0.002
       gamma: 0.999
-      exponent: 0.8
-  # Enough to tell a model that is 40 points worse from one that is 80 better, for a quarter of the ticks.
+    # The task's own rewards are too few to learn from in 8,000,000 ticks.
+    gathering:
+      gamma: 0.995
   validation:
-    episodes: 56
+    episodes: 32
 
 # These tasks observe no ore and no wood, so there is nothing to transplant.
 MineRLTreechop-v0: &no_transplants {transplant_share: 0}

@@ -34,6 +34,7 @@ TRAINERS = {
 REWARD_SIGNALS = {
     "extrinsic": SignalEntry("trainers.rewards.extrinsic:Extrinsic", "trainers.settings:ExtrinsicSettings"),
     "curiosity": SignalEntry("trainers.rewards.curiosity:Curiosity", "trainers.settings:CuriositySettings"),
+    "gathering": SignalEntry("trainers.rewards.gathering:Gathering", "trainers.settings:GatheringSettings"),
     "gail": SignalEntry("trainers.rewards.gail:Gail", "trainers.settings:GailSettings"),
 }
 BUILT_IN_ENCODERS = ("simple", "nature_cnn", "fine_cnn", "foveal_cnn", "resnet")

@@ -193,6 +193,13 @@ class ExtrinsicSettings(SignalSettings):
     """The power of each reward's size that is trained on."""
 
 
+class GatheringSettings(SignalSettings):
+    """Rewards holding as much of each item as the demonstrators did, in an Obtain task."""
+
+    demo_path: str | Path | None = None
+    """The demonstrations to match. Unset, they are those that are cloned."""
+
+
 class LearnedSignalSettings(SignalSettings):
     encoding_size: PositiveInt = 128
     """The width of its network."""

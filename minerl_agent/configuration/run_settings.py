@@ -182,6 +182,9 @@ class RunSettings(TrainerSettings):
             return []
         parts = (*self.ppo.active_signals.values(), self.ppo.pretraining)
         paths = [getattr(part, "demo_path", None) for part in parts]
+        gathering = self.ppo.active_signals.get("gathering")
+        if gathering and not gathering.demo_path:
+            paths.append(self.cloning_source)
         return [str(path) for path in paths if path]
 
     @property

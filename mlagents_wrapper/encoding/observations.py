@@ -153,5 +153,12 @@ def pitch_of(vectors: np.ndarray, task: Task) -> np.ndarray:
     return below_the_top.astype(np.float64) + _PITCH_MARKS[0]
 
 
+def most_held_of(vectors: np.ndarray, task: Task, settings: WrapperSettings) -> np.ndarray:
+    """The most of each item that each encoded state has held."""
+    first = len(reckoning_features(first_reckoning(len(task.items)), 1)) if settings.dead_reckoning else 0
+    roots = vectors[:, first : first + len(task.items)] * _ROOT_SCALE
+    return np.square(roots).round().astype(int)
+
+
 def vector_size(task: Task, settings: WrapperSettings) -> int:
     return encode_states([initial_state([0] * len(task.items), 0)], task, settings).shape[1]

@@ -27,6 +27,7 @@ class OnPolicyTrainer(Trainer):
         self._spare = Rollout()
         self._background: BackgroundUpdates | None = None
         self._layout = dict(self.policy.network.layout)
+        self._keeps_frames = True
 
     @property
     def training_buffer(self) -> Buffer:
@@ -39,6 +40,8 @@ class OnPolicyTrainer(Trainer):
         outputs = dict(take_action_outputs)
         memory = outputs.pop("next_memory", None)
         step = observe(curr_info, self._layout) | outputs
+        if not self._keeps_frames:
+            step = {key: values for key, values in step.items() if not key.startswith("visual_obs")}
         following = observe(next_info, self._layout)
         step["rewards"] = np.zeros(len(curr_info.agents), np.float32)
         # An env clips continuous actions, and the reward signals should judge what it really did.

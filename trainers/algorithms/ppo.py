@@ -89,6 +89,8 @@ class PPOTrainer(OnPolicyTrainer):
             self._follows_clone = bool(settings.ppo.clone_kl_strength or settings.ppo.clone_kl_final_strength)
             self._reuses_encoding = reuses_encoding(network, settings)
             self._frozen = {id(weight) for weight in frozen_weights(network, settings)}
+        if self._reuses_encoding and type(self) is PPOTrainer:  # a user's subclass may read them
+            self._keeps_frames = any(signal.reads_frames for signal in self._signals.values())
         self.policy.attach_critic(self._critic, self._reuses_encoding)
         if self._resumed:  # initialising those networks drew from the restored generator
             self.rng.bit_generator.state = random_state
@@ -187,7 +189,8 @@ class PPOTrainer(OnPolicyTrainer):
         return values, next_values
 
     def _values_at(self, steps: AgentBuffer, rows: np.ndarray) -> np.ndarray:
-        batches = (steps.take(part, self._observed) for part in split(rows, INFERENCE_BATCH))
+        keys = [key for key in (*self._layout, "action_mask", ENCODED_IMAGES) if key in steps]
+        batches = (steps.take(part, keys) for part in split(rows, INFERENCE_BATCH))
         return np.concatenate([self._values(batch)["values"] for batch in batches])
 
     def _loss(self, batch: Batch) -> tuple[tf.Tensor, dict[str, tf.Tensor], dict[str, tf.Tensor]]:

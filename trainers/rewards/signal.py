@@ -14,6 +14,8 @@ from trainers.trainer import Trainer
 class RewardSignal(ABC):
     stops_at_terminal = False
     """Whether its return is 0 after a terminal state. A bonus that stopped would teach avoiding the goal."""
+    reads_frames = True
+    """If no signal does, and the image encoder is frozen, a rollout keeps only the frames' features."""
 
     def __init__(self, name: str, settings: Any, trainer: Trainer) -> None:
         self.name = name

@@ -37,7 +37,9 @@ def test_reusing_a_frozen_encoders_output_learns_the_same(clone):
     reusing = trained_on("Panel", parameters)
     encoding = PPOTrainer(reusing.policy.brain, 10, PPO | parameters)
     assert reusing._reuses_encoding
+    assert "visual_obs0" not in reusing.rollout.buffer.update_buffer
     encoding._reuses_encoding = False
+    encoding._keeps_frames = True
     with gym_pool("Panel") as pool:
         learn(pool, encoding, SHORT["max_steps"])
     assert np.allclose(weights(reusing), weights(encoding), atol=1e-4)
