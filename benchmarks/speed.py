@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import tempfile
 import time
 from collections.abc import Callable
 from itertools import count
@@ -18,7 +19,13 @@ from mlagents_wrapper.workers.processes import Worker
 from tests.helpers.ray_cluster import run_isolated, two_nodes
 from trainers.loop import play
 
-_WITHOUT_MINERL = {"mirror": False, "blind_branches": [], "branch_weights": {}, "use_previous_action": True}
+_WITHOUT_MINERL = {
+    "mirror": False,
+    "blind_branches": [],
+    "branch_weights": {},
+    "reward_signals": {"extrinsic": {}},
+}
+_BUFFER_SIZE = 8192  # the preset's would take 20 minutes; an update's share of the time is the same
 
 
 class _Updates(trainers.Callback):
@@ -32,11 +39,14 @@ def slow_rate(
     env_id: str, envs: int, updates: int, tiny: bool, start_worker: Callable[[], Any] = Worker
 ) -> tuple[float, float]:
     """Ticks a second until the `diamond` preset's PPO ends some updates, and what the envs could give."""
-    changes = ("buffer_size=4", "hidden_units=8") if tiny else ()
+    changes = ("buffer_size=4", "hidden_units=8") if tiny else (f"buffer_size={_BUFFER_SIZE}",)
     settings = load_settings(Flags(assignments=changes), "diamond")
     spec = gymnasium_spec(f"benchmarks.envs:{env_id}", settings.wrapper)
     parameters = settings.for_trainer(critic_warmup_steps=0, **_WITHOUT_MINERL)
-    trainer = trainers.PPOTrainer(spec.make().brain_parameters, 1, parameters)
+    brain = spec.make().brain_parameters
+    with tempfile.TemporaryDirectory() as clone:  # the preset freezes parts of a clone, so there must be one
+        trainers.Policy(brain, parameters.network).save(clone)
+        trainer = trainers.PPOTrainer(brain, 1, parameters.replace(init_path=clone))
     updated = _Updates()
     trainer.callbacks.append(updated)
     with EnvPool(spec, envs, envs, start_worker=start_worker) as pool:

@@ -8,6 +8,7 @@ default:
     # The six medians that best fit the turns of a real Treechop run. The default four lose 44% of its pitch.
     camera_bins: [2, 5, 10, 22.5, 45, 80]
     inventory_thresholds: [1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 128]
+    # Without it, most episodes dig down into the bedrock.
     dead_reckoning: true
   demonstrations:
     # The recorder misses most of a person's crafts and smelts.
@@ -16,11 +17,12 @@ default:
     skip_pauses: true
     # With `mirror`, this gives the variety that a clone of a few dozen runs needs.
     every_offset: true
+    # A clone of the parts of flicks twitches, and lets go of blocks just before they break.
     whole_turns: true
     # About 2.3 million steps in all, and 17 GB of cache.
     extra: {MineRLObtainDiamond-v0: 3.5, MineRLObtainIronPickaxe-v0: 4}
 
-  # Its small first kernels resolve the specks of an ore.
+  # In a view of 130°, the block under the crosshair is only a few pixels wide.
   vis_encode_type: foveal_cnn
   # This and chain_branches gain little in the embedded world. They are for people's play:
   # its caves are darker, and its moves are more varied.
@@ -41,6 +43,7 @@ default:
   branch_weights: {place: 5}
   mirror: true
   colour_jitter: 0.05
+  # Recordings are compressed video, and the live game's frames are not.
   sharpness_jitter: 0.8
   image_noise: 0.15
   vector_dropout: 0.3
@@ -51,7 +54,7 @@ default:
     optimizer: muon
     learning_rate: 1.5e-3
 
-  max_steps: 1700000
+  max_steps: 1475000
   # An update learns from some two dozen whole episodes, however many envs play them.
   num_envs: 24
   buffer_size: 98304
@@ -74,10 +77,12 @@ default:
       strength: 0.002
       gamma: 0.999
     # The task's own rewards are too few to learn from in 8,000,000 ticks.
+    # With a lower discount, or with the blind branches free, PPO hurries underground with too little wood.
     gathering:
       gamma: 0.995
+  # Enough to tell a model that is 40 points worse from one that is 80 better, for a quarter of the ticks.
   validation:
-    episodes: 32
+    episodes: 56
 
 # These tasks observe no ore and no wood, so there is nothing to transplant.
 MineRLTreechop-v0: &no_transplants {transplant_share: 0}

@@ -7,12 +7,18 @@ default:
   data_root: null
   episodes: 20
 
+  wrapper:
+    dead_reckoning: false
   demonstrations:
     max_total_steps: 100000
+    whole_turns: false
     extra: {MineRLObtainDiamond-v0: 0, MineRLObtainIronPickaxe-v0: 2}
-  # The finer encoder would get a third fewer steps in the time.
+  # A finer encoder would get a third fewer steps in the time.
   vis_encode_type: nature_cnn
   transplant_share: 0
+  image_shift: 1
+  sharpness_jitter: 0
+  image_noise: 0
   cloning:
     max_steps: 2500
     batch_size: 256
@@ -23,13 +29,19 @@ default:
   num_envs: 32
   stall_ticks: 700
   buffer_size: 4096
-  lambd: 0.95
+  time_horizon: 128
+  batch_size: 512
+  async_updates: true
+  learning_rate: 1.0e-4
+  critic_lambd: null
   critic_warmup_steps: 16000
   clone_kl_strength: 0.02
   summary_freq: 8192
   reward_signals:
     extrinsic:
+      strength: 0.1
       gamma: 0.998
       exponent: 0.5
+    gathering: none
   validation:
     episodes: 16

@@ -374,6 +374,12 @@ def parse_for_brain(
     return settings
 
 
+def has_items_to_gather(brain: BrainParameters) -> bool:
+    """Whether it observes an item that its task pays for."""
+    task = TASKS.get(brain.brain_name)
+    return task is not None and not set(task.items).isdisjoint(task.milestones)
+
+
 def require_fit_with(settings: TrainerSettings, brain: BrainParameters) -> None:
     if settings.imitation.mirror:
         mirrored_choices(brain)
@@ -381,6 +387,11 @@ def require_fit_with(settings: TrainerSettings, brain: BrainParameters) -> None:
         raise UserError(
             f"trainer mappo needs a PettingZoo env whose state or observations hold a vector, which "
             f"{brain.brain_name} is not. Use ppo."
+        )
+    if "gathering" in settings.ppo.active_signals and not has_items_to_gather(brain):
+        raise UserError(
+            f"reward_signals.gathering needs one of MineRL's Obtain tasks, and this is {brain.brain_name}. "
+            "Set it to none."
         )
     names = branch_names(brain)
     known = set(names)

@@ -44,6 +44,32 @@ class Lock(gymnasium.Env):
         return self.place, float(opened), opened, False, {}
 
 
+class Errand(gymnasium.Env):
+    """The first step picks a tool, and the right one is paid for 300 steps later.
+
+    Each stretch of the way looks different with each tool, so a value must be carried back through them all.
+    """
+
+    STEPS = 300
+    STRETCH = 5
+    observation_space = spaces.Discrete(1 + 2 * STEPS // STRETCH)
+    action_space = spaces.Discrete(2)
+
+    def reset(self, *, seed=None, options=None):
+        self.tool = None
+        self.walked = 0
+        return 0, {}
+
+    def step(self, action):
+        if self.tool is None:
+            self.tool = int(action)
+        else:
+            self.walked += 1
+        if self.walked == self.STEPS:
+            return 0, float(self.tool), True, False, {}
+        return 1 + 2 * (self.walked // self.STRETCH) + self.tool, 0.0, False, False, {}
+
+
 class Aim(gymnasium.Env):
     """Costs the squared distance of the action from the point shown: 2/3 a step if it is ignored."""
 
@@ -153,7 +179,7 @@ EXPERTS = {
     "Throw": lambda env: [env.force, env.hand],
     "Panel": lambda env: [env.half, (env.forbidden + 1) % 3],
 }
-for kind, limit in ((Recall, 10), (Lock, 24), (Aim, 5), (Throw, 5), (Panel, 5)):
+for kind, limit in ((Recall, 10), (Lock, 24), (Errand, 400), (Aim, 5), (Throw, 5), (Panel, 5)):
     gymnasium.register(f"{kind.__name__}-v0", kind, max_episode_steps=limit)
 for name, ends in (("DripEnds", True), ("DripGoesOn", False)):
     gymnasium.register(f"{name}-v0", Drip, max_episode_steps=1, kwargs={"ends": ends})

@@ -10,7 +10,7 @@ import numpy as np
 from mlagents_wrapper.brain import BrainParameters, settings_of
 from mlagents_wrapper.encoding.observations import most_held_of
 from mlagents_wrapper.support.errors import UserError
-from mlagents_wrapper.tasks import TASKS, get_task
+from mlagents_wrapper.tasks import get_task
 from trainers.data.buffer import Buffer
 from trainers.data.rollout import Rollout
 from trainers.rewards.signal import RewardSignal
@@ -25,7 +25,6 @@ class Gathering(RewardSignal):
     def __init__(self, name: str, settings: GatheringSettings, trainer: Trainer) -> None:
         super().__init__(name, settings, trainer)
         self._brain = trainer.policy.brain
-        require_items_to_gather(self._brain)
         path = settings.demo_path or trainer.settings.imitation.demo_path or self._brain.brain_name
         last_vectors = _last_vectors(trainer.read_demonstrations(path), self._brain)
         self._worths = worths_of_amounts(self._most_held(last_vectors))
@@ -42,15 +41,6 @@ class Gathering(RewardSignal):
     def rewards(self, rollout: Rollout) -> np.ndarray:
         following = rollout.following(np.arange(rollout.steps), ["vector_obs"])
         return self._worth(following["vector_obs"]) - self._worth(rollout["vector_obs"])
-
-
-def require_items_to_gather(brain: BrainParameters) -> None:
-    task = TASKS.get(brain.brain_name)
-    if task is None or not set(task.items) & set(task.milestones):
-        raise UserError(
-            f"reward_signals.gathering needs one of MineRL's Obtain tasks, and this is {brain.brain_name}. "
-            "Set it to none."
-        )
 
 
 def worths_of_amounts(most_held: np.ndarray) -> np.ndarray:
