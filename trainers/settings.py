@@ -374,9 +374,9 @@ def parse_for_brain(
     return settings
 
 
-def has_items_to_gather(brain: BrainParameters) -> bool:
-    """Whether it observes an item that its task pays for."""
-    task = TASKS.get(brain.brain_name)
+def has_items_to_gather(env_id: str) -> bool:
+    """Whether it is a task that pays for an item that it observes."""
+    task = TASKS.get(env_id)
     return task is not None and not set(task.items).isdisjoint(task.milestones)
 
 
@@ -388,7 +388,7 @@ def require_fit_with(settings: TrainerSettings, brain: BrainParameters) -> None:
             f"trainer mappo needs a PettingZoo env whose state or observations hold a vector, which "
             f"{brain.brain_name} is not. Use ppo."
         )
-    if "gathering" in settings.ppo.active_signals and not has_items_to_gather(brain):
+    if "gathering" in settings.ppo.active_signals and not has_items_to_gather(brain.brain_name):
         raise UserError(
             f"reward_signals.gathering needs one of MineRL's Obtain tasks, and this is {brain.brain_name}. "
             "Set it to none."

@@ -16,6 +16,7 @@ from mlagents_wrapper.support.base_settings import brief, kinds_of, listed
 from mlagents_wrapper.support.errors import UserError
 from mlagents_wrapper.tasks import DEFAULT_ENV, is_minerl
 from trainers.legacy_keys import with_current_keys
+from trainers.settings import has_items_to_gather
 
 log = logging.getLogger("minerl_agent")
 VARIABLES = {
@@ -121,6 +122,8 @@ def _resolve(
         values = _with_value(values, key.split("."), value)
         written = _with_value(written, key.split("."), value)
     settings = _parse(values, flags.stored)
+    if flags.stored is None and "gathering" not in (written.get("reward_signals") or {}):
+        settings = _with_possible_gathering(settings)
     if ":" in settings.env and "env" not in dict(overrides):
         raise UserError(
             f"The env {brief(settings.env)!r} would import a module, which a file may not ask for. If you "
@@ -129,6 +132,14 @@ def _resolve(
     changed = {key.partition(".")[0] for key, _ in overrides}
     changed |= {key for config in own_files if config.extends for key in config.values}
     return Resolved(settings, _sources(flags, configs), written, changed)
+
+
+def _with_possible_gathering(settings: RunSettings) -> RunSettings:
+    """A preset's signal gives way to a task without items, or to a run that reads no demonstrations."""
+    signals = settings.ppo.active_signals
+    if "gathering" not in signals or (settings.clones and has_items_to_gather(settings.env)):
+        return settings
+    return settings.replace(reward_signals=signals | {"gathering": None})
 
 
 def _parse(values: dict[str, Any], stored: dict[str, Any] | None) -> RunSettings:

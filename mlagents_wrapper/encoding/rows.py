@@ -66,7 +66,10 @@ def encode_episode(
         columns, seen = _decision_columns(decisions, table, episode, states, options)
         columns["vector_obs"] = encode_states(seen, task, settings)
         parts.append(columns)
-    degrees, lost_degrees = rotation(episode.actions, encoded[0], table)
+    replayable = encoded[0]
+    if options.whole_turns:  # those overlap, which would hide the turning that the bins lose
+        replayable = encode_actions(episode.actions, task, settings, 0, repaired, drift)
+    degrees, lost_degrees = rotation(episode.actions, replayable, table)
     counts = EncodingCounts(
         decisions=len(encoded[0].starts),
         clipped_turns=int(encoded[0].clipped.sum()),

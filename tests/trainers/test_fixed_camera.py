@@ -60,7 +60,9 @@ def test_the_background_is_the_demonstrations_mean_and_stays_with_the_model(tmp_
     expected = np.full((20, 20, 1), 128.0)
     expected[5, 5] -= 20 * 16  # half the flicker, at the greatest gain
     for policy in (Policy.load(tmp_path, precision="float32"), tuned.policy):
-        np.testing.assert_allclose(policy.network.encoders[0].background(SCENERY[None])[0], expected)
+        np.testing.assert_allclose(
+            policy.network.encoders[0].background(np.float32(SCENERY[None]))[0], expected
+        )
 
     encoder_only = settings | {"init_path": tmp_path, "init_weights": "image_encoder"}
     moved = BCTrainer(BRAIN, encoder_only, demonstrations=trajectory_buffer([played], BRAIN, 1))

@@ -218,7 +218,7 @@ class DemoBatches:
         # At least one target, if there is room for the decoy that `draw_plan` adds to each.
         targets = min(max(int(size * settings.transplant_share), 1), size // 2)
         donors = self._donors(entries) if settings.transplant_share and targets else None
-        seed = rng.integers(2**63)
+        seed = int(rng.integers(2**63))
 
         def gather(numbered: tuple[int, np.ndarray]) -> dict[str, np.ndarray]:
             """Each batch is seeded by its number, so that neither threads nor a resume change it."""

@@ -15,7 +15,7 @@ from minerl_agent.training.preflight.stored_shapes import with_stored_shapes
 from mlagents_wrapper.brain import BrainParameters
 from mlagents_wrapper.support.errors import UserError
 from trainers.data.transplants import require_transplantable
-from trainers.settings import has_items_to_gather, require_fit_with
+from trainers.settings import require_fit_with
 
 log = logging.getLogger("minerl_agent")
 
@@ -38,8 +38,6 @@ def settle(flags: Flags) -> Settled:
     setup = setup_for_training(settings, flags)
 
     brain, episode_limit = describe_env(setup, settings.wrapper)
-    if flags.stored is None and "gathering" not in (resolved.written.get("reward_signals") or {}):
-        settings = _with_possible_gathering(settings, brain)
     require_fit_with(settings, brain)
     settings = _with_possible_transplants(settings, brain, "transplant_share" in resolved.written)
     plays = setup.backend != "none"
@@ -48,15 +46,6 @@ def settle(flags: Flags) -> Settled:
     if plan.shrunk:
         log.warning("%s", plan.shrunk)
     return Settled(setup._replace(settings=settings), brain, plan, resolved.sources, unused)
-
-
-def _with_possible_gathering(settings: RunSettings, brain: BrainParameters) -> RunSettings:
-    """A preset's signal gives way to a task without items, or to a run that reads no demonstrations."""
-    signals = settings.ppo.active_signals
-    if "gathering" not in signals or (settings.clones and has_items_to_gather(brain)):
-        return settings
-    log.info("This run clones no Obtain task, so it has no gathering reward.")
-    return settings.replace(reward_signals=signals | {"gathering": None})
 
 
 def _with_possible_transplants(settings: RunSettings, brain: BrainParameters, is_asked: bool) -> RunSettings:

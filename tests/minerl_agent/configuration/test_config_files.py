@@ -233,7 +233,8 @@ def test_each_default_that_the_manual_spells_as_a_word_can_be_set_so():
     assert len(rows) > 10
     text = TINY.replace("cloning:", "#").replace("num_workers:", "#") + "reward_signals: {extrinsic: {}}"
     plain = load(text)
-    rows = [(key, word) for key, word in rows if not key.startswith(("pretraining.", "cloning."))]
+    sections_that_are_off = ("pretraining.", "cloning.", "reward_signals.gathering.")
+    rows = [(key, word) for key, word in rows if not key.startswith(sections_that_are_off)]
     for key, word in [*rows, ("summary_path", "None"), ("data_root", "none")]:
         assert load(text, f"{key}={word}").model_dump() == plain.model_dump(), key
     with pytest.raises(UserError, match="list of stream names"):

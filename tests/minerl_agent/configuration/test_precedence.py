@@ -113,7 +113,7 @@ def test_any_budget_shrinks_play_to_fit(max_ticks):
         <= max_ticks
     )
     assert plan.warmup_steps <= plan.online_steps
-    assert max_ticks > 7_900_000 or "max_steps from 1,470,000" in plan.shrunk
+    assert max_ticks > 7_900_000 or "max_steps from 1,475,000" in plan.shrunk
     assert max_ticks < 4_200_000 or plan.validation_episodes == settings.validation.episodes
 
 
