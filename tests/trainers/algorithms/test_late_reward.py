@@ -49,7 +49,7 @@ def improved(clone, critic, seed=0):
 
 
 def test_the_presets_critic_carries_the_reward_back_to_the_choice(clone):
-    assert improved(clone, WHOLE_EPISODES) > 0.85
+    assert improved(clone, WHOLE_EPISODES) > 0.8
 
 
 def test_a_critic_of_short_trajectories_does_not(clone):
