@@ -8,7 +8,7 @@ default:
     # The six medians that best fit the turns of a real Treechop run. The default four lose 44% of its pitch.
     camera_bins: [2, 5, 10, 22.5, 45, 80]
     inventory_thresholds: [1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 128]
-    # Without it, most episodes dig down into the bedrock.
+    # Without it, far more of a clone's episodes dig down into the bedrock.
     dead_reckoning: true
   demonstrations:
     # The recorder misses most of a person's crafts and smelts.
@@ -17,7 +17,7 @@ default:
     skip_pauses: true
     # With `mirror`, this gives the variety that a clone of a few dozen runs needs.
     every_offset: true
-    # A clone of the parts of flicks twitches, and lets go of blocks just before they break.
+    # So that no label is part of a flick, or lets go of a block just before it breaks.
     whole_turns: true
     # About 2.3 million steps in all, and 17 GB of cache.
     extra: {MineRLObtainDiamond-v0: 3.5, MineRLObtainIronPickaxe-v0: 4}
@@ -77,7 +77,7 @@ default:
       strength: 0.002
       gamma: 0.999
     # The task's own rewards are too few to learn from in 8,000,000 ticks.
-    # With a lower discount, or with the blind branches free, PPO hurries underground with too little wood.
+    # A discount pays for hurrying, so PPO digs too deep.
     gathering:
       gamma: 0.995
   # Enough to tell a model that is 40 points worse from one that is 80 better, for a quarter of the ticks.
