@@ -50,6 +50,16 @@ VARIANTS = {
 RECORDINGS = {"human": human_style_with_extra, "human_clone": human_style, "human_raw": human_style}
 
 
+def flags_of(variant: str, more_changes: list[str], folder: Path, seed: int) -> Flags:
+    """It makes the variant's recordings, the first time."""
+    preset, *changes = VARIANTS[variant]
+    root = RECORDINGS[variant]() if variant in RECORDINGS else None
+    if root:  # as many curated runs as the real dataset has
+        changes = [f"demonstrations.max_total_steps={CURATED_STEPS}", *changes]
+    assignments = (*changes, *more_changes)
+    return Flags(preset, assignments, backend="sim", data_root=root, train_dir=folder, seed=seed)
+
+
 def describe(episodes: list[EpisodeRecord], env_id: str) -> str:
     result = summarise(episodes, env_id)
     interval = mean_interval([episode.score for episode in episodes])
@@ -110,19 +120,8 @@ def main() -> None:
     worlds = range(options.first_world, options.first_world + options.worlds)
     show_notices()
     for name in options.variants:
-        preset, *changes = VARIANTS[name]
         folder = options.folder / f"{name}-{options.seed}"
-        root = RECORDINGS[name]() if name in RECORDINGS else None
-        if root:  # as many curated runs as the real dataset has
-            changes = [f"demonstrations.max_total_steps={CURATED_STEPS}", *changes]
-        flags = Flags(
-            preset,
-            (*changes, *options.set),
-            backend="sim",
-            data_root=root,
-            train_dir=folder,
-            seed=options.seed,
-        )
+        flags = flags_of(name, options.set, folder, options.seed)
         run = train_model(flags, options.resume)
         spent = f"{run['demo_steps']:,} demo steps, {run['env_steps']:,} ticks, {run['seconds'] / 60:.1f} min"
         print(f"{folder.name}: {spent}", flush=True)

@@ -43,6 +43,7 @@ def samples_of(trace: Trace) -> Samples:
 
     samples: Samples = defaultdict(list)
     samples["score"] = [sum(pay for item, pay in _TASK.milestones.items() if has_had[-1, ITEM_IDS[item]])]
+    samples["items"] = [sum(has_had[-1, ITEM_IDS[item]] for item in _TASK.milestones)]
     samples["iron pickaxe"] = [had_iron_pickaxe[-1]]
     samples["diamond"] = [has_had[-1, ITEM_IDS["diamond"]]]
     samples["death"] = [trace.died]
@@ -97,6 +98,7 @@ def _mean_and_two_errors(values: list[float]) -> str:
 
 _ROWS = {
     "score": ("Score, with two standard errors", _mean_and_two_errors),
+    "items": ("Of the task's twelve items", _mean),
     "iron pickaxe": ("Iron pickaxes", _share),
     "diamond": ("Diamonds", _share),
     "sank": ("Episodes that go below y 5", _share),
@@ -121,6 +123,18 @@ def skills(traces: list[Trace]) -> dict[str, str]:
     return {title: show(pooled[key]) if pooled[key] else "-" for key, (title, show) in _ROWS.items()}
 
 
+def traces_of_model(model: Path, worlds: range, workers: int | None) -> list[Trace]:
+    return [each.trace for each in play(model, worlds, workers, wrapper="benchmarks.traces:TracedWrapper")]
+
+
+def print_skills(players: dict[str, list[Trace]]) -> None:
+    columns = [skills(traces) for traces in players.values()]
+    table = Table("In the embedded world", *players)
+    for title, _ in _ROWS.values():
+        table.add_row(title, *(column[title] for column in columns))
+    Console(markup=False).print(table)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", nargs="+", type=Path, help="model files or train folders")
@@ -131,17 +145,10 @@ def main() -> None:
     options = parse(parser, worlds=1, workers=0)
     worlds = range(options.first_world, options.first_world + options.worlds)
 
-    columns = {}
-    for model in options.models:
-        episodes = play(model, worlds, options.workers, wrapper="benchmarks.traces:TracedWrapper")
-        columns[str(model)] = skills([episode.trace for episode in episodes])
+    players = {str(model): traces_of_model(model, worlds, options.workers) for model in options.models}
     jobs = [(world, options.style) for world in worlds]
-    columns[f"{options.style} style"] = skills(list(ordered_map(trace_teacher, jobs, options.workers)))
-
-    table = Table("In the embedded world", *columns)
-    for title, _ in _ROWS.values():
-        table.add_row(title, *(column[title] for column in columns.values()))
-    Console(markup=False).print(table)
+    players[f"{options.style} style"] = list(ordered_map(trace_teacher, jobs, options.workers))
+    print_skills(players)
 
 
 if __name__ == "__main__":

@@ -16,6 +16,7 @@ from tests.helpers.command_line import result_of
 ROOT = Path(__file__).parents[1]
 # Each command, and words that it prints after a figure has been measured.
 COMMANDS = {
+    "ablations mirror=false": "Effect",
     "against_sb3 speed": "async_updates",
     "animation MODEL": "scored",
     "atari RECORDINGS": "Qbert, the people: 7125.00",
@@ -31,6 +32,7 @@ COMMANDS = {
     "robustness MODEL": "compressed",
     "skills MODEL": "Deaths",
     "speed slow_envs": "that they could give",
+    "stored_episodes MODEL": "The critic explains",
     "toolkit dagger expert_data_CartPole-v1.pkl": "DAgger, 4 units",
     "training": "ticks a second",
     "world": "wrapper",

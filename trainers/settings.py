@@ -160,6 +160,8 @@ class ImitationSettings(Group):
     """Blur or sharpen each demonstrated frame. At 1, the most is the mean of each 3 × 3 pixels."""
     image_noise: Fraction = 0.0
     """The most noise that a demonstrated frame gets, as a share of its mean brightness."""
+    image_compression: Fraction = 0.0
+    """Two demonstrated frames in five lose colour and detail as to a video codec, up to this much."""
     image_dropout: Annotated[Fraction, Field(lt=1)] = 0.0
     """The share of each demonstrated frame that is hidden, in small squares, so that a clone cannot learn a
     step by one detail such as the score."""
@@ -198,6 +200,9 @@ class GatheringSettings(SignalSettings):
 
     demo_path: str | Path | None = None
     """The demonstrations to match. Unset, they are those that are cloned."""
+    foresight: Fraction = 0.0
+    """Each step also earns this share of the change that it makes to a learned forecast of what the rest of
+    the episode will gather. That makes up for the discount, which pays for hurrying."""
 
 
 class LearnedSignalSettings(SignalSettings):

@@ -33,6 +33,8 @@ _STEP_OF_BUTTONS = [
     sum(step for key, step in _STEPS.items() if bits >> BUTTONS.index(key) & 1)
     for bits in range(1 << len(BUTTONS))
 ]
+VIEW_FEATURES = 10
+"""How many come first, and tell where the agent has been looking."""
 RIGHTWARD_FEATURES = [1, 3, 5, 7]
 """Those that change their sign in a mirrored world."""
 

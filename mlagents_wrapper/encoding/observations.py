@@ -15,7 +15,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mlagents_wrapper.encoding.dead_reckoning import Reckoning, first_reckoning, reckon, reckoning_features
+from mlagents_wrapper.encoding.dead_reckoning import (
+    VIEW_FEATURES,
+    Reckoning,
+    first_reckoning,
+    reckon,
+    reckoning_features,
+)
 from mlagents_wrapper.encoding.ticks import Episode, Tick, plain_ticks
 from mlagents_wrapper.settings import WrapperSettings
 from mlagents_wrapper.tasks import ITEM_ACTIONS, TOOLS, Task
@@ -158,6 +164,11 @@ def most_held_of(vectors: np.ndarray, task: Task, settings: WrapperSettings) -> 
     first = len(reckoning_features(first_reckoning(len(task.items)), 1)) if settings.dead_reckoning else 0
     roots = vectors[:, first : first + len(task.items)] * _ROOT_SCALE
     return np.square(roots).round().astype(int)
+
+
+def slow_columns(settings: WrapperSettings) -> slice:
+    """An Obtain task's features that no turn of the view changes."""
+    return slice(VIEW_FEATURES if settings.dead_reckoning else 0, -len(_PITCH_MARKS))
 
 
 def vector_size(task: Task, settings: WrapperSettings) -> int:

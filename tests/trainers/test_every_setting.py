@@ -115,6 +115,7 @@ GROUPS = {
             "colour_jitter": 0.2,
             "sharpness_jitter": 0.5,
             "image_noise": 0.5,
+            "image_compression": 1,
             "vector_dropout": 0.5,
         },
     ),

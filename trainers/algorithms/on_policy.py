@@ -64,7 +64,7 @@ class OnPolicyTrainer(Trainer):
         super().process_experiences(current_info, next_info)
         for row, agent in enumerate(next_info.agents):
             if next_info.local_done[row]:
-                self._gathering.close(agent, terminal=not next_info.max_reached[row])
+                self._gathering.close(agent, terminal=not next_info.max_reached[row], ends_episode=True)
             elif self._gathering.open_length(agent) >= self.settings.ppo.time_horizon:
                 self._gathering.close(agent)
 

@@ -188,6 +188,10 @@ class PPOTrainer(OnPolicyTrainer):
                 next_values[rollout.is_terminal, i] = 0
         return values, next_values
 
+    def values_of_rollout(self) -> np.ndarray:
+        """The present critic's, to learn again from steps that an older one judged."""
+        return self._values_at(self.rollout.buffer.update_buffer, np.arange(self.rollout.steps))
+
     def _values_at(self, steps: AgentBuffer, rows: np.ndarray) -> np.ndarray:
         keys = [key for key in (*self._layout, "action_mask", ENCODED_IMAGES) if key in steps]
         batches = (steps.take(part, keys) for part in split(rows, INFERENCE_BATCH))

@@ -6,11 +6,14 @@ from typing import NamedTuple
 import numba
 import numpy as np
 
+from trainers.data.compression import compress
 from trainers.settings import ImitationSettings
 
 _GREY = np.full((3, 3), 1 / 3)
 _CELLS_ACROSS = 12
 _NOISE_STARTS = 1 << 16
+_COARSEST_STEP = 32
+_COMPRESSED_SHARE = 0.4
 
 
 class Jitter(NamedTuple):
@@ -27,12 +30,19 @@ class Jitter(NamedTuple):
     noise_levels: np.ndarray
     """Standard deviations, as shares of the frame's mean."""
     noise_starts: np.ndarray
+    rounding_steps: np.ndarray
+    """Of compression. At 0 or below, there is none."""
 
 
 def is_jittered(settings: ImitationSettings) -> bool:
-    return any(
-        (settings.image_shift, settings.colour_jitter, settings.sharpness_jitter, settings.image_noise)
+    strengths = (
+        settings.image_shift,
+        settings.colour_jitter,
+        settings.sharpness_jitter,
+        settings.image_noise,
+        settings.image_compression,
     )
+    return any(strengths)
 
 
 def draw_jitter(entries: int, settings: ImitationSettings, rng: np.random.Generator) -> Jitter:
@@ -50,11 +60,14 @@ def draw_jitter(entries: int, settings: ImitationSettings, rng: np.random.Genera
         blurs=settings.sharpness_jitter * rng.uniform(-1, 1, entries),
         noise_levels=settings.image_noise * rng.random(entries) ** 2,  # most frames keep their finest cues
         noise_starts=rng.integers(_NOISE_STARTS, size=entries),
+        rounding_steps=_COARSEST_STEP
+        * settings.image_compression
+        * (1 - rng.random(entries) / _COMPRESSED_SHARE),
     )
 
 
 def jittered(frames: np.ndarray, jitter: Jitter) -> np.ndarray:
-    """The frames of a sequence share their entry's jitter. Only a camera of three channels is recoloured."""
+    """The frames of a sequence share their entry's jitter. Recolouring and compression need three channels."""
     frames = np.ascontiguousarray(frames)
     redrawn = np.empty_like(frames)
     _redraw(frames, jitter, _noise(frames[0].size), redrawn)
@@ -83,6 +96,8 @@ def _redraw(frames: np.ndarray, jitter: Jitter, noise: np.ndarray, redrawn: np.n
         _blur(padded, np.float32(jitter.blurs[entry]), values.reshape(height, -1))
         if channels == 3:
             _recolour(values, jitter.colours[entry])
+            if jitter.rounding_steps[entry] > 0:
+                compress(values, width, jitter.rounding_steps[entry])
         grain = noise[jitter.noise_starts[entry] :]
         level = np.float32(jitter.noise_levels[entry])
         _finish(values, np.float32(jitter.contrasts[entry]), level, grain, redrawn[index].ravel())

@@ -151,7 +151,8 @@ class DemoBatches:
         rewards = self._fields["rewards"][:][entries]
         return find_donors(self._brain, entries, actions, gained[:][entries], rewards, begins)
 
-    def _weights(self, entries: np.ndarray, settings: ImitationSettings) -> np.ndarray:
+    def weights(self, entries: np.ndarray, settings: ImitationSettings) -> np.ndarray:
+        """How often each is drawn."""
         weights = np.ones(len(entries))
         gained = self._fields.gained if settings.rare_gain_weight else None
         if not (settings.stage_balance or gained):
@@ -213,7 +214,7 @@ class DemoBatches:
     ) -> Iterator[dict[str, np.ndarray]]:
         """Full batches without end, in a new order for each pass. The first `skip` are left out."""
         size = min(self.entries_for(batch_size), len(entries))
-        weights = self._weights(entries, settings)
+        weights = self.weights(entries, settings)
         anticipated = self._anticipated_actions(settings.anticipation) if settings.anticipation else None
         # At least one target, if there is room for the decoy that `draw_plan` adds to each.
         targets = min(max(int(size * settings.transplant_share), 1), size // 2)
@@ -235,7 +236,7 @@ class DemoBatches:
             self._augment(batch, settings, batch_rng)
             return batch
 
-        order = _weighted_batches(entries, weights, size, np.random.default_rng([seed, 2]))
+        order = weighted_batches(entries, weights, size, np.random.default_rng([seed, 2]))
         yield from threaded_map(gather, islice(enumerate(order), skip, None))
 
     def _augment(
@@ -254,11 +255,17 @@ class DemoBatches:
             jitter = draw_jitter(entries, settings, rng)
             batch |= {key: jittered(batch[key], jitter) for key in cameras}
         if settings.vector_dropout:
-            kept = rng.random(batch["vector_obs"].shape, np.float32) >= settings.vector_dropout
-            batch["vector_scale"] = kept / np.float32(1 - settings.vector_dropout)
+            batch["vector_scale"] = draw_vector_scales(batch["vector_obs"].shape, settings, rng)
 
 
-def _weighted_batches(
+def draw_vector_scales(
+    shape: tuple[int, ...], settings: ImitationSettings, rng: np.random.Generator
+) -> np.ndarray:
+    kept = rng.random(shape, np.float32) >= settings.vector_dropout
+    return kept / np.float32(1 - settings.vector_dropout)
+
+
+def weighted_batches(
     entries: np.ndarray, weights: np.ndarray, size: int, rng: np.random.Generator
 ) -> Iterator[np.ndarray]:
     edges = np.cumsum(weights * (len(entries) / weights.sum()))

@@ -30,7 +30,8 @@ def split(rows: np.ndarray, steps: int) -> list[np.ndarray]:
 class Rollout:
     """Closed trajectories lie end to end in the update buffer, one row a step.
 
-    `ends` has a row for each: the observation after its last step, and whether that state was `terminal`.
+    `ends` has a row for each: the observation after its last step, whether it `ends_episode`, and whether
+    that state was `terminal`.
     """
 
     def __init__(self) -> None:
@@ -78,7 +79,7 @@ class Rollout:
     def open_length(self, agent: Hashable) -> int:
         return len(self.buffer[agent]["actions"])
 
-    def close(self, agent: Hashable, terminal: bool = False) -> None:
+    def close(self, agent: Hashable, terminal: bool = False, ends_episode: bool = False) -> None:
         if agent not in self._following:
             return
         self.buffer.append_update_buffer(agent)
@@ -87,6 +88,7 @@ class Rollout:
         for key, values in observation.items():
             self.ends[key].append(values[row])
         self.ends["terminal"].append(terminal)
+        self.ends["ends_episode"].append(ends_episode)
         self.ends["stop"].append(len(self.buffer.update_buffer["actions"]))
 
     def close_all(self) -> None:

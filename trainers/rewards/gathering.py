@@ -8,11 +8,12 @@ demonstrators who came to hold that many. Each item that the task pays for is wo
 import numpy as np
 
 from mlagents_wrapper.brain import BrainParameters, settings_of
-from mlagents_wrapper.encoding.observations import most_held_of
+from mlagents_wrapper.encoding.observations import most_held_of, slow_columns
 from mlagents_wrapper.support.errors import UserError
 from mlagents_wrapper.tasks import get_task
 from trainers.data.buffer import Buffer
 from trainers.data.rollout import Rollout
+from trainers.rewards.forecast import Forecast
 from trainers.rewards.signal import RewardSignal
 from trainers.settings import GatheringSettings
 from trainers.trainer import Trainer
@@ -28,6 +29,9 @@ class Gathering(RewardSignal):
         path = settings.demo_path or trainer.settings.imitation.demo_path or self._brain.brain_name
         last_vectors = _last_vectors(trainer.read_demonstrations(path), self._brain)
         self._worths = worths_of_amounts(self._most_held(last_vectors))
+        self._forecast = None
+        if settings.foresight:
+            self._forecast = Forecast(trainer, name, slow_columns(settings_of(self._brain)))
 
     def _most_held(self, vectors: np.ndarray) -> np.ndarray:
         task = get_task(self._brain.brain_name)
@@ -40,7 +44,11 @@ class Gathering(RewardSignal):
 
     def rewards(self, rollout: Rollout) -> np.ndarray:
         following = rollout.following(np.arange(rollout.steps), ["vector_obs"])
-        return self._worth(following["vector_obs"]) - self._worth(rollout["vector_obs"])
+        gathered = self._worth(following["vector_obs"]) - self._worth(rollout["vector_obs"])
+        if self._forecast is None:
+            return gathered
+        self._forecast.fit(rollout, gathered)
+        return gathered + self.settings.foresight * self._forecast.changes(rollout)
 
 
 def worths_of_amounts(most_held: np.ndarray) -> np.ndarray:
