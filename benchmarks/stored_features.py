@@ -75,9 +75,9 @@ def clone_head(model: Path, root: Path, settings: RunSettings, store: Path) -> P
     policy = Policy.load(model)
     _, buffer = demo_to_buffer(root, 1, policy.brain, demonstrations=settings.imitation.demonstrations)
     steps = buffer.update_buffer.length()
-    even = settings.imitation.model_copy(update=dict(stage_balance=0, rare_gain_weight=0, vector_dropout=0))
-    unpatched = even.model_copy(update={"transplant_share": 0})
-    all_patched = even.model_copy(update={"transplant_share": 0.5})
+    even = settings.replace(stage_balance=0, rare_gain_weight=0, vector_dropout=0)
+    unpatched = even.replace(transplant_share=0).imitation
+    all_patched = even.replace(transplant_share=0.5).imitation
     plain = _stored(store / "plain.npz", policy, buffer, unpatched, steps)
     patched = _stored(store / "patched.npz", policy, buffer, all_patched, steps // _STEPS_PER_PATCHED)
 

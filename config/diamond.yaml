@@ -37,6 +37,7 @@ default:
   # Players who stop at the iron pickaxe take too little wood for a diamond.
   flag_extra_runs: true
 
+  # docs/results.md gives what each of these is worth. There is no vector_dropout: `place` needs exact counts.
   stage_balance: 0.6
   rare_gain_weight: 1
   transplant_share: 0.1
@@ -46,7 +47,7 @@ default:
   # Recordings are compressed video, and the live game's frames are not.
   sharpness_jitter: 0.8
   image_noise: 0.15
-  vector_dropout: 0.3
+  image_compression: 0.75
   held_out_share: 0.03
   cloning:
     max_steps: 18000
@@ -60,12 +61,12 @@ default:
   buffer_size: 98304
   time_horizon: 4500
   stall_ticks: 2000
-  batch_size: 1024
+  batch_size: 2048
   num_epoch: 2
   lambd: 0.95
   # A few hundred episodes give a noisy gradient. Larger steps, or a looser tie, make a good clone worse.
   frozen_parts: [image_encoder, blind_branches]
-  learning_rate: 1.5e-4
+  learning_rate: 2.5e-4
   critic_learning_rate: 1.0e-3
   critic_lambd: 0.99
   critic_warmup_steps: 100000
@@ -77,9 +78,10 @@ default:
       strength: 0.002
       gamma: 0.999
     # The task's own rewards are too few to learn from in 8,000,000 ticks.
-    # A discount pays for hurrying, so PPO digs too deep.
     gathering:
-      gamma: 0.995
+      gamma: 0.99
+      # Without it, PPO hurries down into the bedrock.
+      foresight: 0.4
   # Enough to tell a model that is 40 points worse from one that is 80 better, for a quarter of the ticks.
   validation:
     episodes: 56

@@ -19,6 +19,8 @@ default:
   image_shift: 1
   sharpness_jitter: 0
   image_noise: 0
+  image_compression: 0
+  vector_dropout: 0.3
   cloning:
     max_steps: 2500
     batch_size: 256

@@ -67,7 +67,7 @@ def draw_jitter(entries: int, settings: ImitationSettings, rng: np.random.Genera
 
 
 def jittered(frames: np.ndarray, jitter: Jitter) -> np.ndarray:
-    """The frames of a sequence share their entry's jitter. Recolouring and compression need three channels."""
+    """The frames of a sequence share their entry's jitter. Only RGB is recoloured or compressed."""
     frames = np.ascontiguousarray(frames)
     redrawn = np.empty_like(frames)
     _redraw(frames, jitter, _noise(frames[0].size), redrawn)
