@@ -20,6 +20,7 @@ default:
   sharpness_jitter: 0
   image_noise: 0
   image_compression: 0
+  # With so few recordings, a clone without it scores about half as much.
   vector_dropout: 0.3
   cloning:
     max_steps: 2500

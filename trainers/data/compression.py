@@ -76,5 +76,5 @@ def _transform(plane: np.ndarray) -> None:
 
 
 @_kernel
-def _hadamard(a: float, b: float, c: float, d: float) -> tuple[float, float, float, float]:
+def _hadamard(a: np.float32, b: np.float32, c: np.float32, d: np.float32) -> tuple[np.float32, ...]:
     return (a + b + c + d) * _HALF, (a + b - c - d) * _HALF, (a - b - c + d) * _HALF, (a - b + c - d) * _HALF
