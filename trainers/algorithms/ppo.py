@@ -16,9 +16,9 @@ from trainers.algorithms.fine_tuning import frozen_clone, frozen_weights, reuses
 from trainers.algorithms.objectives import describe_objectives, reward_signals, scheduled_values
 from trainers.algorithms.on_policy import OnPolicyTrainer
 from trainers.algorithms.refits import Refits
-from trainers.algorithms.returns import explained_variance, gae
 from trainers.data.buffer import AgentBuffer, Buffer
 from trainers.data.fields import PADDING
+from trainers.data.returns import explained_variance, gae
 from trainers.data.rollout import INFERENCE_BATCH, split
 from trainers.networks.critic import Critic
 from trainers.networks.layers import Batch

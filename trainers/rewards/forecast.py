@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trainers.algorithms.returns import gae
+from trainers.data.returns import gae
 from trainers.data.rollout import Rollout
 from trainers.networks.layers import Batch, Stack, dense, mlp, named_weights
 from trainers.runtime.backend import tf

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from trainers.algorithms.returns import explained_variance, gae
+from trainers.data.returns import explained_variance, gae
 from trainers.networks.distributions import Branches, Gaussian, Hybrid
 from trainers.networks.losses import (
     approximate_kl,
