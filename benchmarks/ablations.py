@@ -1,6 +1,6 @@
 """What each of several changes to the `diamond` preset does to its clone's skills.
 
-Each clone takes half of the changes, by the rows of a Hadamard matrix. So eight clones measure seven changes,
+Half of the clones take each change, by the rows of a Hadamard matrix. So eight clones measure seven changes,
 each as the mean of four clones with it less that of four without. That assumes that their effects add up.
 """
 

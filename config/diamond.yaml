@@ -37,7 +37,7 @@ default:
   # Players who stop at the iron pickaxe take too little wood for a diamond.
   flag_extra_runs: true
 
-  # docs/results.md gives what each of these is worth. There is no vector_dropout: `place` needs exact counts.
+  # docs/results.md gives what each of these is worth. With vector_dropout, the clone scores less.
   stage_balance: 0.6
   rare_gain_weight: 1
   transplant_share: 0.1
