@@ -87,6 +87,13 @@ def score_game(game: str, options: argparse.Namespace) -> None:
                 f"seed {seed}, after PPO",
                 f"{describe(improved)}, {describe_lead(improved, cloned)} above the clone",
             )
+        if options.against_sb3:
+            from benchmarks import sb3_atari
+
+            env_id = str(flags.env)
+            model = sb3_atari.train(env_id, FRAME_SKIPS[game], run["seconds"], seed)
+            theirs = sb3_atari.scores(model, env_id, FRAME_SKIPS[game], worlds)
+            say(f"seed {seed}, Stable-Baselines3", f"{describe(theirs)} after {model.num_timesteps:,} steps")
 
 
 def main() -> None:
@@ -97,6 +104,7 @@ def main() -> None:
     parser.add_argument("--episodes", type=int, default=50)
     parser.add_argument("--first-world", type=int, default=FIRST_WORLD, help="tune on other worlds")
     parser.add_argument("--ppo", action="store_true", help="run the whole preset, and not only its cloning")
+    parser.add_argument("--against-sb3", action="store_true", help="give its PPO the time of each of our runs")
     parser.add_argument("--folder", type=Path, default=Path("train/benchmarks/atari"))
     parser.add_argument("--set", action="append", default=[], metavar="KEY.PATH=VALUE")
     parser.add_argument("--resume", action="store_true", help="go on from the folder's runs")

@@ -19,7 +19,7 @@ COMMANDS = {
     "ablations mirror=false": "Effect",
     "against_sb3 speed": "async_updates",
     "animation MODEL": "scored",
-    "atari RECORDINGS": "Qbert, the people: 7125.00",
+    "atari RECORDINGS --against-sb3": "Qbert, the people: 7125.00",
     "choice": "80 better",
     "crafter_score": "over all",
     "gathering": "on one core",
@@ -37,7 +37,7 @@ COMMANDS = {
     "training": "ticks a second",
     "world": "wrapper",
 }
-PACKAGES = {"against_sb3": "stable_baselines3", "atari": "ale_py", "crafter_score": "crafter"}
+PACKAGES = {"sb3": "stable_baselines3", "atari": "ale_py", "crafter_score": "crafter"}
 
 
 def test_every_benchmark_is_listed():
@@ -51,10 +51,11 @@ def test_it_runs(command, tmp_path, monkeypatch, capfd, request):
     name, *arguments = command.replace("MODEL", str(ROOT / "tests/released/3a202f8/train")).split()
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PYTHONPATH", str(ROOT))
-    if name in PACKAGES and not find_spec(PACKAGES[name]):
-        pytest.skip(f"needs {PACKAGES[name]}, of the benchmarks extra")
+    for word, package in PACKAGES.items():
+        if word in command and not find_spec(package):
+            pytest.skip(f"needs {package}, of the benchmarks extra")
     if name == "atari":
-        arguments = [str(request.getfixturevalue("shared_data") / "atari")]
+        arguments[0] = str(request.getfixturevalue("shared_data") / "atari")
     if name == "toolkit":
         flags = "--env CartPole-v1 --player random --episodes 1 --set num_workers=0 --output"
         result_of(capfd, "record", *flags.split(), arguments[-1])
