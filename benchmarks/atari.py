@@ -104,7 +104,9 @@ def main() -> None:
     parser.add_argument("--episodes", type=int, default=50)
     parser.add_argument("--first-world", type=int, default=FIRST_WORLD, help="tune on other worlds")
     parser.add_argument("--ppo", action="store_true", help="run the whole preset, and not only its cloning")
-    parser.add_argument("--against-sb3", action="store_true", help="give its PPO the time of each of our runs")
+    parser.add_argument(
+        "--against-sb3", action="store_true", help="give its PPO the time of each of our runs"
+    )
     parser.add_argument("--folder", type=Path, default=Path("train/benchmarks/atari"))
     parser.add_argument("--set", action="append", default=[], metavar="KEY.PATH=VALUE")
     parser.add_argument("--resume", action="store_true", help="go on from the folder's runs")

@@ -3,10 +3,12 @@
 import argparse
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+from benchmarks.iron_pickaxe_play import TASK, print_beside_people
 from benchmarks.options import parse
 from minerl_agent.recording.styles import HUMAN, STYLES, Play, play_unseen
 from mlagents_wrapper.settings import Curation
@@ -124,6 +126,12 @@ def main() -> None:
     parser.add_argument("--style", choices=STYLES, default=HUMAN)
     parser.add_argument("--worlds", type=int, default=120)
     parser.add_argument("--first-world", type=int, default=1000)
+    parser.add_argument(
+        "--real-runs",
+        type=Path,
+        default=Path(__file__).parents[2] / "shared/data/minerl",
+        help="a folder with item_actions/*.npz and ironpickaxe_chains.json",
+    )
     options = parse(parser, worlds=1)
     worlds = range(options.first_world, options.first_world + options.worlds)
     most_ticks = 1500 if options.tiny else np.inf
@@ -137,6 +145,13 @@ def main() -> None:
         print(f"{row.name:32}{figures}  {'in' if row.within_tolerance else 'OUT'}")
     print(f"{sum(row.within_tolerance for row in rows)} of {len(rows)} are in tolerance: within a third of")
     print(f"people's figure, or within 3 points for a share under 10%.\n{READING}")
+
+    if not options.real_runs.is_dir():
+        print(f"\nThere are no real runs in {options.real_runs} to set beside the script's.")
+        return
+    print(f"\n{TASK.env_id}: people in Minecraft, and the script in the simulator")
+    plays = [play_unseen(TASK.env_id, world, options.style, most_ticks) for world in worlds]
+    print_beside_people(plays, options.real_runs)
 
 
 if __name__ == "__main__":

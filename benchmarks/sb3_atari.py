@@ -1,4 +1,4 @@
-"""Stable-Baselines3's PPO from scratch on an Atari game, with the settings that its authors tuned for Atari."""
+"""Stable-Baselines3's PPO from scratch on Atari, with the settings that its authors tuned for that."""
 
 import time
 from typing import Any

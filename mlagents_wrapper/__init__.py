@@ -1,6 +1,5 @@
-"""MineRL, live or recorded, as ML-Agents BrainInfo."""
+"""MineRL, live or recorded, as ML-Agents BrainInfo. The names load on use, so workers start quickly."""
 
-from mlagents_wrapper.brain import BrainInfo, BrainParameters
-from mlagents_wrapper.wrapper import MineRLToMLAgentWrapper
+import lazy_loader
 
-__all__ = ["BrainInfo", "BrainParameters", "MineRLToMLAgentWrapper"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -45,6 +45,8 @@ class BrainParameters:
     """Demonstrations are read in these, as live play is. A model does not store them."""
     action_bounds: list[tuple[float, float] | None] = field(default_factory=list, compare=False)
     """Of each continuous value, if known. A network is scaled to them; actions keep the env's units."""
+    vector_observation_descriptions: list[str] = field(default_factory=list, repr=False, compare=False)
+    """The name of each feature, for a MineRL task. They follow from the wrapper, so no file stores them."""
 
     @property
     def number_visual_observations(self) -> int:

@@ -14,6 +14,7 @@ from mlagents_wrapper.encoding.episode_log import EpisodeLog
 from mlagents_wrapper.encoding.observations import (
     AgentState,
     encode_states,
+    feature_names,
     initial_state,
     next_state,
     vector_size,
@@ -124,6 +125,7 @@ class MineRLToMLAgentWrapper:
             vector_action_descriptions=list(choices),
             vector_action_space_type="discrete",
             wrapper_settings=settings,
+            vector_observation_descriptions=feature_names(task, settings),
         )
 
     @staticmethod

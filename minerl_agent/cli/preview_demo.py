@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 
 import av
@@ -74,7 +74,8 @@ def _frames(stream: Stream, settings: WrapperSettings, repair_labels: bool) -> I
     scores = raw.rewards.cumsum()
     table = action_table(task.env_id, settings)
     with progress_bar("Writing the preview", steps) as show:
-        for tick, frame in enumerate(chain.from_iterable(read_frames(stream, steps))):
+        frames = chain.from_iterable(read_frames(stream, steps))
+        for tick, frame in enumerate(islice(frames, steps)):
             panels = [
                 _panel(f"{title}   step {tick}   reward {scores[tick]:g}", _shown(decisions, tick, table))
                 for title, decisions in columns.items()

@@ -13,11 +13,12 @@ import json
 import math
 import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 from filelock import FileLock
@@ -43,7 +44,7 @@ from mlagents_wrapper.support.files import atomic_write, cache_root
 from mlagents_wrapper.tasks import FRAME_SHAPE, TOOLS, get_task
 
 # Raise this whenever the same stream would give another file of frames.
-FORMAT_VERSION = 4
+FORMAT_VERSION = 5
 _LONGEST_HEADER = 10_000
 
 
@@ -65,11 +66,16 @@ class Encoding(NamedTuple):
         )
 
 
-class CachedStream(NamedTuple):
+@dataclass(frozen=True)
+class CachedStream:
     frames: np.ndarray
-    """One for each tick, as `to_rgb` takes them."""
+    """One for each observation, as `to_rgb` takes them."""
     rows: np.ndarray
     counts: EncodingCounts
+    reference: tuple[Stream, Encoding, str]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _reopen, self.reference
 
 
 class _Entry(NamedTuple):
@@ -96,12 +102,21 @@ def entry_folder(stream: Stream) -> Path:
     return cache_folder() / _digest(stream.location)
 
 
+def _frames_file(stream: Stream) -> Path:
+    files = _digest(*map(stream.fingerprint, (stream.video, stream.arrays)))
+    return entry_folder(stream) / f"v{FORMAT_VERSION}-{files}.frames.npy"
+
+
+def version_of(stream: Stream) -> str:
+    """Changes with the stream's files and with our code. Everything but its frames is named for it."""
+    return f"{_frames_file(stream).name.partition('.')[0]}.{_code()}"
+
+
 def _entry(stream: Stream, encoding: Encoding) -> _Entry:
     folder = entry_folder(stream)
-    files = f"v{FORMAT_VERSION}-{_digest(*map(stream.fingerprint, (stream.video, stream.arrays)))}"
     logs_commands = encoding.repair_labels and stream.logs_commands
-    rows = f"{files}.{_code()}.{_digest(stream.env_id, encoding, logs_commands)}"
-    return _Entry(folder / f"{files}.frames.npy", folder / f"{rows}.rows.npy", folder / f"{rows}.counts")
+    rows = f"{version_of(stream)}.{_digest(stream.env_id, encoding, logs_commands)}"
+    return _Entry(_frames_file(stream), folder / f"{rows}.rows.npy", folder / f"{rows}.counts")
 
 
 @contextmanager
@@ -127,25 +142,84 @@ def open_cached(stream: Stream, encoding: Encoding) -> CachedStream | None:
     with suppress(StreamError, FileNotFoundError):  # another process may clear the cache meanwhile
         entry = _entry(stream, encoding)
         if all(_is_whole(path) for path in entry):
-            frames = np.asarray(np.load(entry.frames, mmap_mode="r"))
-            rows = np.asarray(np.load(entry.rows, mmap_mode="r"))
-            counts = json.loads(entry.counts.read_text().splitlines()[0])
-            return CachedStream(frames, rows, EncodingCounts(*counts))
+            counts = EncodingCounts(*json.loads(entry.counts.read_text().splitlines()[0]))
+            reference = stream, encoding, version_of(stream)
+            return CachedStream(_map(entry.frames), _map(entry.rows), counts, reference)
     return None
+
+
+def _map(path: Path) -> np.ndarray:
+    return np.asarray(np.load(path, mmap_mode="r"))
 
 
 def build(stream: Stream, encoding: Encoding) -> str | None:
     """Fill the stream's entry. Returns what is wrong with the stream, if anything."""
     try:
-        with _explaining_write_errors():
-            entry = _entry(stream, encoding)
-            with FileLock(entry.frames.parent.with_suffix(".lock")):
-                entry.frames.parent.mkdir(parents=True, exist_ok=True)
-                if open_cached(stream, encoding) is None:
-                    _write(stream, encoding, entry)
+        _open_or_write(stream, encoding)
     except StreamError as error:
         return str(error)
     return None
+
+
+def _open_or_write(stream: Stream, encoding: Encoding) -> CachedStream | None:
+    with _building(stream):
+        if open_cached(stream, encoding) is None:
+            _write(stream, encoding)
+        return open_cached(stream, encoding)
+
+
+def _reopen(stream: Stream, encoding: Encoding, version: str) -> CachedStream | None:
+    with reading_again(stream, version):
+        pruning.lease([entry_folder(stream)])
+        return open_cached(stream, encoding) or _open_or_write(stream, encoding)
+
+
+@contextmanager
+def reading_again(stream: Stream, version: str) -> Iterator[None]:
+    """For following a reference, which is sound only while the stream would be read as it was."""
+    try:
+        if version_of(stream) != version:
+            raise UserError(
+                f"{stream.location} or this package has changed since it was read. Read it again."
+            )
+        yield
+    except StreamError as error:
+        raise UserError(f"{stream.location} is broken: {error}.") from None
+
+
+def map_frames(stream: Stream, steps: int) -> np.ndarray:
+    """They take no lease, so that one pass over a large dataset keeps within the cap."""
+    path = _frames_file(stream)
+    if not path.exists():
+        pruning.prune(PLANAR_BYTES * steps)
+    return _map_or_write(stream, path, lambda: _decode(stream, steps, path))
+
+
+def map_records(stream: Stream, key: object, make: Callable[[], np.ndarray]) -> np.ndarray:
+    """`key` is everything besides the stream that `make` depends on."""
+    path = entry_folder(stream) / f"{version_of(stream)}.{_digest(key)}.records.npy"
+    return _map_or_write(stream, path, lambda: _write_array(path, make()))
+
+
+def _map_or_write(stream: Stream, path: Path, write: Callable[[], None]) -> np.ndarray:
+    with suppress(OSError):  # a read-only cache still serves what it holds
+        os.utime(path.parent)
+    with suppress(FileNotFoundError):  # another process may clear the cache meanwhile
+        if _is_whole(path):
+            return _map(path)
+    with _building(stream):
+        if not _is_whole(path):
+            write()
+        return _map(path)
+
+
+@contextmanager
+def _building(stream: Stream) -> Iterator[None]:
+    folder = entry_folder(stream)
+    with _explaining_write_errors(), FileLock(folder.with_suffix(".lock")):
+        folder.mkdir(parents=True, exist_ok=True)
+        _remove_stale_files(stream)
+        yield
 
 
 @contextmanager
@@ -165,28 +239,37 @@ def missing_frames(stream: Stream, steps: int) -> int:
     return max(steps - held // PLANAR_BYTES, 0)
 
 
-def _write(stream: Stream, encoding: Encoding, entry: _Entry) -> None:
-    _remove_stale_files(entry)
+def _write(stream: Stream, encoding: Encoding) -> None:
+    entry = _entry(stream, encoding)
     recording = read_recording(stream, get_task(str(stream.env_id)))
     steps = len(recording.episode.rewards)
     require_aligned(count_frames(stream, steps), steps)
     if not _is_whole(entry.frames):
-        try:
-            _write_frames(entry.frames, (steps, PLANAR_BYTES), read_planes(stream, steps))
-        except NotPlainError:
-            _write_frames(entry.frames, (steps, *FRAME_SHAPE), read_frames(stream, steps))
+        _decode(stream, steps, entry.frames)
     rows, counts = _encode(stream, recording, encoding)
-    with _sealed(entry.rows, _npy_header(rows.dtype, rows.shape)) as file:
-        file.write(rows.tobytes())
+    _write_array(entry.rows, rows)
     with _sealed(entry.counts, f"{json.dumps(counts)}\n".encode()):
         pass  # the header is all that it holds
 
 
-def _remove_stale_files(entry: _Entry) -> None:
+def _decode(stream: Stream, steps: int, path: Path) -> None:
+    try:
+        _write_frames(path, (steps + 1, PLANAR_BYTES), read_planes(stream, steps))
+    except NotPlainError:
+        _write_frames(path, (steps + 1, *FRAME_SHAPE), read_frames(stream, steps))
+
+
+def _write_array(path: Path, array: np.ndarray) -> None:
+    with _sealed(path, _npy_header(array.dtype, array.shape)) as file:
+        file.write(array.tobytes())
+
+
+def _remove_stale_files(stream: Stream) -> None:
     """They came from earlier files of the stream or from other code, or were left by a killed builder."""
-    fingerprint = entry.frames.name.partition(".")[0]
-    for path in pruning.our_files(entry.frames.parent):
-        if path != entry.frames and not path.name.startswith(f"{fingerprint}.{_code()}"):
+    frames = _frames_file(stream)
+    version = version_of(stream)
+    for path in pruning.our_files(frames.parent):
+        if path != frames and not path.name.startswith(version):
             path.unlink()
 
 

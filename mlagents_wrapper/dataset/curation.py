@@ -61,7 +61,7 @@ class Verdict:
             "total_reward": self.total_reward,
             "kept": self.kept,
             "reason": printable(self.reason),
-            "milestones": _milestone_ticks(self.stream, self.success) if self.fit else {},
+            "milestones": milestone_ticks(self.stream, self.success) if self.fit else {},
         }
 
     def dropped(self, cause: Cause, reason: str) -> "Verdict":
@@ -133,7 +133,7 @@ def _judge(stream: Stream, settings: Curation) -> Verdict:
     return replace(verdict, fit=True)
 
 
-def _milestone_ticks(stream: Stream, success: bool) -> dict[str, int]:
+def milestone_ticks(stream: Stream, success: bool) -> dict[str, int]:
     """The tick at which it first had each item. This reads every array, so a verdict does not hold it."""
     task = TASKS[str(stream.env_id)]
     try:

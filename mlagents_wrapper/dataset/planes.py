@@ -1,7 +1,7 @@
 """Frames as the videos hold them: YUV 4:2:0 planes, which are half the size of RGB and give it exactly."""
 
-import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import av
@@ -40,8 +40,8 @@ def planes_of(strip: Any) -> np.ndarray:
     return frames
 
 
-class _Converter(threading.local):
-    """One for each thread, since libswscale's context cannot be shared."""
+class _Converter:
+    """Only one thread may use it at a time, since libswscale's context cannot be shared."""
 
     def __init__(self) -> None:
         pixels = np.zeros(_FRAMES_PER_STRIP * PLANAR_BYTES, np.uint8)
@@ -59,7 +59,18 @@ class _Converter(threading.local):
         return strip.to_ndarray().reshape(-1, *FRAME_SHAPE)[: len(frames)]
 
 
-_converter = _Converter()
+_idle_converters: list[_Converter] = []
+
+
+@contextmanager
+def _converter() -> Iterator[_Converter]:
+    """Not a threading.local: tf.data's threads drop theirs after each call, and freeing it there crashes."""
+    try:
+        converter = _idle_converters.pop()
+    except IndexError:
+        converter = _Converter()
+    yield converter
+    _idle_converters.append(converter)
 
 
 def to_rgb(frames: Sequence[np.ndarray] | np.ndarray) -> np.ndarray:
@@ -74,5 +85,6 @@ def to_rgb(frames: Sequence[np.ndarray] | np.ndarray) -> np.ndarray:
     for start in range(0, len(planar), _FRAMES_PER_STRIP):
         places = planar[start : start + _FRAMES_PER_STRIP]
         rows = np.concatenate([frames[place] for place in places]).reshape(-1, PLANAR_BYTES)
-        pixels[places] = _converter.convert(rows)
+        with _converter() as converter:
+            pixels[places] = converter.convert(rows)
     return pixels

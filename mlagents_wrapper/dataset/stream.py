@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import re
 import zipfile
 import zlib
@@ -35,7 +36,8 @@ def files_in(archive: zipfile.ZipFile) -> dict[str, zipfile.ZipInfo]:
 def open_archive(path: Path) -> tuple[zipfile.ZipFile, dict[str, zipfile.ZipInfo]]:
     """A shared handle and its files, since reading a large archive's directory for each member is slow."""
     status = path.stat()
-    return _open_archive(path, status.st_size, status.st_ctime_ns)
+    # A forked process needs its own handle, or the two would move each other's place in the file.
+    return _open_archive(path, status.st_size, status.st_ctime_ns, os.getpid())
 
 
 @lru_cache(maxsize=8)

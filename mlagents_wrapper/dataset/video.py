@@ -83,9 +83,9 @@ def require_aligned(frames: int, steps: int) -> None:
 
 
 def read_frames(stream: Stream, steps: int) -> Iterator[np.ndarray]:
-    """The frame seen before each of `steps` actions, in batches of shape (n, 64, 64, 3).
+    """The frame seen before each of `steps` actions and that after the last, in batches of (n, 64, 64, 3).
 
-    Video and arrays are aligned at their ends. The very last frame follows the last action, and is left out.
+    Video and arrays are aligned at their ends.
     """
     converter = av.video.reformatter.VideoReformatter()
     for strip, count in _strips(stream, steps, planar=False):
@@ -94,6 +94,17 @@ def read_frames(stream: Stream, steps: int) -> Iterator[np.ndarray]:
         except av.FFmpegError as error:
             raise StreamError(f"{stream.video} has colours that cannot be read ({error.strerror})") from None
         yield np.ascontiguousarray(pixels).reshape(-1, *FRAME_SHAPE)[:count]
+
+
+def frames_at(stream: Stream, steps: int, ticks: np.ndarray) -> np.ndarray:
+    """Only these observations' frames are held in memory."""
+    frames = np.empty((len(ticks), *FRAME_SHAPE), np.uint8)
+    start = 0
+    for batch in read_frames(stream, steps):
+        wanted = (start <= ticks) & (ticks < start + len(batch))
+        frames[wanted] = batch[ticks[wanted] - start]
+        start += len(batch)
+    return frames
 
 
 def read_planes(stream: Stream, steps: int) -> Iterator[np.ndarray]:
@@ -134,7 +145,7 @@ def _batches(track: Any, steps: int) -> Iterator[list[Any]]:
     decoded = 0
     for start in range(0, len(packets), _PACKETS_PER_BATCH):
         frames = list(chain.from_iterable(map(track.decode, packets[start : start + _PACKETS_PER_BATCH])))
-        wanted = frames[max(first - decoded, 0) : max(first + steps - decoded, 0)]
+        wanted = frames[max(first - decoded, 0) :]
         decoded += len(frames)
         for frame in wanted:
             _check_size(frame.width, frame.height)

@@ -10,6 +10,7 @@ import cmath
 import math
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -98,6 +99,19 @@ def reckoning_features(reckoning: Reckoning, time_limit: int) -> np.ndarray:
         age = reckoning.busy_ticks - gained_at
         features += _JUST_NOW / (_JUST_NOW + age), _LATELY / (_LATELY + age)
     return np.array(features, np.float32)
+
+
+def reckoning_names(items: Sequence[str]) -> list[str]:
+    names = []
+    for verb, spans in (("walked", _WALKING_SPANS), ("attacked", _ATTACKING_SPANS)):
+        for span in spans:
+            names += [f"{verb}/{span}/ahead", f"{verb}/{span}/right"]
+    names += [f"attacked/{span}/down" for span in _ATTACKING_SPANS]
+    names.append("time_used")
+    names += [f"depth/{low}..{high}" for low, high in pairwise(_DEPTH_MARKS)]
+    for item in items:
+        names += [f"gained/{item}/{_JUST_NOW}", f"gained/{item}/{_LATELY}"]
+    return names
 
 
 @lru_cache(256)

@@ -41,13 +41,16 @@ def _mirrored_choices(env_id: str, settings: WrapperSettings) -> list[list[int]]
 
 
 def mirror_steps(steps: dict[str, np.ndarray], rows: np.ndarray, brain: BrainParameters) -> None:
-    """Mirror these rows of a MineRL brain's Buffer fields, in place."""
-    pixels = steps["visual_obs0"].view("V3")  # whole pixels reverse much faster than single bytes
-    pixels[rows] = pixels[rows][:, :, ::-1]
+    """Mirror these rows of a MineRL brain's Buffer fields, in place. Any field may be absent."""
+    if "visual_obs0" in steps:
+        pixels = steps["visual_obs0"].view("V3")  # whole pixels reverse much faster than single bytes
+        pixels[rows] = pixels[rows][:, :, ::-1]
     for branch, images in enumerate(mirrored_choices(brain)):
         if images != sorted(images):  # most branches are their own mirror image
             for key in steps.keys() & {"actions", "prev_action"}:
                 steps[key][rows, branch] = np.take(images, steps[key][rows, branch])
+    if "vector_obs" not in steps:
+        return
     if settings_of(brain).dead_reckoning:
         steps["vector_obs"][rows[:, None], RIGHTWARD_FEATURES] *= -1
     if get_task(brain.brain_name).has_compass:

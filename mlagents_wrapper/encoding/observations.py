@@ -21,6 +21,7 @@ from mlagents_wrapper.encoding.dead_reckoning import (
     first_reckoning,
     reckon,
     reckoning_features,
+    reckoning_names,
 )
 from mlagents_wrapper.encoding.ticks import Episode, Tick, plain_ticks
 from mlagents_wrapper.settings import WrapperSettings
@@ -113,6 +114,22 @@ def encode_states(states: Sequence[AgentState], task: Task, settings: WrapperSet
         if task.has_compass:
             parts.append(_compass_features(state.compass))
     return np.concatenate(parts).reshape(len(states), -1)
+
+
+def feature_names(task: Task, settings: WrapperSettings) -> list[str]:
+    """One for each column of `encode_states`. docs/reference/library.md explains them."""
+    names = reckoning_names(task.items) if settings.dead_reckoning else []
+    names += [f"most_held/{item}" for item in task.items]
+    names += [f"ever_held/{item}" for item in task.items]
+    for item in task.items:
+        names += [f"inventory/{item}>={count}" for count in settings.inventory_thresholds]
+    names += [f"quiet_ticks>={mark}" for mark in _QUIET_MARKS]
+    if "equip" in task.item_actions:
+        names += [f"tool/{tool}" for tool in ("none", *TOOLS)]
+    names += [f"pitch/{mark}..{mark + _PITCH_STEP}" for mark in _PITCH_MARKS]
+    if task.has_compass:
+        names += ["compass/sin", "compass/cos", "compass/half_turns"]
+    return names
 
 
 @lru_cache(_CACHED_FEATURES)

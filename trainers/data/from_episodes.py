@@ -7,13 +7,13 @@ import numpy as np
 
 from mlagents_wrapper.brain import BrainInfo, BrainParameters, join_agents, settings_of
 from mlagents_wrapper.dataset.loading import Demonstrations
-from mlagents_wrapper.dataset.planes import to_rgb
 from mlagents_wrapper.encoding.actions import warn_of_missing_actions
 from mlagents_wrapper.encoding.rows import RowOptions, encode_episode, split_by_offset
 from mlagents_wrapper.encoding.ticks import Episode, TickActions
 from mlagents_wrapper.support.errors import UserError
 from mlagents_wrapper.tasks import get_task
 from trainers.data.buffer import Buffer, Source
+from trainers.data.cached_fields import FramesField, RowsField
 from trainers.data.fields import ArrayField, Field, JoinedField, StackedField, ViewField, sequence_indices
 
 _ROW_FIELDS = ("vector_obs", "prev_action", "actions", "rewards", "done")
@@ -74,32 +74,12 @@ def episode_buffer(
     return _as_buffer(fields, [[np.arange(len(rows["done"]))] for rows in episodes], sequence_length)
 
 
-class _FramesField(Field):
-    """The cache's frames at each stream's ticks, which become RGB only when they are taken."""
-
-    def __init__(self, frames: Sequence[np.ndarray], ticks: Sequence[np.ndarray]) -> None:
-        self._frames = frames
-        self._ticks = ticks
-        self._starts = np.cumsum([0, *map(len, ticks)])
-
-    def __len__(self) -> int:
-        return int(self._starts[-1])
-
-    def _gather(self, rows: np.ndarray) -> np.ndarray:
-        streams = np.searchsorted(self._starts, rows, side="right") - 1
-        places = zip(streams.tolist(), (rows - self._starts[streams]).tolist(), strict=True)
-        return to_rgb([self._frames[stream][self._ticks[stream][row]] for stream, row in places])
-
-
 def cached_buffer(loaded: Demonstrations, sequence_length: int) -> Buffer:
-    frames, rows, _ = zip(*loaded.streams, strict=True)
-    fields: dict[str, Field] = {
-        key: JoinedField([part[key] for part in rows]) for key in (*_ROW_FIELDS, "gained")
-    }
-    fields["visual_obs0"] = _FramesField(frames, [part["tick"] for part in rows])
-    buffer = _as_buffer(
-        fields, [[each["tick"] for each in split_by_offset(part)] for part in rows], sequence_length
-    )
+    streams = loaded.streams
+    fields: dict[str, Field] = {key: RowsField(streams, key) for key in (*_ROW_FIELDS, "gained")}
+    fields["visual_obs0"] = FramesField(streams)
+    passes = [[rows["tick"] for rows in split_by_offset(stream.rows)] for stream in streams]
+    buffer = _as_buffer(fields, passes, sequence_length)
     buffer.update_buffer.gained = buffer.update_buffer.pop("gained")
     buffer.update_buffer.sources = [
         Source(each.stream.name, str(each.stream.env_id), each.steps, each in loaded.extra)

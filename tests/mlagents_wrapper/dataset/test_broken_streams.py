@@ -134,7 +134,7 @@ def test_fuzzed_files_give_only_named_errors(tmp_path, target):
         try:
             stream.metadata()
             steps = len(read_recording(stream, DIAMOND).episode.rewards)
-            assert sum(map(len, read_frames(stream, steps))) == steps
+            assert sum(map(len, read_frames(stream, steps))) == steps + 1
         except StreamError:
             refused += 1
     assert refused > 50

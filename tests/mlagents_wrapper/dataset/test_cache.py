@@ -71,8 +71,8 @@ def test_a_cut_cache_file_is_built_again(root, pattern, share):
     ("pattern", "old", "new"),
     [
         ("*.frames.npy", b"), }", b",   "),
-        ("*.frames.npy", b"(200,", b"(100,"),
-        ("*.frames.npy", b"(200, 6144)", b"(400, 3072)"),
+        ("*.frames.npy", b"(201,", b"(101,"),
+        ("*.frames.npy", b"(201, 6144)", b"(402, 3072)"),
         ("*.frames.npy", b"u1", b"i1"),
         ("*.frames.npy", b"False", b"True "),
         ("*.rows.npy", b"'tick'", b"'tock'"),

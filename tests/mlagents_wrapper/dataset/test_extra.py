@@ -48,7 +48,7 @@ def test_extra_streams_are_taken_once_in_proportion_to_the_kept(root, task, sett
     loaded = load_streams(root, task, WrapperSettings(), DemoSettings.parse(settings))
     assert loaded.steps == kept_steps
     assert [verdict.stream.name.removeprefix("v3_") for verdict in loaded.extra] == extra
-    assert [len(stream.frames) for stream in loaded.streams] == [each.steps for each in loaded.sources]
+    assert [len(stream.frames) for stream in loaded.streams] == [each.steps + 1 for each in loaded.sources]
 
 
 def test_an_absent_task_is_only_mentioned(root, caplog):

@@ -38,7 +38,7 @@ def decoded_one_by_one(video):
 
 
 def stored_bytes_a_step():
-    return sorted(path.stat().st_size // STEPS for path in cache.cache_folder().glob("*/*.frames.npy"))
+    return sorted(path.stat().st_size // (STEPS + 1) for path in cache.cache_folder().glob("*/*.frames.npy"))
 
 
 def test_real_videos_take_half_the_room_and_give_the_same_pixels_in_any_order(shared_data, tmp_path):
