@@ -1,6 +1,6 @@
-"""The trained model that ships with the package, so that `watch` and `test` show something at once.
+"""Lets the package's model stand in, so that `watch` and `test` show something at once.
 
-It learned from scripted recordings in the embedded world. It never plays the real game or an evaluator's.
+It never does so in the real game or under an evaluator.
 """
 
 import logging
@@ -11,13 +11,13 @@ from minerl_agent.configuration.backends import may_rehearse
 from minerl_agent.configuration.flags import Flags
 from minerl_agent.configuration.precedence import find_train_dir
 from minerl_agent.train_folder import TrainFolder
+from trainers.runtime.model_file import REHEARSAL_MODEL, model_file
 
 log = logging.getLogger("minerl_agent")
-REHEARSAL_MODEL = Path(__file__).with_suffix(".npz")
 
 
 def model_to_play(flags: Flags) -> Path:
-    """The train folder's model, or the rehearsal model if no folder was named and nothing has been trained.
+    """The model that is named, or the rehearsal model if none was named and nothing has been trained.
 
     In any other case, a stand-in would hide the user's mistake.
     """
@@ -26,6 +26,6 @@ def model_to_play(flags: Flags) -> Path:
     is_named = flags.train_dir or flags.config or is_assigned or folder.path != Path("train")
     is_used = folder.path.is_symlink() or os.path.lexists(folder.model) or folder.run.exists()
     if is_named or is_used or not may_rehearse(flags):
-        return folder.model
+        return model_file(folder.path)
     log.info("Nothing is trained in %s yet, so the package's rehearsal model plays.", folder.path)
     return REHEARSAL_MODEL

@@ -22,6 +22,18 @@ FORMAT_VERSION = 1
 _RUN_CONTENTS = {"bc", "ppo", "online_bc", "validated"}
 
 
+class Start(BaseModel):
+    """One time that a run was begun or resumed. Checksums are SHA-256."""
+
+    command: str
+    version: str
+    commit: str | None
+    code: str
+    plugins: dict[str, str]
+    platform: str
+    libraries: dict[str, str]
+
+
 class RunState(BaseModel):
     """run/state.json: what `--resume` and the report need to know."""
 
@@ -36,12 +48,16 @@ class RunState(BaseModel):
     """For each time that it resumed with other settings, the values that it had had."""
     sources: list[str] = []
     """What its first settings were built from."""
+    starts: list[Start] = []
+    checksums: dict[str, str] = {}
+    """Of the models and the files of demonstrations that it read, by path. Streams have their own."""
     init_training: dict[str, int] | None = None
     """How much training the model at `init_path` had, if that is known."""
     data_origin: str = "none"
     demo_steps: int = 0
     extra_steps: int = 0
     streams: list[dict[str, Any]] = []
+    extra_streams: list[dict[str, Any]] = []
     held_out: dict[str, Any] | None = None
     cloned: bool = False
     ticks: int = 0
@@ -66,6 +82,9 @@ class TrainFolder:
         self.path = path
         self.model = self.path / MODEL_NAME
         self.run = self.path / "run"
+        self.config = self.run / "config.yaml"
+        self.init_model = self.run / "init.npz"
+        """A copy of the model at `init_path`, which may be replaced or moved while the run lasts."""
         self.test = self.path / "test"
         self.custom_test = self.test / "custom-start"
         self.videos = self.path / "videos"
@@ -95,6 +114,10 @@ class TrainFolder:
                 _remove_empty_folders(new_folders)
                 raise
 
+    def has_saved(self) -> bool:
+        """Whether any stage of the run has a model or a checkpoint."""
+        return any(self.run.glob("*/**/*.npz"))
+
     def run_is_finished(self) -> bool:
         """Whether the run here has published a complete model."""
         about = self.about_model()
@@ -122,7 +145,7 @@ class TrainFolder:
         except BaseException as error:
             has_spent = state.ticks or state.instances  # --resume must go on counting these
             is_refused = isinstance(error, UserError) and not has_spent
-            if (earlier or is_refused) and not any(self.run.rglob("*.npz")):
+            if (earlier or is_refused) and not self.has_saved():
                 shutil.rmtree(self.run, ignore_errors=True)
                 self._bring_back(earlier)
             raise

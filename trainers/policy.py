@@ -22,6 +22,7 @@ from trainers.runtime.model_file import (
     Stored,
     brain_as_json,
     model_file,
+    place_for_model,
     read_stored,
     require_its_encoder,
     write_stored,
@@ -167,7 +168,7 @@ class Policy:
         return memories
 
     def save(self, path: str | Path) -> None:
-        write_stored(model_file(path), self.header(), as_arrays(self.network.named_weights))
+        write_stored(place_for_model(path), self.header(), as_arrays(self.network.named_weights))
 
     def header(self) -> dict[str, Any]:
         header: dict[str, Any] = {
@@ -182,7 +183,7 @@ class Policy:
 
     @classmethod
     def load(cls, path: str | Path, seed: int = 0, precision: str = "auto") -> Self:
-        """From a model file, or from a folder that holds model.npz."""
+        """From a model file, a folder that holds model.npz, or the word `rehearsal`."""
         path = model_file(path)
         stored = read_stored(path)
         settings = require_its_encoder(stored, path)

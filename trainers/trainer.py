@@ -5,7 +5,7 @@ import math
 import time
 from abc import ABC, abstractmethod
 from collections import defaultdict, deque
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -16,21 +16,22 @@ import numpy as np
 from mlagents_wrapper.brain import BrainInfo, BrainParameters, continuous_size
 from trainers.data.buffer import Buffer
 from trainers.data.minibatches import DemoBatches
+from trainers.data.outcomes import next_observations, outcome_layout
 from trainers.data.rollout import transitions
 from trainers.demonstrations import demo_to_buffer
 from trainers.extensions import CALLBACKS
 from trainers.networks.auxiliary import AuxiliaryLosses
 from trainers.networks.distributions import Distribution
-from trainers.networks.layers import Batch, Weights, as_arrays, assign_weights
+from trainers.networks.layers import Batch, Weights, as_arrays, assign_weights, seeded_keras
 from trainers.policy import Policy
 from trainers.runtime.backend import tf
 from trainers.runtime.callbacks import Callback
 from trainers.runtime.checkpoints import add_checkpoint, read_newest
 from trainers.runtime.compiled import compiled
-from trainers.runtime.model_file import Stored, model_file, read_stored, write_stored
+from trainers.runtime.model_file import Stored, model_file, place_for_model, read_stored, write_stored
 from trainers.runtime.optimizer import Adam, Muon
 from trainers.runtime.summaries import Summaries
-from trainers.settings import TrainerSettings, parse_for_brain
+from trainers.settings import SignalSettings, TrainerSettings, parse_for_brain
 
 log = logging.getLogger("minerl_agent")
 Parameters = TrainerSettings | Mapping[str, Any]
@@ -111,7 +112,9 @@ class Trainer(ABC):
         demonstrations: Mapping[str, Buffer],
     ) -> Self:
         """The constructor that `minerl-agent train` calls, with the Buffer of each `demo_path`."""
-        return cls(brain, settings, load=load, seed=seed)
+        trainer = cls(brain, settings, load=load, seed=seed)
+        trainer._demonstrations |= demonstrations
+        return trainer
 
     # Learning
 
@@ -155,12 +158,12 @@ class Trainer(ABC):
         The gradient's norm and the learning rate are logged only for the trainer's own optimiser.
         """
         network = self.policy.network
-        stepper = optimizer or self._optimizer
 
         def graph(batch: Batch) -> dict[str, tf.Tensor]:
+            stepper = optimizer or self._optimizer  # only now, since `add_head` replaces it
             with tf.GradientTape() as tape:
                 output = network(batch, training=True)
-                objective, terms = loss(output.distribution, batch)
+                objective, terms = loss(output.distribution, {**batch, "features": output.features})
                 auxiliary, auxiliary_terms = self._auxiliary(output.features, batch)
                 objective += auxiliary + sum(network.losses)
             norm = stepper.step(tape.gradient(objective, stepper.trained), batch["rate"], objective)
@@ -179,6 +182,27 @@ class Trainer(ABC):
                 self.record({"Policy/Learning Rate": rate})
 
         return step
+
+    def add_head(self, name: str, build: Callable[[], Any]) -> Any:
+        """Makes a Keras layer on the features, which is trained and saved with the policy."""
+        with seeded_keras(self.rng):
+            head = build()
+            head(tf.zeros((2, self.policy.network.feature_size)))
+        weights = {f"heads/{name}/{i}": variable for i, variable in enumerate(head.variables)}
+        if self._loaded:
+            assign_weights(weights, self._loaded.arrays)
+        self._weights |= weights
+        self._optimizer = self._new_optimizer("optimizer")
+        return head
+
+    def next_features(self, batch: Batch) -> tf.Tensor:
+        """Of a batch that has `next_observation`."""
+        return self.policy.network({**batch, **next_observations(batch)}).features
+
+    @property
+    def gamma(self) -> float:
+        """The discount of the task's own rewards."""
+        return (self.settings.ppo.active_signals.get("extrinsic") or SignalSettings()).gamma
 
     def _new_optimizer(self, name: str, weights: Weights | None = None) -> Adam:
         settings = self.settings.optimization
@@ -213,8 +237,15 @@ class Trainer(ABC):
             self._demonstrations[str(path)] = buffer
         return self._demonstrations[str(path)]
 
-    def demo_batches(self, buffer: Buffer) -> DemoBatches:
-        return DemoBatches(buffer, self.policy.brain, self.policy.network.layout | self._auxiliary.layout)
+    def demo_batches(self, buffer: Buffer, outcomes: Iterable[str] = ()) -> DemoBatches:
+        observed = self.policy.network.layout
+        layout = observed | self._auxiliary.layout | outcome_layout(outcomes, observed)
+        return DemoBatches(buffer, self.policy.brain, layout, self.gamma)
+
+    def demonstration_batches(self, *outcomes: str) -> Iterator[dict[str, np.ndarray]]:
+        """Augmented batches without end, of the demonstrations that cloning would read."""
+        buffer = self.read_demonstrations(self.settings.imitation.demo_path or self.policy.brain.brain_name)
+        yield from self.sample(self.demo_batches(buffer, outcomes), self.settings.optimization.batch_size)
 
     def sample(
         self, demos: DemoBatches, batch_size: int, entries: np.ndarray | None = None, skip: int = 0
@@ -304,7 +335,7 @@ class Trainer(ABC):
 
     def export_model(self, path: Path) -> None:
         """The policy, and its auxiliary heads for a later run to start from."""
-        write_stored(model_file(path), self.policy.header(), as_arrays(self._weights))
+        write_stored(place_for_model(path), self.policy.header(), as_arrays(self._weights))
 
     @property
     def _generators(self) -> list[np.random.Generator]:

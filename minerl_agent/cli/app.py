@@ -3,6 +3,7 @@
 A command imports what it needs when it runs, which keeps `--help` fast.
 """
 
+import sys
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -13,9 +14,19 @@ import typer
 from minerl_agent.cli import commands
 from minerl_agent.cli.help_text import command_epilog
 from minerl_agent.cli.output import mistakes_as_messages, show_result
-from minerl_agent.cli.parser import Episodes, Resume, app, command
+from minerl_agent.cli.parser import Episodes, Resume, app, command, typed_command
 from minerl_agent.cli.summaries import describe_export
 from minerl_agent.configuration.flags import Flags
+from mlagents_wrapper.support.errors import UserError
+
+_NAMES = "A model file, a train folder, or rehearsal."
+Model = Annotated[Path | None, typer.Argument(help=f"{_NAMES} By default, the train folder's.")]
+
+
+def _with_model(flags: Flags, model: Path | None) -> Flags:
+    if model and flags.train_dir:
+        raise UserError(f"Both {model} and --train-dir name a model. Leave one out.")
+    return replace(flags, train_dir=model or flags.train_dir)
 
 
 @command
@@ -31,6 +42,12 @@ def train(flags: Flags, resume: Resume = False) -> None:
 
 
 @command
+def fine_tune(flags: Flags, model: Annotated[Path, typer.Argument(help=_NAMES)]) -> None:
+    """Improve a model with PPO. With --data-root, it first clones the recordings there."""
+    commands.fine_tune(flags, model)
+
+
+@command
 def settings(flags: Flags, resume: Resume = False) -> None:
     """Print the settings that `train` would use with these flags, and what each means."""
     from minerl_agent.configuration.meanings import describe_settings
@@ -42,6 +59,7 @@ def settings(flags: Flags, resume: Resume = False) -> None:
 @command
 def test(
     flags: Flags,
+    model: Model = None,
     episodes: Episodes = None,
     video: Annotated[bool, typer.Option("--video", help="Save every episode in the train folder.")] = False,
     start_item: Annotated[
@@ -59,7 +77,7 @@ def test(
 ) -> None:
     """Play whole episodes with the saved model, on worlds --seed, --seed + 1, ..."""
     flags = replace(
-        flags,
+        _with_model(flags, model),
         episodes=episodes,
         start_items=tuple(start_item or ()),
         start_depth=start_depth,
@@ -81,16 +99,18 @@ def report(
 @command
 def export(
     flags: Flags,
-    output: Annotated[Path | None, typer.Option(help="The file (model.onnx in the train folder).")] = None,
+    model: Model = None,
+    output: Annotated[Path | None, typer.Option(help="The file (the model's own, with .onnx).")] = None,
 ) -> None:
     """Write the saved model as ONNX, and describe its inputs and outputs."""
     from minerl_agent.configuration.precedence import find_train_dir
     from trainers import Policy
     from trainers.onnx_export import export_onnx
+    from trainers.runtime.model_file import REHEARSAL_MODEL, model_file
 
-    folder = find_train_dir(flags)
-    output = output or folder / "model.onnx"
-    policy = Policy.load(folder, precision="float32")
+    path = model_file(find_train_dir(_with_model(flags, model)))
+    output = output or (Path(path.name) if path == REHEARSAL_MODEL else path).with_suffix(".onnx")
+    policy = Policy.load(path, precision="float32")
     show_result({"file": str(output), **export_onnx(policy, output)}, flags.json, describe_export)
 
 
@@ -139,5 +159,6 @@ from minerl_agent.cli import data_commands, experiment_commands, viewer_commands
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Runs `minerl-agent` with these arguments, and exits."""
+    typed_command.set(("minerl-agent", *(sys.argv[1:] if arguments is None else arguments)))
     with mistakes_as_messages():
         app(arguments, prog_name="minerl-agent")

@@ -3,8 +3,10 @@
 Imports wait until they are needed, which keeps `--help` and run.py fast.
 """
 
+import json
 import logging
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +19,20 @@ log = logging.getLogger("minerl_agent")
 
 def train(flags: Flags, resume: bool = False) -> None:
     show_result(_train(flags, resume), flags.json, describe_training)
+
+
+def fine_tune(flags: Flags, model: Path) -> None:
+    """`train`, from the model and in its env. The user's own assignments come last, and so win."""
+    from minerl_agent.configuration.precedence import require_plain_env
+    from trainers.runtime.model_file import model_file, read_stored
+
+    env_id = read_stored(model_file(model.expanduser())).brain.brain_name
+    if not flags.env:
+        require_plain_env(env_id)
+    implied = [f"env={env_id}", f"init_path={json.dumps(str(model), ensure_ascii=False)}"]
+    if not flags.data_root:
+        implied.append("cloning=null")
+    train(replace(flags, assignments=(*implied, *flags.assignments)))
 
 
 def _train(flags: Flags, resume: bool) -> dict[str, Any]:

@@ -8,8 +8,9 @@ import typer
 
 from minerl_agent.cli.output import show_result
 from minerl_agent.cli.parser import Episodes, command
-from minerl_agent.cli.summaries import describe_recording, describe_streams
+from minerl_agent.cli.summaries import describe_dataset, describe_recording, describe_streams
 from minerl_agent.configuration.flags import Flags, RecordFlags
+from mlagents_wrapper.support.errors import UserError
 
 
 @command
@@ -19,18 +20,32 @@ def demos(
     preview: Annotated[
         str | None, typer.Option(help="Write a video of this stream and its actions.", metavar="STREAM")
     ] = None,
-    output: Annotated[Path | None, typer.Option(help="The preview's file (STREAM.mp4).")] = None,
+    report: Annotated[bool, typer.Option("--report", help="Write one HTML page on the streams.")] = False,
+    output: Annotated[
+        Path | None, typer.Option(help="The preview's file (STREAM.mp4), or the page (demos.html).")
+    ] = None,
+    export: Annotated[
+        Path | None, typer.Option(help="Write the kept streams as a Minari dataset.", metavar="NAME-v0")
+    ] = None,
     clear_cache: Annotated[bool, typer.Option("--clear-cache", help="Remove all decoded frames.")] = False,
 ) -> None:
     """List every stream, kept or not, and why."""
-    from minerl_agent.cli.list_demos import list_streams, preview_stream
+    from minerl_agent.cli.list_demos import export_kept, list_streams, preview_stream, report_streams
     from mlagents_wrapper.dataset import cache
 
+    if sum([clear_cache, report, preview is not None, export is not None]) > 1:
+        raise UserError("Give only one of --report, --export, --preview and --clear-cache.")
+    if output and not report and preview is None:
+        raise UserError("--output names the file of --report or --preview. Add one, or leave it out.")
     if clear_cache:
         result = {"folder": str(cache.cache_folder()), "freed_bytes": cache.clear_cache()}
         show_result(result, flags.json, "Freed {freed_bytes:,} bytes in {folder}.".format_map)
     elif preview is not None:
         show_result(preview_stream(flags, path, preview, output), flags.json, "Wrote {preview}.".format_map)
+    elif report:
+        show_result(report_streams(flags, path, output), flags.json, "The page is {report}.".format_map)
+    elif export is not None:
+        show_result(export_kept(flags, path, export), flags.json, describe_dataset)
     else:
         show_result(list_streams(flags, path), flags.json, describe_streams)
 
@@ -58,7 +73,10 @@ def record(
     flags: Flags,
     episodes: Episodes = None,
     player: Annotated[
-        str, typer.Option(help="Who plays. A model is named by its path.", metavar="teacher|random|MODEL")
+        str,
+        typer.Option(
+            help="Who plays. A model is a file, a train folder or rehearsal.", metavar="teacher|random|MODEL"
+        ),
     ] = "teacher",
     style: Annotated[
         str,

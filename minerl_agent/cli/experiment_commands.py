@@ -59,9 +59,7 @@ def run_job(job: "Job") -> None:
             os.dup2(log.fileno(), descriptor)
     show_notices()
     try:
-        for plugin in job.plugins:
-            load_plugin(plugin)
-        train_and_test(job)
+        train_and_test(job, tuple(map(load_plugin, job.plugins)))
     except Exception:
         traceback.print_exc()
         raise

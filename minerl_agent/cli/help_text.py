@@ -13,6 +13,7 @@ PRESETS = {
 EXAMPLES = {
     "run": "minerl-agent run --config quick --backend sim",
     "train": "minerl-agent train --config diamond --set cloning.max_steps=30000",
+    "fine-tune": "minerl-agent fine-tune rehearsal --backend sim --train-dir tuned",
     "settings": "minerl-agent settings --config quick --backend sim",
     "test": "minerl-agent test --episodes 20 --video",
     "report": "minerl-agent report --output report.html",

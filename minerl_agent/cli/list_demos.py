@@ -5,12 +5,15 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
+from minerl_agent.cli.export_demos import export_streams, require_new_dataset
 from minerl_agent.cli.preview_demo import choose_stream, write_preview
 from minerl_agent.configuration.flags import Flags
-from minerl_agent.configuration.precedence import load_settings
+from minerl_agent.configuration.own_recordings import keeping_own_recordings
+from minerl_agent.configuration.precedence import load_settings, resolve_settings
 from minerl_agent.recording.teacher_cache import teacher_root
+from minerl_agent.report.survey import Judged
 from mlagents_wrapper.dataset.audit import audit
-from mlagents_wrapper.dataset.curation import Cause, Verdict, curate, within_total
+from mlagents_wrapper.dataset.curation import Cause, Verdict, curate, require_some_kept, within_total
 from mlagents_wrapper.dataset.discovery import (
     default_data_root,
     find_streams,
@@ -30,18 +33,52 @@ _STEPS_WORTH_WORKERS = 200_000
 
 
 def list_streams(flags: Flags, path: Path | None) -> dict[str, Any]:
+    return {"streams": [row for task in _judge(flags, _streams(flags, path)) for row in task.rows]}
+
+
+def report_streams(flags: Flags, path: Path | None, output: Path | None) -> dict[str, Any]:
+    from minerl_agent.report import demos_page  # matplotlib is slow to import
+
+    output = output or Path()
+    if output.is_dir():
+        output /= "demos.html"
+    demos_page.require_place_for_page(output)
+    tasks = _judge(flags, _streams(flags, path))
+    demos_page.write_demos_page(tasks, output)
+    return {"report": str(output), "streams": [row for task in tasks for row in task.rows]}
+
+
+def export_kept(flags: Flags, path: Path | None, dataset: Path) -> dict[str, Any]:
+    require_new_dataset(dataset)
     streams = _streams(flags, path)
+    env_ids = sorted({str(stream.env_id) for stream in streams})
+    env_id = env_ids[0] if len(env_ids) == 1 else load_settings(flags, "diamond").env
+    if env_id not in env_ids:
+        raise UserError(f"A dataset is of one task, and there are {', '.join(env_ids)}. Choose with --env.")
+    (task,) = _judge(flags, [stream for stream in streams if stream.env_id == env_id])
+    require_some_kept(task.verdicts, env_id)
+    kept = [verdict for verdict in task.verdicts if verdict.kept]
+    return export_streams(kept, task.wrapper, task.repair_labels, dataset)
+
+
+def _judge(flags: Flags, streams: list[Stream]) -> list[Judged]:
     preset = "quick" if all(stream.simulated for stream in streams) else "diamond"
     mixed = {mixed.env: mixed for mixed in load_settings(flags, preset).imitation.demonstrations.mix}
-    rows = []
-    for env_id, group in groupby(streams, lambda stream: str(stream.env_id)):
-        chosen = load_settings(flags, preset, None if env_id in mixed else env_id).imitation.demonstrations
+    tasks = []
+    for env_id, each in groupby(streams, lambda stream: str(stream.env_id)):
+        group = list(each)
+        resolved = resolve_settings(flags, preset, None if env_id in mixed else env_id)
+        settings = keeping_own_recordings(resolved.settings, resolved.written, group)
+        chosen = settings.imitation.demonstrations
         curation = mixed.get(env_id) or chosen
-        rows += _audited(curate(group, curation), curation, chosen.repair_labels)
-    return {"streams": rows}
+        verdicts, rows = _audited(curate(group, curation), curation, chosen.repair_labels)
+        tasks.append(Judged(env_id, verdicts, rows, settings.wrapper, chosen.repair_labels))
+    return tasks
 
 
-def _audited(verdicts: list[Verdict], curation: Curation, repair_labels: bool) -> list[dict[str, Any]]:
+def _audited(
+    verdicts: list[Verdict], curation: Curation, repair_labels: bool
+) -> tuple[list[Verdict], list[dict[str, Any]]]:
     """A stream that proves broken frees room for another, so streams are checked until no verdict changes."""
     rows: dict[int, dict[str, Any]] = {}
     due = list(range(len(verdicts)))
@@ -57,7 +94,7 @@ def _audited(verdicts: list[Verdict], curation: Curation, repair_labels: bool) -
                 show(done)
         verdicts = within_total(verdicts, curation)
         due = [i for i, verdict in enumerate(verdicts) if rows[i]["reason"] != verdict.reason]
-    return [rows[index] for index in sorted(rows)]
+    return verdicts, [rows[index] for index in sorted(rows)]
 
 
 def preview_stream(flags: Flags, path: Path | None, name: str, output: Path | None) -> dict[str, Any]:

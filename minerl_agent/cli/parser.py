@@ -2,6 +2,8 @@
 
 import inspect
 from collections.abc import Callable
+from contextvars import ContextVar
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -19,6 +21,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+typed_command: ContextVar[tuple[str, ...]] = ContextVar("typed_command", default=())
 Episodes = Annotated[int | None, typer.Option(help="How many whole episodes to play.", metavar="N")]
 Resume = Annotated[bool, typer.Option("--resume", help="Continue the train folder's latest run.")]
 
@@ -62,11 +65,13 @@ def _shared_flags(
         typer.Option("--plugin", help="Import your own extensions; repeatable.", metavar="FILE_OR_MODULE"),
     ] = None,
 ) -> Flags:
+    modules = []
     for plugin in plugins or ():
         from minerl_agent.cli.plugins import load_plugin  # it loads numpy, which --help does not need
 
-        load_plugin(plugin)
-    return Flags(config, tuple(assignments or ()), env, backend, data_root, train_dir, seed, json=json)
+        modules.append(load_plugin(plugin))
+    flags = Flags(config, tuple(assignments or ()), env, backend, data_root, train_dir, seed, json=json)
+    return replace(flags, command=typed_command.get(), plugins=tuple(modules))
 
 
 def command(function: Callable[..., None]) -> Callable[..., None]:
@@ -81,5 +86,6 @@ def command(function: Callable[..., None]) -> Callable[..., None]:
     # Typer reads a command's flags from its signature.
     call.__signature__ = inspect.Signature([*own, *shared.values()])  # type: ignore[attr-defined]
     call.__annotations__ = {}
-    name, summary = function.__name__, function.__doc__
+    name = function.__name__.replace("_", "-")
+    summary = function.__doc__
     return app.command(name, help=summary, short_help=summary, epilog=command_epilog(name))(call)

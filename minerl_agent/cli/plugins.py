@@ -8,8 +8,8 @@ from pathlib import Path
 from mlagents_wrapper.support.errors import UserError
 
 
-def load_plugin(name: str) -> None:
-    """`name` is a Python file, or a module on the import path."""
+def load_plugin(name: str) -> str:
+    """`name` is a Python file, or a module on the import path. Returns the module's name."""
     path = Path(name).expanduser().resolve()
     is_file = path.suffix == ".py"
     if is_file and not path.is_file():
@@ -26,3 +26,4 @@ def load_plugin(name: str) -> None:
     if is_file and Path(spec.origin or "").resolve() != path:
         raise UserError(f"{name} has the name of another module, {spec.origin}. Rename it.")
     import_module(module)
+    return module

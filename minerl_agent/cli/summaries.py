@@ -112,3 +112,10 @@ def describe_streams(result: Mapping[str, Any]) -> str:
         lines += [f"      warning: {warning}" for warning in stream["warnings"]]
     kept = [stream["steps"] for stream in streams if stream["kept"]]
     return "\n".join([*lines, f"Kept {len(kept)} of {len(streams)} streams, {sum(kept):,} steps."])
+
+
+def describe_dataset(result: Mapping[str, Any]) -> str:
+    steps = sum(episode["steps"] for episode in result["episodes"])
+    return (
+        f"Wrote {len(result['episodes'])} streams of {result['env']} ({steps:,} steps) to {result['file']}."
+    )

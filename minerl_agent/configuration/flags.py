@@ -17,6 +17,10 @@ class Flags:
     seed: int | None = None
     episodes: int | None = None
     json: bool = False
+    command: tuple[str, ...] = ()
+    """As it was typed, for the run's record. It is empty outside the command line."""
+    plugins: tuple[str, ...] = ()
+    """The modules that `--plugin` has imported."""
     evaluator: bool = False
     """Called through run.py, where `auto` never means the embedded world."""
     on_progress: Callable[[float], None] | None = None

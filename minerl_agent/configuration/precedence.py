@@ -124,14 +124,20 @@ def _resolve(
     settings = _parse(values, flags.stored)
     if flags.stored is None and "gathering" not in (written.get("reward_signals") or {}):
         settings = _with_possible_gathering(settings)
-    if ":" in settings.env and "env" not in dict(overrides):
-        raise UserError(
-            f"The env {brief(settings.env)!r} would import a module, which a file may not ask for. If you "
-            "trust it, pass it as --env."
-        )
+    if "env" not in dict(overrides):
+        require_plain_env(settings.env)
     changed = {key.partition(".")[0] for key, _ in overrides}
     changed |= {key for config in own_files if config.extends for key in config.values}
     return Resolved(settings, _sources(flags, configs), written, changed)
+
+
+def require_plain_env(env_id: str) -> None:
+    """For an id that comes from a file."""
+    if ":" in env_id:
+        raise UserError(
+            f"The env {brief(env_id)!r} would import a module, which a file may not ask for. If you "
+            "trust it, pass it as --env."
+        )
 
 
 def _with_possible_gathering(settings: RunSettings) -> RunSettings:

@@ -176,12 +176,15 @@ class RunSettings(TrainerSettings):
     @property
     def online_demo_paths(self) -> list[str]:
         """The demonstrations that the trainer reads while it plays."""
-        if self.trainer == "online_bc":
-            return [self.cloning_source] if self.imitation.demo_path or self.clones else []
         if self.trainer == "offline_bc":
             return []
+        paths: list[Any] = []
+        if self.trainer not in ("ppo", "mappo") and (self.imitation.demo_path or self.clones):
+            paths.append(self.cloning_source)  # for DAgger, or a user's trainer
+        if self.trainer == "online_bc":
+            return paths
         parts = (*self.ppo.active_signals.values(), self.ppo.pretraining)
-        paths = [getattr(part, "demo_path", None) for part in parts]
+        paths += [getattr(part, "demo_path", None) for part in parts]
         gathering = self.ppo.active_signals.get("gathering")
         if gathering and not gathering.demo_path:
             paths.append(self.cloning_source)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from minerl_agent.configuration.behaviors_layout import ENGINE_SECTIONS, differences, flattened, mapping
+from minerl_agent.configuration.run_config import FORMAT_KEY, read_run_config
 from minerl_agent.configuration.run_settings import RunSettings
 from minerl_agent.configuration.yaml_text import overlaid, parse_yaml
 from mlagents_wrapper.support.base_settings import brief, expanded, listed
@@ -86,6 +87,8 @@ def _read_file(path: Path, env_id: str | None) -> Config:
     document = parse_yaml(path.read_bytes(), str(path), repeats.append)
     if not isinstance(document, dict):
         raise UserError(f"{path} should hold `key: value` lines, as the presets in config/ do.")
+    if FORMAT_KEY in document:
+        document = read_run_config(document, path)
     base = document.pop("extends", None)
     extends = str(base) if base else None
     try:

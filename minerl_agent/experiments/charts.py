@@ -11,11 +11,11 @@ from matplotlib.ticker import EngFormatter
 
 from minerl_agent.experiments.groups import Group
 from minerl_agent.experiments.tested_runs import TestedRun
-from minerl_agent.report.curves import points_of, read_metrics
+from minerl_agent.report.curves import SCORE, points_of, read_metrics, whole_windows
 from trainers.extensions import trainer_entry
 
 _CURVES = {
-    "Score in training": ("decisions", "online", "Environment/Cumulative Reward"),
+    "Score in training": ("decisions", "online", SCORE),
     "Score on validation": ("decisions", "validations", "mean_score"),
     "Cloning loss": ("gradient steps", "bc", "Losses/Cloning Loss"),
     "Cloning loss, held out": ("gradient steps", "bc", "Losses/Held-out Cloning Loss"),
@@ -27,7 +27,7 @@ def colour(index: int) -> str:
 
 
 def score_chart(summaries: Sequence[Mapping[str, Any]]) -> Figure:
-    figure = Figure((9, 0.9 + 0.4 * len(summaries)), layout="constrained")
+    figure = Figure((5, 0.9 + 0.4 * len(summaries)), layout="constrained")
     chart = figure.add_subplot(xlabel="test score", ylim=(len(summaries) - 0.5, -0.5))
     for index, group in enumerate(summaries):
         if group["interval"]:
@@ -66,8 +66,10 @@ def _points(run: TestedRun, source: str, tag: str) -> list[tuple[float, float]]:
         return []
     if source == "validations":
         return points_of(run.state.validations, tag)
-    stage = trainer_entry(run.state.settings.get("trainer", "ppo")).stage if source == "online" else source
-    return points_of(read_metrics(run.folder.run / stage), tag)
+    if source == "bc":
+        return points_of(read_metrics(run.folder.run / "bc"), tag)
+    stage = trainer_entry(run.state.settings.get("trainer", "ppo")).stage
+    return points_of(whole_windows(read_metrics(run.folder.run / stage), run.state), tag)
 
 
 def aligned(curves: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:

@@ -10,12 +10,13 @@ from minerl_agent.experiments.differences import as_text
 from minerl_agent.experiments.groups import Group, ranked_groups
 from minerl_agent.experiments.page import comparison_page, info_keys, table_rows
 from minerl_agent.experiments.tested_runs import backend_of, is_train_folder, read_runs, worlds_of
+from minerl_agent.experiments.verdict import verdict
+from minerl_agent.report.rendering import write_page
 from minerl_agent.scoring.info_numbers import summarise_info
 from minerl_agent.scoring.intervals import difference_interval, mean_interval
 from minerl_agent.scoring.wording import is_embedded
 from mlagents_wrapper.support.errors import UserError
-from mlagents_wrapper.support.files import atomic_write
-from mlagents_wrapper.support.replacing import begins_with, require_replaceable, staged
+from mlagents_wrapper.support.replacing import begins_with, require_replaceable
 from mlagents_wrapper.support.text import printable
 
 _COLUMNS = "rank,name,seeds,worlds,mean_score,low,high,difference,difference_low,difference_high,backend,env"
@@ -29,24 +30,22 @@ def compare_runs(paths: Sequence[Path], output: Path | None) -> dict[str, Any]:
     page, table = _outputs(paths, output)
     groups = ranked_groups(runs)
     first = runs[0]
+    summaries = [_summary(group, groups[0]) for group in groups]
     result = {
         "backend": first.result["backend"],
         "served": bool(first.result.get("served")),
         "env": first.result["env"],
         "worlds": list(first.scores),
         "test": f"{first.result['env']}, backend {backend_of(first)}, test worlds {worlds_of(first)}",
-        "groups": [_summary(group, groups[0]) for group in groups],
+        "groups": summaries,
+        "verdict": verdict(summaries),
         "left_out": left_out,
         "notes": _notes(groups),
         "page": str(page),
         "csv": str(table),
     }
-    for path, is_ours, text in (
-        (page, _is_page, comparison_page(result, groups)),
-        (table, _is_table, _as_csv(result, backend_of(first))),
-    ):
-        with staged(path, is_ours) as place, atomic_write(place) as file:
-            file.write(text.encode(errors="replace"))
+    write_page(page, comparison_page(result, groups), _is_page)
+    write_page(table, _as_csv(result, backend_of(first)), _is_table)
     return result
 
 
@@ -94,6 +93,8 @@ def _notes(groups: Sequence[Group]) -> list[str]:
         notes.append("Two seeds say little about a third, so their intervals are wide. Five do much better.")
     if len(runs[0].scores) == 1:
         notes.append("There is one test world, so no interval covers worlds.")
+    if len({start.code for run in runs if run.state for start in run.state.starts}) > 1:
+        notes.append("These runs were not all made by the same code. Each run/state.json has its version.")
     notes += [f"The training in {run.folder.path} was cut short." for run in runs if not run.complete]
     notes += [f"The settings of the model in {run.folder.path} are unknown." for run in runs if not run.state]
     return notes
@@ -133,4 +134,6 @@ def describe_comparison(result: Mapping[str, Any]) -> str:
     table = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
     left_out = [f"Left out {each['folder']}: {each['reason']}" for each in result["left_out"]]
     files = f"The page is {result['page']}, and the table is {result['csv']}."
-    return "\n".join([f"{result['test']}.", "", *table, "", *result["notes"], *left_out, files])
+    return "\n".join(
+        [f"{result['test']}.", "", *table, "", result["verdict"], *result["notes"], *left_out, files]
+    )

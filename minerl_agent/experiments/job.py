@@ -32,12 +32,14 @@ class Job:
     """All of them, so that neither a config edited meanwhile nor a node's variables change the run."""
     worlds: range
     plugins: tuple[str, ...]
+    command: tuple[str, ...] = ()
+    """The sweep's own."""
 
     def flags(self) -> Flags:
         values = self.settings | {"ray_address": None}  # on a node, the envs stay beside their trainer
         keys = dict.fromkeys(key.partition(".")[0] for key in VARIABLES.values())  # so that no variable wins
         assignments = (f"{key}={json.dumps(values[key], ensure_ascii=False)}" for key in keys)
-        return Flags(assignments=tuple(assignments), train_dir=self.path, stored=values)
+        return Flags(assignments=tuple(assignments), train_dir=self.path, command=self.command, stored=values)
 
     def is_trained(self) -> bool:
         if not (self.path / _TRAINED).exists():
@@ -55,8 +57,9 @@ class Job:
         return result if played == list(self.worlds) else None
 
 
-def train_and_test(job: Job) -> None:
-    flags = job.flags()
+def train_and_test(job: Job, modules: tuple[str, ...] = ()) -> None:
+    """`modules` are the job's plugins, which have been imported."""
+    flags = replace(job.flags(), plugins=modules)
     job.path.mkdir(parents=True, exist_ok=True)
     with FileLock(job.path / ".job.lock"):  # the run of a sweep that was just killed may still be saving
         if not job.is_trained():

@@ -3,19 +3,20 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import jinja2
-
 from minerl_agent.experiments.charts import colour, curve_charts, score_chart
+from minerl_agent.experiments.differences import as_text
 from minerl_agent.experiments.groups import Group
 from minerl_agent.report.embedding import svg_url
+from minerl_agent.report.rendering import render
 
 
 def comparison_page(result: Mapping[str, Any], groups: Sequence[Group]) -> str:
-    templates = jinja2.Environment(loader=jinja2.PackageLoader(__package__, "."), autoescape=True)
-    return templates.get_template("page.html").render(
+    return render(
+        "experiments/page.html",
         result=result,
         rows=table_rows(result),
         info_keys=info_keys(result),
+        as_text=as_text,
         colour=colour,
         scores=score_chart(result["groups"]),
         curves=curve_charts(groups),

@@ -15,7 +15,8 @@ from minerl_agent.experiments.job import Job
 from minerl_agent.train_folder import TrainFolder
 from minerl_agent.training.demonstrations import check_demonstrations
 from minerl_agent.training.preflight.settling import settle
-from mlagents_wrapper.support.base_settings import brief
+from minerl_agent.training.provenance import code_checksum, plugin_checksums
+from mlagents_wrapper.support.base_settings import brief, listed
 from mlagents_wrapper.support.errors import UserError
 
 log = logging.getLogger("minerl_agent")
@@ -35,9 +36,10 @@ def plan_jobs(
         for combination, setup in planned:
             seed = setup.settings.seed + number
             settings = setup.settings.model_dump(mode="json") | {"seed": seed}
-            job = Job(output / folder_name(combination, seed), settings, worlds, plugins)
+            job = Job(output / folder_name(combination, seed), settings, worlds, plugins, flags.command)
             _require_no_other_run(job, setup.backend)
             jobs.append(job)
+    _warn_of_other_code(jobs, flags)
     return jobs
 
 
@@ -91,6 +93,23 @@ def _require_no_other_run(job: Job, backend: str) -> None:
         raise UserError(
             f"{job.path} holds a run with {key} = {brief(as_text(before))}, where this sweep has "
             f"{brief(as_text(now))}. Pass another --output, or move that run away."
+        )
+
+
+def _warn_of_other_code(jobs: Sequence[Job], flags: Flags) -> None:
+    present = code_checksum(), plugin_checksums(flags.plugins)
+    others = []
+    for job in jobs:
+        state = TrainFolder(job.path).read_state()
+        if state is None:
+            continue
+        if not state.starts or any((start.code, start.plugins) != present for start in state.starts):
+            others.append(job.path.name)
+    if others:
+        log.warning(
+            "These runs were made by other code or plugins, or do not say which, and are reused: %s. "
+            "To train them with the present code, pass another --output.",
+            listed(others),
         )
 
 

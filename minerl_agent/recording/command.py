@@ -12,6 +12,7 @@ from typing import Any
 
 from minerl_agent.configuration.backends import Backend, Setup
 from minerl_agent.configuration.flags import Flags, RecordFlags
+from minerl_agent.configuration.own_recordings import keeping_own_recordings
 from minerl_agent.configuration.precedence import resolve_settings
 from minerl_agent.configuration.run_settings import RECORDING_WORLDS, RunSettings
 from minerl_agent.configuration.stored_wrapper import wrapper_to_play
@@ -84,7 +85,9 @@ def record(flags: Flags, asked: RecordFlags) -> dict[str, Any]:
         known_starts=frozenset(known_starts),
         style=asked.style,
     )
-    return _to_file(asked.output, framed, spec, settings) if asked.output else _to_streams(spec, settings)
+    if asked.output:
+        return _to_file(asked.output, framed, spec, settings)
+    return _to_streams(spec, settings, resolved.written)
 
 
 def _backend(settings: RunSettings) -> Backend:
@@ -98,7 +101,9 @@ def _is_model(player: str) -> bool:
 def _brain_of(model: str) -> BrainParameters:
     path = model_file(model)
     if not path.is_file():
-        raise UserError(f"There is no model at {model}. A player is {TEACHER}, {RANDOM} or a model's path.")
+        raise UserError(
+            f"There is no model at {model}. A player is {TEACHER}, {RANDOM}, rehearsal or a model's path."
+        )
     stored = read_stored(path)
     require_its_encoder(stored, path)
     return stored.brain
@@ -237,7 +242,7 @@ def _minari_writer(path: Path, spec: EpisodeSpec, latest_world: Callable[[], int
     return partial(write, env_spec=recorded_spec(spec.env_id, spec.wrapper), seed_of=seed_of)
 
 
-def _to_streams(spec: EpisodeSpec, settings: RunSettings) -> dict[str, Any]:
+def _to_streams(spec: EpisodeSpec, settings: RunSettings, written: dict[str, Any]) -> dict[str, Any]:
     is_plain = spec == EpisodeSpec(spec.env_id, spec.wrapper, style=spec.style)
     if not is_plain and not settings.data_root:
         raise UserError("The cache holds only the teacher's whole episodes. Pass --data-root or --output.")
@@ -250,7 +255,7 @@ def _to_streams(spec: EpisodeSpec, settings: RunSettings) -> dict[str, Any]:
     )
     streams = [stream for _, folder in folders for stream in find_streams(folder)]
     log.info("The recordings, which are simulated, are in %s.", root)
-    chosen = settings.imitation.demonstrations
+    chosen = keeping_own_recordings(settings, written, streams).imitation.demonstrations
     return {
         "folder": str(root),
         "streams": [audit(each, chosen.repair_labels) for each in curate(streams, chosen)],

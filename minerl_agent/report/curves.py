@@ -12,6 +12,7 @@ from matplotlib.ticker import EngFormatter
 from minerl_agent.train_folder import RunState
 from trainers.extensions import TrainerEntry
 
+SCORE = "Environment/Cumulative Reward"
 Lines = dict[str, list[tuple[float, float]]]
 
 
@@ -20,6 +21,7 @@ def learning_curves(run: Path, state: RunState, trainer: TrainerEntry) -> dict[s
     online = read_metrics(run / trainer.stage)
     learner = trainer.title
     caveat = " (cut short)" if state.settings.get("stall_ticks") else ""
+    validation = "validation" if state.whole_validations else f"validation{caveat}"
     charts = {
         "Cloning loss": (
             "gradient steps",
@@ -27,13 +29,11 @@ def learning_curves(run: Path, state: RunState, trainer: TrainerEntry) -> dict[s
         ),
         f"Score during {learner}": (
             "decisions",
-            _lines(online, {f"training episodes{caveat}": "Environment/Cumulative Reward"})
-            | _lines(state.validations, {f"validation{caveat}": "mean_score"}),
+            _lines(whole_windows(online, state), {f"training episodes{caveat}": SCORE})
+            | _lines(state.validations, {validation: "mean_score"}),
         ),
-        f"The policy during {learner}": (
-            "decisions",
-            _lines(online, {"entropy": "Policy/Entropy", "KL from the clone": "Losses/Clone KL"}),
-        ),
+        f"Entropy during {learner}": ("decisions", _lines(online, {"entropy": "Policy/Entropy"})),
+        "Distance from the clone": ("decisions", _lines(online, {"KL divergence": "Losses/Clone KL"})),
     }
     return {title: _draw(title, axis, lines) for title, (axis, lines) in charts.items() if lines}
 
@@ -51,6 +51,18 @@ def read_metrics(folder: Path) -> list[dict[str, Any]]:
                 {tag: value for tag, value in fields if type(value) is float and math.isfinite(value)}
             )
     return [row for row in rows if "step" in row]
+
+
+def whole_windows(rows: list[dict[str, Any]], state: RunState) -> list[dict[str, Any]]:
+    """Without the summaries that a stop wrote before their window was full, unless there is no other."""
+    window = state.settings["summary_freq"]
+    whole = []
+    previous = 0
+    for row in rows:
+        if row["step"] // window != previous // window:
+            whole.append(row)
+        previous = row["step"]
+    return whole or rows
 
 
 def points_of(rows: list[dict[str, Any]], tag: str) -> list[tuple[float, float]]:

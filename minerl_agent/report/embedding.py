@@ -3,7 +3,9 @@
 import base64
 import io
 
+import numpy as np
 from matplotlib.figure import Figure
+from PIL import Image
 
 
 def data_url(kind: str, content: bytes) -> str:
@@ -15,3 +17,9 @@ def svg_url(figure: Figure) -> str:
     svg = io.BytesIO()
     figure.savefig(svg, format="svg")
     return data_url("image/svg+xml", svg.getvalue())
+
+
+def png_url(frame: np.ndarray) -> str:
+    png = io.BytesIO()
+    Image.fromarray(frame).save(png, "PNG")
+    return data_url("image/png", png.getvalue())

@@ -15,10 +15,19 @@ class Stage(NamedTuple):
     total: int
     kept_on: float | None
     """Of those that reached the item before, the share that reached this one."""
+    lost: int
+    """How many reached the item before, and neither this one nor a later one."""
 
     @property
     def median(self) -> str:
         return clock(median(self.ticks)) if self.ticks else "-"
+
+
+class Funnels(NamedTuple):
+    groups: dict[str, dict[str, Stage]]
+    worst: str | None
+    """The item at which the first group loses the most."""
+    longest: int
 
 
 def clock(ticks: float) -> str:
@@ -30,12 +39,23 @@ def funnel(items: Sequence[str], runs: Sequence[Mapping[str, int]]) -> dict[str,
     """`runs` has the tick of each milestone, for each episode or stream."""
     stages = {}
     earlier = runs
-    for item in items:
+    for index, item in enumerate(items):
         reached = [run for run in runs if item in run]
         kept_on = sum(item in run for run in earlier) / len(earlier) if earlier else None
-        stages[item] = Stage([run[item] for run in reached], len(runs), kept_on)
+        lost = sum(run.keys().isdisjoint(items[index:]) for run in earlier)
+        stages[item] = Stage([run[item] for run in reached], len(runs), kept_on, lost)
         earlier = reached
     return stages
+
+
+def funnels(items: Sequence[str], groups: Mapping[str, Sequence[Mapping[str, int]]]) -> Funnels | None:
+    staged = {name: funnel(items, runs) for name, runs in groups.items() if runs}
+    if not items or not staged:
+        return None
+    first = next(iter(staged.values()))
+    worst = max(items, key=lambda item: first[item].lost)
+    ticks = [tick for runs in groups.values() for run in runs for tick in run.values()]
+    return Funnels(staged, worst if first[worst].lost else None, max([1, *ticks]))
 
 
 def _demonstrated_milestones(state: RunState, env_id: str) -> list[Mapping[str, int]]:
@@ -61,8 +81,7 @@ def diagnosis(result: dict[str, Any], state: RunState | None) -> dict[str, Any] 
     for episode in episodes:
         failures.update(episode["failed_actions"])
     return {
-        "funnels": {name: funnel(items, runs) for name, runs in groups.items() if runs and items},
-        "longest": max([1, *(tick for runs in groups.values() for run in runs for tick in run.values())]),
+        "funnels": funnels(items, groups),
         "endings": Counter(episode["ending"] for episode in episodes).most_common(),
         "failures": [
             (action, count, sum(action in episode["failed_actions"] for episode in episodes))

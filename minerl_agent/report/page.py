@@ -1,26 +1,22 @@
 """One self-contained HTML page on a train folder, from what training and testing left there."""
 
-import base64
-import hashlib
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-import jinja2
 import yaml
 
 from minerl_agent.configuration.backends import LABELS
 from minerl_agent.report.curves import learning_curves
 from minerl_agent.report.embedding import data_url, svg_url
-from minerl_agent.report.funnel import clock, diagnosis
+from minerl_agent.report.funnel import diagnosis
 from minerl_agent.report.held_out import held_out_streams, held_out_tables, never_chosen_warning
+from minerl_agent.report.rendering import render, write_page
 from minerl_agent.scoring.episodes import geometric_mean
 from minerl_agent.scoring.intervals import mean_interval
 from minerl_agent.scoring.result_file import notable_episodes, stored_replay, stored_result
 from minerl_agent.scoring.wording import describe_start, list_items
 from minerl_agent.train_folder import RunState, TrainFolder
-from mlagents_wrapper.support.files import atomic_write
-from mlagents_wrapper.support.replacing import begins_with, require_replaceable, staged
+from mlagents_wrapper.support.replacing import begins_with, require_replaceable
 from trainers.extensions import trainer_entry
 from trainers.runtime.model_file import read_stored
 
@@ -35,13 +31,11 @@ def write_report(folder: TrainFolder, path: Path) -> None:
     if state and state.run_id != about.get("run"):
         state = None  # the run in the folder is a later one, which did not replace the model
     custom = stored_result(folder, custom_start=True)
-    script = files(__package__).joinpath("player.js").read_text()
     trainer = trainer_entry(state.settings["trainer"] if state else about.get("trainer", "ppo"))
     curves = learning_curves(folder.run, state, trainer) if state else {}
-    templates = jinja2.Environment(loader=jinja2.PackageLoader(__package__, "."), autoescape=True)
-    for helper in (clock, describe_start, diagnosis, geometric_mean, list_items):
-        templates.globals[helper.__name__] = helper
-    page = templates.get_template("page.html").render(
+    page = render(
+        "report/page.html",
+        (describe_start, diagnosis, geometric_mean, list_items),
         env=header["brain"]["brain_name"],
         about=about,
         labels=LABELS,
@@ -52,15 +46,12 @@ def write_report(folder: TrainFolder, path: Path) -> None:
         videos=_videos(result, folder.test),
         custom=custom,
         custom_videos=_videos(custom, folder.custom_test),
-        script=script,
-        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         held_out=_held_out(state.held_out) if state and state.held_out else None,
         curves={title: svg_url(figure) for title, figure in curves.items()},
         settings=yaml.safe_dump(state.settings, sort_keys=False, default_flow_style=None) if state else None,
         interval=lambda summary: mean_interval([episode["score"] for episode in summary["episodes"]]),
     )
-    with staged(path, is_report) as output, atomic_write(output) as file:
-        file.write(page.encode(errors="replace"))
+    write_page(path, page, is_report)
 
 
 def _videos(result: dict[str, Any] | None, place: Path) -> list[tuple[Any, ...]]:

@@ -13,7 +13,7 @@ from minerl_agent.configuration.flags import Flags
 from minerl_agent.configuration.precedence import find_train_dir, resolve_settings
 from minerl_agent.configuration.run_settings import TEST_WORLDS
 from minerl_agent.configuration.stored_wrapper import wrapper_to_play
-from minerl_agent.rehearsal import REHEARSAL_MODEL, model_to_play
+from minerl_agent.rehearsal import model_to_play
 from minerl_agent.resources.pools import describe_env, open_pool
 from minerl_agent.resources.room import require_room_to_test
 from minerl_agent.resources.usage import InstanceLimit
@@ -28,7 +28,13 @@ from mlagents_wrapper.settings import WrapperSettings
 from mlagents_wrapper.support.errors import UserError
 from mlagents_wrapper.support.progress import progress_bar
 from mlagents_wrapper.workers.env_group import StepResult
-from trainers.runtime.model_file import fingerprint, read_stored, require_its_encoder
+from trainers.runtime.model_file import (
+    REHEARSAL_MODEL,
+    fingerprint,
+    model_file,
+    read_stored,
+    require_its_encoder,
+)
 
 if TYPE_CHECKING:
     from trainers.policy import Policy
@@ -40,6 +46,11 @@ def evaluate_model(flags: Flags, video: bool = False, model: Path | None = None)
     """Tests `model`, or else the train folder's. It needs no demonstrations."""
     folder = TrainFolder(find_train_dir(flags))
     path = model or model_to_play(flags)
+    videos = folder.videos
+    if model_file(folder.path) != folder.model:  # a model was named, and not a train folder
+        videos = TrainFolder(Path()).videos / path.stem
+    elif path == REHEARSAL_MODEL:
+        videos /= path.stem
     stored = read_stored(path)
     played = fingerprint(path)  # now, since a training run may replace the file during the test
     brain = stored.brain
@@ -75,7 +86,7 @@ def evaluate_model(flags: Flags, video: bool = False, model: Path | None = None)
             if path == folder.model:  # the folder keeps its own model's score, and no other's
                 store_result(folder, result, played, recorded)
             if video:
-                _keep_videos(recorded, result, folder.videos)
+                _keep_videos(recorded, result, videos)
         except (OSError, UserError) as error:  # the score is still worth printing
             log.warning("The result cannot be kept in %s: %s", folder.path, error)
     return result
@@ -138,8 +149,6 @@ def _keep_videos(recorded: EpisodeVideos, result: dict[str, Any], target: Path) 
         log.warning("%s has no camera, so there are no videos.", result["env"])
         return
     game = "The embedded world" if is_embedded(result) else "Minecraft"
-    if "rehearsal" in result:
-        target /= "rehearsal"
     if "custom_start" in result:
         target /= "custom-start"
         game += ", custom start"

@@ -3,14 +3,17 @@
 import logging
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from minerl_agent.configuration.backends import Setup, streams_root
 from minerl_agent.configuration.run_settings import RunSettings
 from minerl_agent.recording.teacher_cache import record_enough
 from minerl_agent.train_folder import RunState, TrainFolder
 from minerl_agent.training.budget import Deadline
+from minerl_agent.training.provenance import checksum, stream_checksums
 from minerl_agent.training.run import Run
 from mlagents_wrapper.brain import BrainParameters, require_same_spaces
+from mlagents_wrapper.dataset.curation import Verdict
 from mlagents_wrapper.dataset.discovery import find_streams, require_streams
 from mlagents_wrapper.dataset.extra import ANY_OUTCOME, extra_tasks
 from mlagents_wrapper.dataset.loading import Demonstrations, load_streams
@@ -67,6 +70,9 @@ def load_buffer(run: Run, setup: Setup, demo_path: str, deadline: Deadline) -> B
     decisions = sum(len(episode.agents) - 1 for episode in episodes)
     log.info("Read %d episodes (%s decisions) from %s.", len(episodes), f"{decisions:,}", demo_path)
     run.state.demo_steps = decisions * settings.wrapper.frame_skip
+    for path in demo_files(expanded(demo_path)):
+        files = [each for each in path.rglob("*") if each.is_file()] if path.is_dir() else [path]
+        run.state.checksums[str(path)] = checksum(files)
     _note_origins(run.state, {"simulated" if simulated else "imported"})
     return trajectory_buffer(episodes, run.brain, length)
 
@@ -126,9 +132,20 @@ def _load_streams(run: Run, root: Path | None, deadline: Deadline) -> Demonstrat
     origins = {_origin(verdict.stream) for verdict in loaded.verdicts if verdict.kept}
     state.demo_steps = loaded.steps
     state.extra_steps = sum(verdict.steps for verdict in loaded.extra)
-    state.streams = [verdict.to_json() for verdict in loaded.verdicts]
+    state.streams = list(map(_row, loaded.verdicts))
+    state.extra_streams = [_row(verdict) | {"reason": "an extra run"} for verdict in loaded.extra]
+    for row in state.streams:
+        if any((row["env"], row["name"]) == (each["env"], each["name"]) for each in state.extra_streams):
+            row["reason"] += "; taken as an extra run"
     _note_origins(state, origins)
     return loaded
+
+
+def _row(verdict: Verdict) -> dict[str, Any]:
+    row = verdict.to_json()
+    if verdict.kept:
+        row["checksums"] = stream_checksums(verdict.stream)
+    return row
 
 
 def _origin(stream: Stream) -> str:

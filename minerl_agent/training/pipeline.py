@@ -9,18 +9,20 @@ from typing import Any
 from minerl_agent.configuration.backends import Setup
 from minerl_agent.configuration.flags import Flags
 from minerl_agent.configuration.precedence import find_train_dir
+from minerl_agent.configuration.run_config import write_run_config
 from minerl_agent.configuration.run_settings import RunSettings
 from minerl_agent.configuration.unused_keys import refuse_unused
 from minerl_agent.resources.interruption import Interruption
 from minerl_agent.resources.pools import open_pool
 from minerl_agent.resources.room import require_room_to_train
 from minerl_agent.resources.usage import SavedUsage
-from minerl_agent.train_folder import RunState, TrainFolder
+from minerl_agent.train_folder import RunState, TrainFolder, copy_file
 from minerl_agent.training.budget import Deadline, Plan
 from minerl_agent.training.demonstrations import check_demonstrations, load_buffer
 from minerl_agent.training.heartbeat import keeping_alive
 from minerl_agent.training.preflight.resuming import on_stored_settings, prepare_to_resume
 from minerl_agent.training.preflight.settling import settle
+from minerl_agent.training.provenance import checksum, describe_start
 from minerl_agent.training.run import Run
 from minerl_agent.training.stages import clone, train_online
 from mlagents_wrapper.brain import BrainParameters
@@ -48,6 +50,8 @@ def train_model(flags: Flags, resume: bool = False) -> dict[str, Any]:
         unfinished = None
         if state:
             prepare_to_resume(folder, state, setup)
+            if str(setup.settings.init_path) != str(state.settings.get("init_path")):
+                _keep_inputs(setup.settings, folder, state)
         else:
             check_demonstrations(setup, brain)
             was_finished = folder.run_is_finished()
@@ -55,9 +59,12 @@ def train_model(flags: Flags, resume: bool = False) -> dict[str, Any]:
             earlier = undo.enter_context(folder.new_run(state))
             setup = setup._replace(settings=_with_moved_init_path(setup.settings, folder.run, earlier))
             state.settings = setup.settings.model_dump(mode="json")
+            _keep_inputs(setup.settings, folder, state)
+            _write_config(setup, folder, was_resumed=False)
             if earlier and not was_finished:
                 unfinished = earlier.parent
                 _say_how_to_resume(unfinished)
+        state.starts.append(describe_start(flags))
         return _train(setup, brain, plan, folder, state, flags, unfinished)
 
 
@@ -69,6 +76,24 @@ def _new_state(setup: Setup, sources: list[str]) -> RunState:
         state.data_origin = str(about.get("data_origin", "none"))
         state.init_training = about.get("training")
     return state
+
+
+def _keep_inputs(settings: RunSettings, folder: TrainFolder, state: RunState) -> None:
+    """Copies the model that the run begins from, and notes its checksum and that of DAgger's teacher."""
+    if settings.init_path:
+        copy_file(model_file(settings.init_path), folder.init_model)
+    for name in (settings.init_path, settings.dagger.brain_to_imitate):
+        if name:
+            state.checksums[str(name)] = checksum([model_file(name)])
+
+
+def _write_config(setup: Setup, folder: TrainFolder, was_resumed: bool) -> None:
+    """With the backend and the data that `auto` chose, since it might choose others next time."""
+    settings = setup.settings
+    if setup.backend in ("sim", "minerl"):
+        settings = settings.replace(backend=setup.backend)
+    settings = settings.replace(data_root=settings.data_root or setup.data_root)
+    write_run_config(folder.config, settings, folder.init_model, was_resumed)
 
 
 def _with_moved_init_path(settings: RunSettings, moved: Path, to: Path | None) -> RunSettings:
@@ -103,6 +128,8 @@ def _train(
     deadline = Deadline(_USABLE_TIME * 60 * settings.minute_limit, interruption, state.seconds)
     run = Run(settings, brain, plan, folder, state, deadline, flags.on_progress)
     in_full = _run_stages(run, setup, deadline, interruption)
+    if len(state.starts) > 1 or not folder.config.exists():
+        _write_config(setup, folder, was_resumed=True)
     model = run.publish(complete=in_full and not plan.shrunk)
     log.info("TensorBoard: tensorboard --logdir %s", folder.run)
     if interruption():

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from minerl_agent.configuration.run_settings import RunSettings
@@ -31,10 +32,17 @@ class Run:
     _last_save: Deadline = field(default_factory=lambda: Deadline(0))
     _reported: float = -1.0
 
-    def output_paths(self, stage: str) -> dict[str, Any]:
-        """The settings that send a trainer's files to the stage's folder."""
+    @property
+    def init_path(self) -> Path | None:
+        """The run's own copy. A run of release 0.1.0 has none."""
+        if self.settings.init_path and self.folder.init_model.exists():
+            return self.folder.init_model
+        return self.settings.init_path
+
+    def paths(self, stage: str) -> dict[str, Any]:
+        """The settings that give a trainer its first model, and send its files to the stage's folder."""
         folder = self.folder.run / stage
-        return {"model_path": folder, "summary_path": folder}
+        return {"init_path": self.init_path, "model_path": folder, "summary_path": folder}
 
     def can_resume(self, stage: str) -> bool:
         return bool(checkpoints_in(self.folder.run / stage))

@@ -41,7 +41,7 @@ def clone(run: Run, demonstrations: Buffer, deadline: Deadline) -> None:
     steps = settings.cloning_steps
     trainer = trainers.BCTrainer(
         run.brain,
-        settings.for_cloning(**run.output_paths("bc")),
+        settings.for_cloning(**run.paths("bc")),
         load=run.can_resume("bc"),
         seed=settings.seed,
         demonstrations=demonstrations,
@@ -77,9 +77,10 @@ def _online_trainer(run: Run, demonstrations: dict[str, Buffer]) -> "Trainer":
     settings = run.settings
     plan = run.plan
     stage = settings.online_stage
-    start = {"init_path": run.folder.stage_model("bc"), "init_weights": "all"} if settings.clones else {}
+    start = run.paths(stage)
+    if settings.clones:
+        start |= {"init_path": run.folder.stage_model("bc"), "init_weights": "all"}
     parameters = settings.for_trainer(
-        **run.output_paths(stage),
         max_steps=plan.online_steps,
         critic_warmup_steps=plan.warmup_steps,
         buffer_size=plan.buffer_size,
@@ -111,8 +112,8 @@ def _keep_first_models(run: Run) -> None:
     """Each stays the run's model until a later one beats it."""
     settings = run.settings
     models = []
-    if settings.init_policy:
-        models.append(model_file(settings.init_policy))
+    if settings.init_policy and run.init_path:
+        models.append(model_file(run.init_path))
     if settings.clones:
         models.append(run.folder.stage_model("bc"))
     for step, model in zip(settings.first_models, models, strict=True):

@@ -138,8 +138,4 @@ def _show(session: Session) -> dict[str, Any]:
 
 
 def _train_command(env_id: str, root: Path) -> str:
-    """By default, curation drops runs that are long or stop short of the goal."""
-    return (
-        f"minerl-agent train --backend sim --env {env_id} --data-root {shlex.quote(str(root.absolute()))} "
-        "--set demonstrations.require_success=false --set demonstrations.max_steps=null"
-    )
+    return f"minerl-agent train --backend sim --env {env_id} --data-root {shlex.quote(str(root.absolute()))}"

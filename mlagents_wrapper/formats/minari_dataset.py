@@ -56,8 +56,10 @@ def write_minari(
     dataset_id: str | None = None,
     env_spec: EnvSpec | None = None,
     seed_of: Callable[[BrainInfo], int | None] = lambda _: None,
+    metadata_of: Callable[[BrainInfo], dict[str, Any]] = lambda _: {},
+    description: str | None = None,
 ) -> None:
-    """`path` becomes the dataset's folder. `seed_of` is asked about each episode before the next is drawn."""
+    """`path` becomes the dataset's folder. Each episode is asked about before the next is drawn."""
     try:
         import minari
         from minari.data_collector import EpisodeBuffer
@@ -75,12 +77,13 @@ def write_minari(
             partial / "data", observation_space(brain), action_space(brain), env_spec, jpeg_encoding=False
         )
         storage.update_metadata({"dataset_id": dataset_id, "minari_version": minari.__version__})
-        storage.update_metadata(_about(brain, simulated))
-        for episode in episodes:
+        storage.update_metadata(_about(brain, simulated, description))
+        for index, episode in enumerate(episodes):
             # HDF5 crashes on a failed write, so the room is checked first.
             if shutil.disk_usage(partial).free < 2 * observed_bytes(episode) + _SPARE_BYTES:
                 raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(path))
             storage.update_episodes([EpisodeBuffer(seed=seed_of(episode), **_columns(episode, brain))])
+            storage.update_episode_metadata([metadata_of(episode)], [index])
         namespace, _, _ = dataset_id.rpartition("/")
         if namespace and namespace not in list_local_namespaces():
             create_namespace(namespace)
@@ -89,14 +92,16 @@ def write_minari(
         shutil.rmtree(partial, ignore_errors=True)
 
 
-def _about(brain: BrainParameters, simulated: bool) -> dict[str, Any]:
+def _about(brain: BrainParameters, simulated: bool, description: str | None) -> dict[str, Any]:
     where = " in minerl-mlagents' embedded world, not in Minecraft" if simulated else ""
+    usual = f"Episodes of {brain.brain_name}, played by a script, a model or at random{where}."
     return {
-        "description": f"Episodes of {brain.brain_name}, played by a script, a model or at random{where}.",
+        "description": description or usual,
         "minerl_mlagents": {
             "format_version": FORMAT_VERSION,
             "simulated": simulated,
             "branches": brain.vector_action_descriptions,
+            "features": brain.vector_observation_descriptions,
             "wrapper": settings_of(brain).model_dump(mode="json"),
         },
     }

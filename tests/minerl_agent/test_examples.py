@@ -2,13 +2,17 @@
 
 import json
 import runpy
+import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+from mlagents_wrapper.tasks import BUTTONS
 from tests.helpers.command_line import refusal_of, result_of
-from tests.helpers.streams import busy_episode, write_stream
+from tests.helpers.streams import busy_episode, idle_episode, numbered_frame, write_stream
 from trainers.runtime.model_file import read_stored
 
 pytestmark = pytest.mark.usefixtures("own_extensions")
@@ -82,6 +86,38 @@ def test_the_trainer_learns_resumes_and_is_reported_without_its_code(example, ca
     assert "Policy/Gradient Norm" in tags("reinforce")
     own_extensions()
     assert "Score during reinforce" in Path(result_of(capfd, "report")["report"]).read_text()
+
+
+def test_advantage_weighted_cloning_outdoes_its_random_demonstrator_and_resumes(example, capfd):
+    task = "--env", "CartPole-v1", "--set", "num_workers=0"
+    result_of(capfd, "record", *task, "--player", "random", "--episodes", 20, "--output", "random.pkl")
+    flags = *task, "--set=demo_path=random.pkl", "--set=learning_rate_schedule=constant"
+    flags += "--set=learning_rate=0.003", "--set=num_epoch=2"
+    example("advantage_weighted.py", *flags, "--set=max_steps=2100")
+    result, _ = example("advantage_weighted.py", *flags, "--set=max_steps=12000", "--resume")
+    assert result["mean_score"] > 60  # random play scores 22
+    assert "heads/value/0" in read_stored(Path("train/model.npz")).arrays
+
+
+def test_advantage_weighted_cloning_reads_the_runs_own_streams(example):
+    example("advantage_weighted.py", *TINY_MINERL, "--set=num_workers=0", "--set=mirror=true")
+    assert "Losses/Value Loss" in tags("advantage_weighted")
+
+
+@pytest.mark.parametrize(
+    ("name", "library"), [("pytorch_cloning.py", "torch"), ("tf_data_cloning.py", "tensorflow")]
+)
+def test_another_librarys_loop_learns_from_the_streams(project, name, library):
+    if not find_spec(library):
+        pytest.skip(f"needs {library}")
+    episode = idle_episode(1000)
+    attacks = np.random.default_rng(0).random(1001) < 0.5
+    episode.actions.buttons[:, BUTTONS.index("attack")] = attacks[:-1]
+    frames = [numbered_frame(0xFF00 if attack else 0x00FF) for attack in attacks]
+    write_stream(project / "data", episode=episode, frames=frames)
+    command = [sys.executable, EXAMPLES / name, "data", "30"]
+    out = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+    assert float(out.split()[-1]) < 0.3  # a frame that is one tick off gives ln 2
 
 
 def test_the_action_set(example, capfd, monkeypatch):

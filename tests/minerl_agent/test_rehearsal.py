@@ -1,11 +1,13 @@
+import shutil
 from pathlib import Path
 
 import pytest
 
 from minerl_agent.configuration.flags import Flags
-from minerl_agent.rehearsal import REHEARSAL_MODEL, model_to_play
+from minerl_agent.rehearsal import model_to_play
 from tests.helpers.command_line import refusal_of, result_of
-from trainers.runtime.model_file import read_stored
+from trainers import Policy
+from trainers.runtime.model_file import REHEARSAL_MODEL, fingerprint, model_file, read_stored
 
 
 def test_it_is_small_and_says_where_it_learned():
@@ -48,3 +50,23 @@ def test_it_does_not_hide_a_run_that_left_no_model():
     assert model_to_play(Flags()) == REHEARSAL_MODEL
     Path("train/run").mkdir(parents=True)
     assert model_to_play(Flags()) == Path("train/model.npz")
+
+
+def test_a_file_a_folder_and_the_word_name_the_same_model(capfd):
+    Path("folder").mkdir()
+    for copy in ("folder/model.npz", "theirs.npz"):
+        shutil.copy(REHEARSAL_MODEL, copy)
+    for name in ("theirs.npz", "folder", "rehearsal"):
+        assert fingerprint(model_to_play(Flags(train_dir=Path(name)))) == fingerprint(REHEARSAL_MODEL)
+    flags = "--episodes", 1, "--env", "MineRLObtainIronPickaxe-v0", "--set", "num_workers=0"
+    assert result_of(capfd, "test", "theirs.npz", *flags)["episodes"]
+    assert result_of(capfd, "export", "rehearsal")["file"] == "rehearsal.onnx"
+    assert {path.name for path in Path().iterdir()} == {"folder", "theirs.npz", "rehearsal.onnx", "tiny.yaml"}
+    assert "Leave one out" in refusal_of(capfd, "test", "folder", "--train-dir", "other")
+
+
+def test_the_word_never_hides_or_overwrites_anything():
+    shipped = fingerprint(REHEARSAL_MODEL)
+    Policy.load("rehearsal").save("rehearsal")
+    assert model_file("rehearsal") == Path("rehearsal/model.npz")
+    assert fingerprint(REHEARSAL_MODEL) == shipped

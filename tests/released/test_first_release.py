@@ -11,7 +11,6 @@ import pytest
 
 from minerl_agent.configuration.flags import Flags
 from minerl_agent.configuration.precedence import resolve_settings
-from minerl_agent.rehearsal import REHEARSAL_MODEL
 from minerl_agent.train_folder import TrainFolder
 from minerl_agent.training.preflight.stored_shapes import with_stored_shapes
 from minerl_sim.env import WorldEnv
@@ -23,7 +22,7 @@ from tests.helpers.streams import frame_numbers
 from tests.released.make_layers import behaviour, trainer_of
 from trainers import Policy, demo_to_buffer, load_demonstration
 from trainers.runtime.checkpoints import checkpoints_in
-from trainers.runtime.model_file import read_stored
+from trainers.runtime.model_file import REHEARSAL_MODEL, read_stored
 
 RELEASE = Path(__file__).parent / "3a202f8"
 BINS, FRAME_SKIP = (2, 5, 10, 22.5), 100

@@ -11,6 +11,7 @@ from trainers.data.buffer import Buffer
 from trainers.data.minibatches import DemoBatches
 from trainers.data.observations import observe
 from trainers.data.replay import EpisodeReplay
+from trainers.data.replay_files import load_episodes, save_episodes
 from trainers.data.rollout import transitions
 from trainers.policy import Policy
 from trainers.settings import TrainerSettings, UnityTrainerException
@@ -18,6 +19,7 @@ from trainers.trainer import Parameters, Trainer
 
 _STORED = object()  # the agent id of the stored demonstrations, in the replay buffer
 _SAMPLE_ROLLOUTS = 2
+_LABELS = "labels"
 
 
 class OnlineBCTrainer(Trainer):
@@ -65,6 +67,8 @@ class OnlineBCTrainer(Trainer):
             for episode in demos.streams():
                 self.replay_buffer.add(_STORED, episode)
                 self.replay_buffer.end(_STORED)
+        if self._resumed:
+            load_episodes(self.replay_buffer, self._model_path / _LABELS)
 
     @classmethod
     def for_run(
@@ -128,6 +132,12 @@ class OnlineBCTrainer(Trainer):
         self._updated_at = self.step
         self._progress_at_update = self.progress()
         self._pending_demos = None
+
+    def save_model(self) -> None:
+        if self.training:
+            played = (episode for episode in self.replay_buffer.episodes if episode.agent is not _STORED)
+            save_episodes(played, self._model_path / _LABELS)
+        super().save_model()
 
     def write_summary(self) -> None:
         if self._has_played and self.policy.brain.camera_resolutions:

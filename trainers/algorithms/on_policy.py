@@ -10,6 +10,7 @@ from mlagents_wrapper.brain import BrainInfo, is_discrete
 from trainers.algorithms.background import BackgroundUpdates
 from trainers.data.buffer import Buffer
 from trainers.data.observations import observe
+from trainers.data.outcomes import RETURNS, discounted_returns, spelt_out
 from trainers.data.rollout import Rollout, split, transitions
 from trainers.policy import Policy
 from trainers.settings import UnityTrainerException
@@ -90,6 +91,8 @@ class OnPolicyTrainer(Trainer):
             self._report_update()
 
     def _learn_and_clear(self) -> None:
+        self.rollout["done"] = self.rollout.is_terminal
+        self.rollout[RETURNS] = discounted_returns(self.rollout["rewards"], self.rollout.is_last, self.gamma)
         self.learn()
         self._refit()
         self.rollout.clear()
@@ -134,7 +137,7 @@ class OnPolicyTrainer(Trainer):
     def minibatches(self, *keys: str) -> Iterator[dict[str, np.ndarray]]:
         """`num_epoch` shuffled passes over the rollout's observations, its actions and these fields."""
         for _ in range(self.settings.ppo.num_epoch):
-            yield from self._shuffled_pass(*keys)
+            yield from self._shuffled_pass(*spelt_out(keys, self.policy.network.layout))
 
     def _shuffled_pass(self, *keys: str) -> Iterator[dict[str, np.ndarray]]:
         sequences = self.rollout.sequences(self.settings.trained_sequence_length)

@@ -16,6 +16,7 @@ from trainers.data.augmentation import draw_gaps, draw_jitter, is_jittered, jitt
 from trainers.data.buffer import Buffer, Source
 from trainers.data.fields import Field
 from trainers.data.observations import require_fit
+from trainers.data.outcomes import RecordedOutcomes, is_derived, next_observations
 from trainers.data.step_weights import rare_gain_nearness, stage_weights, steps_until
 from trainers.data.threads import threaded_map
 from trainers.data.transplants import Donors, cannot_transplant, draw_plan, find_donors, transplant
@@ -53,7 +54,9 @@ def _flags_of(source: Source, brain: BrainParameters) -> tuple[bool, bool]:
 class DemoBatches:
     """An entry of the buffer is one step, or one sequence. A sequence starts with a blank memory."""
 
-    def __init__(self, buffer: Buffer, brain: BrainParameters, layout: dict[str, FieldSpec]) -> None:
+    def __init__(
+        self, buffer: Buffer, brain: BrainParameters, layout: dict[str, FieldSpec], gamma: float = 1.0
+    ) -> None:
         self._brain = brain
         fields = copy(buffer.update_buffer)  # a later shuffle must not move the entries
         self._fields = fields
@@ -61,7 +64,8 @@ class DemoBatches:
         if not self.entries:
             raise UserError("There are no demonstrations to learn from: the Buffer is empty.")
         self._memory = layout.get("memory")
-        self._columns = {key: column for key, column in layout.items() if key != "memory"}
+        derived = {key: column for key, column in layout.items() if is_derived(key)}
+        self._columns = {key: column for key, column in layout.items() if key not in (*derived, "memory")}
         self._columns["actions"] = action_column(brain)
         if len(fields.get("action_mask", ())):
             self._columns["action_mask"] = FieldSpec((sum(branch_sizes(brain)),), bool)
@@ -73,6 +77,9 @@ class DemoBatches:
         for key, column in self._columns.items():
             require_fit(key, fields[key].shape[self._axes :], fields[key].dtype, column, "demonstration")
         self._run_flags = np.array([_flags_of(source, brain) for source in fields.sources], np.float32)
+        self._outcomes = None
+        if derived:
+            self._outcomes = RecordedOutcomes(fields, derived, self._run_begins(min(derived)), gamma)
 
     def entries_for(self, batch_size: int) -> int:
         return max(batch_size // self._length, 1)
@@ -83,6 +90,8 @@ class DemoBatches:
             rows = self._fields[key].take(entries).reshape(len(entries) * self._length, *shape)
             batch[key] = rows.astype(dtype, copy=False)
         batch["masks"] = self._masks(entries)
+        if self._outcomes:
+            batch |= self._outcomes.take(entries)
         if self._run_flags.any():
             episodes = self._fields["episode"].take(entries).reshape(len(entries), -1)[:, -1]
             batch["run_flags"] = self._run_flags[episodes.repeat(self._length)]
@@ -247,7 +256,9 @@ class DemoBatches:
         cameras = [key for key in batch if key.startswith("visual_obs")]
         if settings.mirror:
             mirrored = rng.random(entries) < 0.5
-            mirror_steps(batch, np.flatnonzero(mirrored.repeat(self._length)), self._brain)
+            rows = np.flatnonzero(mirrored.repeat(self._length))
+            mirror_steps(batch, rows, self._brain)
+            mirror_steps(next_observations(batch), rows, self._brain)
         if settings.image_dropout:
             gaps = draw_gaps(steps, settings.image_dropout, rng)
             batch |= {key: with_gaps(batch[key], gaps) for key in cameras}

@@ -8,6 +8,7 @@ import numpy as np
 from mlagents_wrapper.brain import BrainInfo
 from trainers.data.buffer import AgentBuffer, Buffer
 from trainers.data.fields import PADDING, ArrayField, sequence_indices
+from trainers.data.outcomes import NEXT
 
 INFERENCE_BATCH = 512
 
@@ -120,5 +121,10 @@ class Rollout:
         fields = self.buffer.update_buffer
         rows = sequences.ravel()
         first_rows = sequences[np.arange(len(sequences)), (sequences != PADDING).argmax(axis=1)]
-        batch = {key: fields[key].take(first_rows if key == "memory" else rows) for key in keys}
+        batch = {}
+        for key in keys:
+            if key.startswith(NEXT) and key not in fields:
+                (batch[key],) = self.following(rows, [key.removeprefix(NEXT)]).values()
+            else:
+                batch[key] = fields[key].take(first_rows if key == "memory" else rows)
         return batch | {"masks": (rows != PADDING).astype(np.float32)}

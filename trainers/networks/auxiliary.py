@@ -6,6 +6,7 @@ import numpy as np
 
 from mlagents_wrapper.brain import FieldSpec, action_column
 from mlagents_wrapper.support.errors import UserError
+from trainers.data.outcomes import outcome_layout
 from trainers.extensions import AUXILIARY_LOSSES
 from trainers.networks.layers import Batch, Weights, seeded_keras
 from trainers.networks.losses import masked_mean
@@ -29,6 +30,9 @@ class AuxiliaryLosses:
                 head = AUXILIARY_LOSSES[name](network.brain)
                 if not isinstance(head, keras.layers.Layer):
                     raise UserError(f"The auxiliary loss {name} must be a Keras layer, and is {head!r}.")
+                needs = outcome_layout(getattr(head, "outcomes", ()), network.layout)
+                self.layout |= needs
+                self._batch_layout |= needs
                 losses = head(tf.zeros((2, network.feature_size)), blank_batch(self._batch_layout, rows=2))
             shape = getattr(losses, "shape", None)
             if shape != (2,):

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import math
+import os
 import zipfile
 from collections.abc import Mapping
 from pathlib import Path
@@ -13,17 +14,21 @@ import numpy as np
 
 from mlagents_wrapper.brain import BrainParameters, CameraResolution, vector_length
 from mlagents_wrapper.dataset.stream import ZIP_ERRORS
+from mlagents_wrapper.encoding.observations import feature_names
 from mlagents_wrapper.formats.limits import MOST_IMAGE_VALUES, NO_MEMORY, memory_limit
 from mlagents_wrapper.settings import WrapperSettings
 from mlagents_wrapper.support.base_settings import brief
 from mlagents_wrapper.support.errors import UserError
 from mlagents_wrapper.support.files import atomic_write
+from mlagents_wrapper.tasks import TASKS
 from trainers.extensions import BUILT_IN_ENCODERS, ENCODERS
 from trainers.settings import NetworkSettings
 
 # Also covers the encoder's features and the codec's branches: a model is useless if they change meaning.
 FORMAT_VERSION = 3
 MODEL_NAME = "model.npz"
+REHEARSAL_MODEL = Path(__file__).parents[1] / "rehearsal.npz"
+"""The package's own, which learned from scripted recordings in the embedded world."""
 _HEADER = "header.json"
 _MAX_COMPRESSION_RATIO = 20  # we do not compress, and weights hardly can be
 _PIXELS_FOR_A_FEATURE = 64  # no encoder of ours shrinks an image more
@@ -39,8 +44,15 @@ class Stored(NamedTuple):
     brain: BrainParameters
 
 
-def model_file(path: str | Path) -> Path:
-    """`path` is the file, or the folder that holds it."""
+def model_file(name: str | Path) -> Path:
+    """`name` is a model's file, the folder that holds it, or `rehearsal` if no path is so named."""
+    if str(name) == "rehearsal" and not os.path.lexists(name):
+        return REHEARSAL_MODEL
+    return Path(name) if Path(name).is_file() else place_for_model(name)
+
+
+def place_for_model(path: str | Path) -> Path:
+    """`path` is the file to write, or the folder to hold it."""
     return Path(path) if Path(path).suffix == ".npz" else Path(path, MODEL_NAME)
 
 
@@ -58,7 +70,7 @@ def write_stored(path: Path, header: Mapping[str, Any], arrays: Mapping[str, np.
 
 def read_stored(path: Path) -> Stored:
     if not path.is_file():
-        raise UserError(f"There is no model at {path}. Train one first, or name its folder with --train-dir.")
+        raise UserError(f"There is no model at {path}. Train one first, or name its file or folder.")
     try:
         arrays = _read_arrays(path)
         header = json.loads(arrays.pop(_HEADER).tobytes())
@@ -156,7 +168,7 @@ def _refuse_absurd_network(
 def brain_as_json(brain: BrainParameters) -> dict[str, Any]:
     wrapper = brain.wrapper_settings
     stored = {**vars(brain), "wrapper_settings": wrapper.model_dump(mode="json") if wrapper else None}
-    del stored["env_spaces"]
+    del stored["env_spaces"], stored["vector_observation_descriptions"]
     return stored
 
 
@@ -176,6 +188,9 @@ def _brain_from(stored: Mapping[str, Any]) -> BrainParameters:
         raise ValueError
     if brain.wrapper_settings is not None:
         brain.wrapper_settings = WrapperSettings.parse(brain.wrapper_settings)
+        if brain.brain_name in TASKS:
+            names = feature_names(TASKS[brain.brain_name], brain.wrapper_settings)
+            brain.vector_observation_descriptions = names
     return brain
 
 

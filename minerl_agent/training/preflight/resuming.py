@@ -44,7 +44,7 @@ def prepare_to_resume(folder: TrainFolder, state: RunState, setup: Setup) -> Non
         # PPO has not begun, so the shortened cloning can go on.
         state.cloned = False
         state.shortened = False
-    if not any(folder.run.rglob("*.npz")):
+    if not folder.has_saved():
         state.short_of_data = False  # no model has learned from the shortened data
     if settings.clones and not state.cloned:
         _require_checkpoints(folder, state, "bc")

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from minerl_agent.configuration.backends import Setup, resolve_for_training, setup_for_training
 from minerl_agent.configuration.flags import Flags
 from minerl_agent.configuration.meanings import resolved_meanings
+from minerl_agent.configuration.own_recordings import keeping_own_recordings
 from minerl_agent.configuration.run_settings import RunSettings
 from minerl_agent.configuration.unused_keys import refuse_unused, unused_keys
 from minerl_agent.resources.pools import describe_env
@@ -13,6 +14,7 @@ from minerl_agent.training.budget import Plan, make_plan, require_training
 from minerl_agent.training.preflight.resuming import on_stored_settings
 from minerl_agent.training.preflight.stored_shapes import with_stored_shapes
 from mlagents_wrapper.brain import BrainParameters
+from mlagents_wrapper.dataset.discovery import find_streams
 from mlagents_wrapper.support.errors import UserError
 from trainers.data.transplants import require_transplantable
 from trainers.settings import require_fit_with
@@ -36,6 +38,9 @@ def settle(flags: Flags) -> Settled:
     settings = with_stored_shapes(resolved, flags.stored)
     unused = unused_keys(resolved._replace(settings=settings))
     setup = setup_for_training(settings, flags)
+    root = setup.data_root
+    if flags.stored is None and settings.demo_paths and root and root.exists():
+        settings = keeping_own_recordings(settings, resolved.written, find_streams(root))
 
     brain, episode_limit = describe_env(setup, settings.wrapper)
     require_fit_with(settings, brain)

@@ -11,6 +11,7 @@ import pytest
 
 from minerl_agent.experiments import page
 from minerl_agent.experiments.charts import aligned
+from minerl_agent.experiments.verdict import verdict
 from minerl_agent.report.curves import points_of, read_metrics
 from tests.helpers.command_line import refusal_of, result_of, run
 from trainers.runtime.model_file import fingerprint, read_stored, write_stored
@@ -111,7 +112,7 @@ def test_runs_of_unloaded_plugins_are_read_and_their_text_stays_text(capfd, no_c
     make_run("s/b")
     status, out, _ = run(capfd, "compare", "s")
     assert status == 0 and "trainer=reinforce" in out and "\x1b" not in out
-    assert "<script>" not in Path("s/comparison.html").read_text()
+    assert Path("s/comparison.html").read_text().count("<script>") == 1  # the page's own
     assert ",'=1+<script>" in Path("s/comparison.csv").read_text()
 
 
@@ -142,3 +143,17 @@ def test_only_an_earlier_comparison_is_replaced(capfd, no_charts):
 def test_curves_are_averaged_only_where_every_seed_has_been():
     steps, values = aligned([np.array([[0, 0], [10, 10]]), np.array([[4, 1], [20, 1]])])
     assert (steps.tolist(), values.tolist()) == ([4, 10], [[4, 10], [1, 1]])
+
+
+@pytest.mark.parametrize(
+    ("interval", "seeds", "words"),
+    [
+        ((-9, -1), True, "It is better than #2"),
+        ((-9, 1), True, "do not show that it is better than #2"),
+        ((-9, -1), False, "one seed cannot show"),
+        (None, False, "do not show"),
+    ],
+)
+def test_the_verdict_claims_only_what_the_interval_shows(interval, seeds, words):
+    best = {"name": "beta=0", "mean_score": 9, "covers_seeds": True}
+    assert words in verdict([best, {"difference_interval": interval, "covers_seeds": seeds}])

@@ -159,3 +159,21 @@ def test_mistakes_are_found_before_anything_starts(capfd, arguments, words):
 def test_a_folder_has_one_sweep_at_a_time(capfd):
     with exclusively(Path("out/.sweep.lock"), ""):
         assert "Another sweep is running" in refusal_of(capfd, *SWEEP)
+
+
+def test_runs_of_other_code_are_named_before_they_are_reused(capfd, in_process):
+    command = [*SWEEP, "--episodes", 1]
+    result_of(capfd, *command)
+    assert "other code" not in run(capfd, *command)[2]
+    (path,) = Path("out").glob("*/run/state.json")
+    state = json.loads(path.read_text())
+    assert state["starts"][0]["command"].startswith("minerl-agent sweep --env CartPole-v1")
+    for starts in (
+        [],
+        [state["starts"][0] | {"code": "0"}],
+        [state["starts"][0] | {"plugins": {"a.py": "0"}}],
+    ):
+        path.write_text(json.dumps(state | {"starts": starts}))
+        status, _, err = run(capfd, *command)
+        assert status == 0
+        assert err.index("other code") < err.index("0 of 1 runs are left")

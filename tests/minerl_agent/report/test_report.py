@@ -1,7 +1,6 @@
 """The HTML report, and the videos of a test."""
 
 import json
-import os
 import re
 import shutil
 from pathlib import Path
@@ -11,7 +10,9 @@ import numpy as np
 import pytest
 
 from minerl_agent.cli import main
+from minerl_agent.report.curves import whole_windows
 from minerl_agent.report.funnel import funnel
+from minerl_agent.train_folder import RunState
 from mlagents_wrapper.tasks import ITEMS
 from tests.helpers.command_line import TINY, refusal_of, result_of, run
 from tests.helpers.streams import busy_episode, write_stream
@@ -49,30 +50,13 @@ def test_a_single_episode_is_reported_with_no_interval(capfd, result):
     assert "(95% interval " not in PAGE.read_text()
 
 
-@pytest.fixture(scope="module")
-def browser(tmp_path_factory):
-    webdriver = pytest.importorskip("selenium.webdriver")
-    if not (shutil.which("chromium") and shutil.which("chromedriver")):
-        pytest.skip("needs Chromium and chromedriver")
-    quiet = "gpu quic background-networking component-update sync"
-    flags = ["--headless", "--no-first-run", *(f"--disable-{name}" for name in quiet.split())]
-    flags += [
-        "--host-resolver-rules=MAP * ~NOTFOUND",
-        f"--user-data-dir={tmp_path_factory.mktemp('profile')}",
-    ]
-    options = webdriver.ChromeOptions()
-    options.binary_location = shutil.which("chromium")
-    if os.geteuid() == 0:
-        flags.append("--no-sandbox")
-    for flag in flags:
-        options.add_argument(flag)
-    with webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver"))) as driver:
-        yield driver
-
-
 def test_a_browser_shows_the_score_curves_and_videos_and_names_stay_text(result, browser):
     assert all(url.startswith("data:") for url in re.findall(r'(?:src|href)="([^"]*)"', PAGE.read_text()))
     browser.get(PAGE.absolute().as_uri())
+    loaded = "return [...document.querySelectorAll('video')].every(video => video.readyState)"
+    pytest.importorskip("selenium.webdriver.support.wait").WebDriverWait(browser, 20).until(
+        lambda _: browser.execute_script(loaded)
+    )
     seen = browser.execute_script("""return {
         videos: [...document.querySelectorAll("video")].map(v => [v.clientWidth, v.duration]),
         images: [...document.images].map(image => image.naturalWidth),
@@ -81,7 +65,7 @@ def test_a_browser_shows_the_score_curves_and_videos_and_names_stay_text(result,
     assert [width for width, _ in seen["videos"]] == [512, 512] and all(
         length for _, length in seen["videos"]
     )
-    assert len(seen["images"]) == 3 and all(seen["images"])
+    assert len(seen["images"]) == 4 and all(seen["images"])
     log_row = browser.find_elements("css selector", "#why .funnel tr")[2]
     assert log_row.text.startswith("log") and log_row.text.endswith("1 of 1 100% 0:03")
     for words in (
@@ -120,7 +104,7 @@ def test_a_custom_start_is_kept_apart_and_a_click_on_a_milestone_seeks_its_video
     first.click()
     assert video.get_property("currentTime") < 0.05
     assert (score.text, held.text) == ("0", "9 log, 1 stone pickaxe")
-    assert not browser.get_log("browser")
+    assert browser.name == "firefox" or not browser.get_log("browser")
 
 
 def test_a_bad_start_is_named(capfd, result):
@@ -134,6 +118,13 @@ def test_the_funnel_counts_from_those_that_reached_the_item_before():
     assert [(stage.kept_on, stage.median) for stage in stages] == [
         (0.5, "1:01"), (0.5, "0:02"), (0, "-"), (None, "-"),
     ]  # fmt: skip
+
+
+def test_the_part_window_at_the_end_is_no_point_of_the_curve():
+    state = RunState(backend="sim", settings={"summary_freq": 100})
+    rows = [{"step": step} for step in (104, 203, 310, 312)]
+    assert whole_windows(rows, state) == rows[:3]
+    assert whole_windows([{"step": 40}], state) == [{"step": 40}]
 
 
 def test_videos_have_a_frame_for_each_decision(capfd, result):
@@ -155,7 +146,7 @@ def test_what_is_damaged_or_missing_is_named(capfd, result):
     with Path("train/run/ppo/metrics.jsonl").open("a") as file:
         file.write('{"step": 4')
     result_of(capfd, "report", "--output", "elsewhere.html")
-    assert Path("elsewhere.html").read_text().count("data:image") == 3
+    assert Path("elsewhere.html").read_text().count("data:image") == 4
     Path("train/test/result.json").write_text("{")
     assert "result.json is damaged" in refusal_of(capfd, "report")
     assert "model" in refusal_of(capfd, "report", "--train-dir", "empty")

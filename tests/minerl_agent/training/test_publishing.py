@@ -13,7 +13,6 @@ from minerl_agent.configuration.flags import Flags
 from minerl_agent.doctor.submission import check_model
 from minerl_agent.experiments.job import train_and_test
 from minerl_agent.experiments.planning import plan_jobs
-from minerl_agent.rehearsal import REHEARSAL_MODEL
 from minerl_agent.train_folder import TrainFolder
 from minerl_agent.training.preflight.settling import settle
 from mlagents_wrapper.brain import EpisodeRecord
@@ -21,7 +20,7 @@ from mlagents_wrapper.support.errors import UserError
 from tests.helpers import awkward_envs
 from tests.helpers.command_line import refusal_of, result_of, run
 from tests.helpers.streams import busy_episode, write_stream
-from trainers.runtime.model_file import read_stored
+from trainers.runtime.model_file import REHEARSAL_MODEL, read_stored
 
 FLAGS = ("--config", "tiny.yaml", "--data-root", "scripted", "--set", "num_workers=0")
 TRAIN = ("train", *FLAGS)

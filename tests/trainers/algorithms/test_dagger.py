@@ -169,3 +169,21 @@ def test_a_run_may_not_replace_its_teacher(capfd, experts):
         experts["Aim"],
     )
     assert "its own teacher" in refusal_of(capfd, "train", *flags, f"--set=brain_to_imitate={experts['Aim']}")
+
+
+def test_a_resumed_run_has_the_labels_that_it_had(experts, tmp_path, caplog):
+    changes = {"model_path": tmp_path, "max_steps": 32, "batches_per_epoch": 1, "replay_capacity": 40}
+    first = taught("Aim", experts, **changes)
+    first.save_model()
+    with gym_pool("Aim") as pool:
+        learn(pool, first, 64)
+    first.save_model()
+    resumed = learner("Aim", experts, load=True, **changes)
+    assert len(resumed.replay_buffer) == 40
+    for theirs, ours in zip(first.replay_buffer.newest(99), resumed.replay_buffer.newest(99), strict=True):
+        assert all(np.array_equal(ours[key], values) for key, values in theirs.items())
+
+    min(tmp_path.glob("labels/*")).write_bytes(b"cut short")
+    assert 0 < len(learner("Aim", experts, load=True, **changes).replay_buffer) < 40
+    assert "is damaged" in caplog.text
+    assert not len(learner("Aim", experts, **changes).replay_buffer)

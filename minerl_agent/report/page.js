@@ -1,13 +1,24 @@
+for (const slider of document.querySelectorAll("input.brightness")) {
+  const apply = () => slider.closest(".brightens").style.setProperty("--brightness", slider.value);
+  slider.addEventListener("input", apply);
+  apply();
+}
+
 // Keeps each video's captions and timeline in step with it.
 for (const player of document.querySelectorAll(".player[data-replay]")) {
   const { captions, frame_ticks, frames_per_second } = JSON.parse(player.dataset.replay);
-  const video = player.querySelector("video"), slider = player.querySelector("input");
-  const steps = Number(slider.max);
+  const video = player.querySelector("video");
+  const slider = player.querySelector("input.position");
+  const steps = Number(player.dataset.steps);
+  const frameOf = tick => Math.ceil(tick / frame_ticks);
+  // The slider counts frames, so that each key press moves the picture.
+  slider.max = frameOf(steps);
 
   const show = () => {
     const frame = Math.floor(video.currentTime * frames_per_second);
     const tick = Math.min(frame * frame_ticks, steps);
-    slider.value = tick;
+    slider.value = frame;
+    slider.setAttribute("aria-valuetext", `tick ${tick}`);
     player.querySelector(".tick").textContent = tick.toLocaleString("en");
     for (const field of player.querySelectorAll("[data-label]"))
       field.textContent = captions[field.dataset.label].findLast(([from]) => from <= frame)?.[1] || "-";
@@ -18,8 +29,8 @@ for (const player of document.querySelectorAll(".player[data-replay]")) {
     show();
     if (!video.paused) requestAnimationFrame(follow);
   };
-  const seek = tick => {
-    video.currentTime = (Math.ceil(tick / frame_ticks) + 0.5) / frames_per_second;
+  const seek = frame => {
+    video.currentTime = (frame + 0.5) / frames_per_second;
     show();
   };
 
@@ -27,6 +38,9 @@ for (const player of document.querySelectorAll(".player[data-replay]")) {
   video.addEventListener("timeupdate", show);
   slider.addEventListener("input", () => seek(Number(slider.value)));
   for (const button of player.querySelectorAll("button"))
-    button.addEventListener("click", () => seek(Number(button.dataset.tick)));
+    button.addEventListener("click", () => {
+      seek(frameOf(Number(button.dataset.tick)));
+      video.scrollIntoView({ block: "nearest" });
+    });
   show();
 }
