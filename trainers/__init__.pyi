@@ -17,6 +17,6 @@ from .extensions import register_trainer as register_trainer
 from .policy import Policy as Policy
 from .rewards.signal import RewardSignal as RewardSignal
 from .runtime.callbacks import Callback as Callback
-from .settings import SignalSettings as SignalSettings
 from .settings import UnityTrainerException as UnityTrainerException
+from .signal_settings import SignalSettings as SignalSettings
 from .trainer import Trainer as Trainer

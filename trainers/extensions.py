@@ -32,10 +32,16 @@ TRAINERS = {
     "online_bc": TrainerEntry("trainers.algorithms.dagger:OnlineBCTrainer", "DAgger", "online_bc"),
 }
 REWARD_SIGNALS = {
-    "extrinsic": SignalEntry("trainers.rewards.extrinsic:Extrinsic", "trainers.settings:ExtrinsicSettings"),
-    "curiosity": SignalEntry("trainers.rewards.curiosity:Curiosity", "trainers.settings:CuriositySettings"),
-    "gathering": SignalEntry("trainers.rewards.gathering:Gathering", "trainers.settings:GatheringSettings"),
-    "gail": SignalEntry("trainers.rewards.gail:Gail", "trainers.settings:GailSettings"),
+    "extrinsic": SignalEntry(
+        "trainers.rewards.extrinsic:Extrinsic", "trainers.signal_settings:ExtrinsicSettings"
+    ),
+    "curiosity": SignalEntry(
+        "trainers.rewards.curiosity:Curiosity", "trainers.signal_settings:CuriositySettings"
+    ),
+    "gathering": SignalEntry(
+        "trainers.rewards.gathering:Gathering", "trainers.signal_settings:GatheringSettings"
+    ),
+    "gail": SignalEntry("trainers.rewards.gail:Gail", "trainers.signal_settings:GailSettings"),
 }
 BUILT_IN_ENCODERS = ("simple", "nature_cnn", "fine_cnn", "foveal_cnn", "resnet")
 ENCODERS: dict[str, Callable[..., Any]] = {}
@@ -58,7 +64,7 @@ def register_auxiliary_loss(name: str, build: Callable[..., Any]) -> None:
 
 def register_reward_signal(name: str, signal: type, settings: type | None = None) -> None:
     """For `reward_signals: {name: ...}`. They are subclasses of RewardSignal and of SignalSettings."""
-    entry = SignalEntry(signal, settings or "trainers.settings:SignalSettings")
+    entry = SignalEntry(signal, settings or "trainers.signal_settings:SignalSettings")
     REWARD_SIGNALS[_checked(name, _RESERVED_SIGNALS)] = entry
 
 

@@ -1,11 +1,10 @@
 """The trainers' hyperparameters, under ML-Agents' names."""
 
 from collections.abc import Mapping
-from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, SerializeAsAny, create_model, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, SerializeAsAny, model_validator
 
 from mlagents_wrapper.brain import BrainParameters, branch_names, is_discrete
 from mlagents_wrapper.encoding.mirror import mirrored_choices
@@ -27,6 +26,7 @@ from mlagents_wrapper.support.errors import UserError
 from mlagents_wrapper.tasks import ITEM_ACTIONS, TASKS
 from trainers import extensions
 from trainers.legacy_keys import with_current_keys
+from trainers.signal_settings import parse_signals
 
 Schedule = Literal["linear", "constant"]
 Optimizer = Literal["adam", "muon"]
@@ -181,55 +181,6 @@ class DaggerSettings(Group):
     """Steps that are kept. One with a MineRL frame takes 13 kB."""
 
 
-class SignalSettings(Settings):
-    strength: NonNegativeFloat = 1.0
-    """The reward's weight."""
-    gamma: Fraction = 0.99
-    """Its discount."""
-
-
-class ExtrinsicSettings(SignalSettings):
-    """The task's own reward. It is off if `reward_signals` names only others."""
-
-    exponent: PositiveFloat = 1.0
-    """The power of each reward's size that is trained on."""
-
-
-class GatheringSettings(SignalSettings):
-    """Rewards holding as much of each item as the demonstrators did, in an Obtain task."""
-
-    demo_path: str | Path | None = None
-    """The demonstrations to match. Unset, they are those that are cloned."""
-    foresight: Fraction = 0.0
-    """Each step also earns this share of the change that it makes to a learned forecast of what the rest of
-    the episode will gather. That makes up for the discount, which pays for hurrying."""
-
-
-class LearnedSignalSettings(SignalSettings):
-    encoding_size: PositiveInt = 128
-    """The width of its network."""
-    learning_rate: PositiveFloat = 3e-4
-    """Its network's learning rate."""
-
-
-class CuriositySettings(LearnedSignalSettings):
-    """Rewards steps whose outcome is hard to predict."""
-
-    strength: NonNegativeFloat = 0.01
-    """The reward's weight."""
-
-
-class GailSettings(LearnedSignalSettings):
-    """Rewards steps that look like the demonstrations."""
-
-    demo_path: str | Path
-    """The demonstrations to resemble."""
-    use_actions: bool = False
-    """Judge actions as well as observations."""
-    use_vail: bool = False
-    """Give the discriminator a variational bottleneck."""
-
-
 class PretrainingSettings(Settings):
     """The sizes that are left out are PPO's own."""
 
@@ -245,27 +196,6 @@ class PretrainingSettings(Settings):
     """Unset, it is PPO's."""
     samples_per_update: NonNegativeInt | None = None
     """Unset, it is `buffer_size`. With 0, all are used."""
-
-
-def signals_class() -> type[Settings]:
-    """A section that has a key for each registered signal."""
-    return _signals_class(tuple(extensions.REWARD_SIGNALS.items()))
-
-
-@cache
-def _signals_class(table: tuple[tuple[str, extensions.SignalEntry], ...]) -> type[Settings]:
-    fields: dict[str, Any] = {}
-    for name, entry in table:
-        section = extensions.resolve(entry.settings)
-        fields[name] = (section | None, Field(None, description=section.__doc__))
-    return create_model("RewardSignals", __base__=Settings, **fields)
-
-
-def _parse_signals(values: Any) -> Settings:
-    signals = signals_class().model_validate(dict(values) if isinstance(values, Settings) else values)
-    if not any(signal for _, signal in signals):
-        raise ValueError("needs at least one signal, such as `extrinsic: {strength: 1, gamma: 0.99}`")
-    return signals
 
 
 class PPOSettings(Group):
@@ -290,8 +220,8 @@ class PPOSettings(Group):
     """`constant`, or `linear` down to 0.1."""
     lambd: Fraction = 0.95
     """GAE's lambda."""
-    reward_signals: Annotated[SerializeAsAny[Settings], BeforeValidator(_parse_signals)] = Field(
-        default_factory=lambda: _parse_signals({"extrinsic": {}})
+    reward_signals: Annotated[SerializeAsAny[Settings], BeforeValidator(parse_signals)] = Field(
+        default_factory=lambda: parse_signals({"extrinsic": {}})
     )
     pretraining: PretrainingSettings | None = None
     """With this section, some cloning follows each update."""

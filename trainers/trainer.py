@@ -31,7 +31,8 @@ from trainers.runtime.compiled import compiled
 from trainers.runtime.model_file import Stored, model_file, place_for_model, read_stored, write_stored
 from trainers.runtime.optimizer import Adam, Muon
 from trainers.runtime.summaries import Summaries
-from trainers.settings import SignalSettings, TrainerSettings, parse_for_brain
+from trainers.settings import TrainerSettings, parse_for_brain
+from trainers.signal_settings import SignalSettings
 
 log = logging.getLogger("minerl_agent")
 Parameters = TrainerSettings | Mapping[str, Any]

@@ -14,7 +14,8 @@ from pydantic_core import to_jsonable_python
 from minerl_agent.configuration.run_settings import PoolSettings, RunSettings
 from mlagents_wrapper.support.base_settings import Settings, kinds_of
 from mlagents_wrapper.support.plain_arguments import Arguments
-from trainers.settings import TrainerSettings, signals_class
+from trainers.settings import TrainerSettings
+from trainers.signal_settings import signals_class
 
 _PAGE_OPENING = """\
 # Settings

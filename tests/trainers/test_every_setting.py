@@ -9,7 +9,8 @@ from minerl_agent.configuration.precedence import _with_value
 from tests.helpers.learning import SMALL, expert_buffer, gym_spec, trained_on, weights
 from trainers import BCTrainer
 from trainers.data.fields import ArrayField
-from trainers.settings import CuriositySettings, GailSettings, PretrainingSettings, TrainerSettings
+from trainers.settings import PretrainingSettings, TrainerSettings
+from trainers.signal_settings import CuriositySettings, GailSettings
 
 TINY = SMALL | {"max_steps": 100, "buffer_size": 32, "batch_size": 16, "num_epoch": 1, "hidden_units": 8}
 TINY |= {"reward_signals": {"extrinsic": {}}, "precision": "float32"}

@@ -4,7 +4,7 @@ import numpy as np
 
 from trainers.extensions import REWARD_SIGNALS, resolve
 from trainers.rewards.signal import RewardSignal
-from trainers.settings import ExtrinsicSettings
+from trainers.signal_settings import ExtrinsicSettings
 from trainers.trainer import Trainer
 
 # As in ML-Agents.

@@ -3,10 +3,9 @@
 from functools import cache
 from typing import NamedTuple
 
-import numba
 import numpy as np
 
-from trainers.data.compression import compress
+from trainers.data.compression import compress, kernel
 from trainers.settings import ImitationSettings
 
 _GREY = np.full((3, 3), 1 / 3)
@@ -81,10 +80,9 @@ def _noise(frame_size: int) -> np.ndarray:
 
 
 # These are compiled and free of the GIL, so that threads share the work. Each loop is flat, for SIMD.
-_kernel = numba.njit(nogil=True, fastmath=True, error_model="numpy")
 
 
-@_kernel
+@kernel
 def _redraw(frames: np.ndarray, jitter: Jitter, noise: np.ndarray, redrawn: np.ndarray) -> None:
     count, height, width, channels = frames.shape
     length = count // len(jitter.offsets)
@@ -103,7 +101,7 @@ def _redraw(frames: np.ndarray, jitter: Jitter, noise: np.ndarray, redrawn: np.n
         _finish(values, np.float32(jitter.contrasts[entry]), level, grain, redrawn[index].ravel())
 
 
-@_kernel
+@kernel
 def _shift(frame: np.ndarray, down: int, right: int, padded: np.ndarray) -> None:
     """Into an array that is a pixel larger on every side. The frame's edges are repeated to fill it."""
     height, width, channels = frame.shape
@@ -122,7 +120,7 @@ def _shift(frame: np.ndarray, down: int, right: int, padded: np.ndarray) -> None
                 padded[row, column, channel] = line[-1, channel]
 
 
-@_kernel
+@kernel
 def _blur(padded: np.ndarray, share: float, lines: np.ndarray) -> None:
     channels = padded.shape[2]
     rows = padded.reshape(len(padded), -1)
@@ -138,7 +136,7 @@ def _blur(padded: np.ndarray, share: float, lines: np.ndarray) -> None:
             lines[row, i] = own[i] + share * (mean - own[i])
 
 
-@_kernel
+@kernel
 def _recolour(values: np.ndarray, matrix: np.ndarray) -> None:
     (rr, rg, rb), (gr, gg, gb), (br, bg, bb) = matrix
     for pixel in range(len(values) // 3):
@@ -150,7 +148,7 @@ def _recolour(values: np.ndarray, matrix: np.ndarray) -> None:
         values[3 * pixel + 2] = br * red + bg * green + bb * blue
 
 
-@_kernel
+@kernel
 def _finish(values: np.ndarray, contrast: float, level: float, noise: np.ndarray, pixels: np.ndarray) -> None:
     total = np.float32(0)
     for i in range(len(values)):

@@ -9,10 +9,10 @@ import numpy as np
 _HALF = np.float32(0.5)
 _QUARTER = np.float32(0.25)
 # Each loop is flat, for SIMD.
-_kernel = numba.njit(nogil=True, fastmath=True, error_model="numpy")
+kernel = numba.njit(nogil=True, fastmath=True, error_model="numpy")
 
 
-@_kernel
+@kernel
 def compress(values: np.ndarray, width: int, step: float) -> None:
     """In place, on a frame's flat red, green and blue. `step` is that of the rounding, in levels of 255."""
     pixels = len(values) // 3
@@ -33,7 +33,7 @@ def compress(values: np.ndarray, width: int, step: float) -> None:
         values[3 * i + 2] = brightness[i] - green[i] - orange[i]
 
 
-@_kernel
+@kernel
 def _round_halved(plane: np.ndarray, step: float) -> None:
     halved = np.empty((plane.shape[0] // 2, plane.shape[1] // 2), np.float32)
     for y in range(len(halved)):
@@ -47,7 +47,7 @@ def _round_halved(plane: np.ndarray, step: float) -> None:
             line[2 * x] = line[2 * x + 1] = means[x]
 
 
-@_kernel
+@kernel
 def _round_blocks(plane: np.ndarray, step: float) -> None:
     """Finer detail is rounded more coarsely."""
     _transform(plane)
@@ -59,7 +59,7 @@ def _round_blocks(plane: np.ndarray, step: float) -> None:
     _transform(plane)
 
 
-@_kernel
+@kernel
 def _transform(plane: np.ndarray) -> None:
     """Of each whole block, in place. It is its own inverse."""
     for y in range(len(plane)):
@@ -75,6 +75,6 @@ def _transform(plane: np.ndarray) -> None:
             a[x], b[x], c[x], d[x] = _hadamard(a[x], b[x], c[x], d[x])
 
 
-@_kernel
+@kernel
 def _hadamard(a: np.float32, b: np.float32, c: np.float32, d: np.float32) -> tuple[np.float32, ...]:
     return (a + b + c + d) * _HALF, (a + b - c - d) * _HALF, (a - b - c + d) * _HALF, (a - b + c - d) * _HALF

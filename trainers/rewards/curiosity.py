@@ -10,7 +10,7 @@ from trainers.networks.layers import Batch, Stack, dense, mlp
 from trainers.networks.losses import cloning_loss, masked_mean
 from trainers.rewards.learned import LearnedSignal, SignalNetwork
 from trainers.runtime.backend import tf
-from trainers.settings import CuriositySettings
+from trainers.signal_settings import CuriositySettings
 from trainers.trainer import Trainer
 
 _FORWARD_WEIGHT = 0.2

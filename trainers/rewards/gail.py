@@ -11,7 +11,7 @@ from trainers.networks.layers import Batch, dense, mlp
 from trainers.networks.losses import bottleneck_kl, discriminator_loss, masked_mean
 from trainers.rewards.learned import LearnedSignal, SignalNetwork
 from trainers.runtime.backend import tf
-from trainers.settings import GailSettings
+from trainers.signal_settings import GailSettings
 from trainers.trainer import Trainer
 
 _CODE_SIZE = 128

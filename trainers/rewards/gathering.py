@@ -15,7 +15,7 @@ from trainers.data.buffer import Buffer
 from trainers.data.rollout import Rollout
 from trainers.rewards.forecast import Forecast
 from trainers.rewards.signal import RewardSignal
-from trainers.settings import GatheringSettings
+from trainers.signal_settings import GatheringSettings
 from trainers.trainer import Trainer
 
 

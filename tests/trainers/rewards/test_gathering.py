@@ -26,16 +26,8 @@ def write_run(root, name, task, **counts):
     write_stream(root, f"v3_{name}", episode, task)
 
 
-@pytest.mark.parametrize("changes", [{}, {"use_recurrent": True, "sequence_length": 4, "memory_size": 4}])
-@pytest.mark.parametrize("dead_reckoning", [False, True])
-def test_it_pays_for_new_highs_up_to_what_the_tasks_own_players_held(tmp_path, dead_reckoning, changes):
-    write_run(tmp_path, "few", DIAMOND, log=1, cobblestone=100, dirt=5)
-    write_run(tmp_path, "many", DIAMOND, log=3, cobblestone=100)
-    write_run(tmp_path, "other", IRON, log=50)
-    brain = MineRLToMLAgentWrapper.get_brain_params(DIAMOND.env_id, {"dead_reckoning": dead_reckoning})
-    parameters = PPO | changes | {"demo_path": tmp_path, "demonstrations": {"extra": {IRON.env_id: 1}}}
-    trainer = PPOTrainer(brain, 1, parameters | {"reward_signals": {"gathering": {}}})
-
+def rewards_of_six_steps(trainer):
+    brain = trainer.policy.brain
     inventories = [{}, {"log": 1}, {"dirt": 1}, {"log": 1}, {"log": 9}, {"log": 10, "cobblestone": 2}]
     info = None
     for counts in inventories:
@@ -46,7 +38,32 @@ def test_it_pays_for_new_highs_up_to_what_the_tasks_own_players_held(tmp_path, d
         if before:
             trainer.add_experiences(before, info, trainer.policy.get_action(before).outputs)
     trainer.rollout.close_all()
-    assert trainer._signals["gathering"].rewards(trainer.rollout) == pytest.approx([0.5, 0, 0, 0.5, 0.02])
+    return trainer._signals["gathering"].rewards(trainer.rollout)
+
+
+def test_foresight_adds_its_share_of_the_forecasts_change(tmp_path):
+    write_run(tmp_path, "many", DIAMOND, log=3)
+    brain = MineRLToMLAgentWrapper.get_brain_params(DIAMOND.env_id)
+    rewards = []
+    for share in (0, 0.4, 0.8):
+        signals = {"gathering": {"foresight": share, "demo_path": tmp_path}}
+        rewards.append(rewards_of_six_steps(PPOTrainer(brain, 1, PPO | {"reward_signals": signals})))
+    plain, some, twice = rewards
+    assert np.abs(some - plain).max() > 1e-3
+    assert twice - plain == pytest.approx(2 * (some - plain), abs=1e-5)
+
+
+@pytest.mark.parametrize("changes", [{}, {"use_recurrent": True, "sequence_length": 4, "memory_size": 4}])
+@pytest.mark.parametrize("dead_reckoning", [False, True])
+def test_it_pays_for_new_highs_up_to_what_the_tasks_own_players_held(tmp_path, dead_reckoning, changes):
+    write_run(tmp_path, "few", DIAMOND, log=1, cobblestone=100, dirt=5)
+    write_run(tmp_path, "many", DIAMOND, log=3, cobblestone=100)
+    write_run(tmp_path, "other", IRON, log=50)
+    brain = MineRLToMLAgentWrapper.get_brain_params(DIAMOND.env_id, {"dead_reckoning": dead_reckoning})
+    parameters = PPO | changes | {"demo_path": tmp_path, "demonstrations": {"extra": {IRON.env_id: 1}}}
+    trainer = PPOTrainer(brain, 1, parameters | {"reward_signals": {"gathering": {}}})
+
+    assert rewards_of_six_steps(trainer) == pytest.approx([0.5, 0, 0, 0.5, 0.02])
 
 
 def signals_of(*assignments, env=None):
