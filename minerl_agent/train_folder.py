@@ -50,7 +50,7 @@ class RunState(BaseModel):
     """What its first settings were built from."""
     starts: list[Start] = []
     checksums: dict[str, str] = {}
-    """Of the models and the files of demonstrations that it read, by path. Streams have their own."""
+    """Of the models and the demonstrations that it read, by path."""
     init_training: dict[str, int] | None = None
     """How much training the model at `init_path` had, if that is known."""
     data_origin: str = "none"

@@ -8,6 +8,7 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -23,6 +24,7 @@ from trainers.extensions import CALLBACKS
 from trainers.networks.auxiliary import AuxiliaryLosses
 from trainers.networks.distributions import Distribution
 from trainers.networks.layers import Batch, Weights, as_arrays, assign_weights, seeded_keras
+from trainers.networks.policy_network import ENCODED_IMAGES
 from trainers.policy import Policy
 from trainers.runtime.backend import tf
 from trainers.runtime.callbacks import Callback
@@ -31,7 +33,7 @@ from trainers.runtime.compiled import compiled
 from trainers.runtime.model_file import Stored, model_file, place_for_model, read_stored, write_stored
 from trainers.runtime.optimizer import Adam, Muon
 from trainers.runtime.summaries import Summaries
-from trainers.settings import TrainerSettings, parse_for_brain
+from trainers.settings import TrainerSettings, UnityTrainerException, parse_for_brain
 from trainers.signal_settings import SignalSettings
 
 log = logging.getLogger("minerl_agent")
@@ -86,7 +88,6 @@ class Trainer(ABC):
         self._update_stats: defaultdict[str, list[float]] = defaultdict(list)
         self._not_finite: set[str] = set()
         self._episodes: defaultdict[Hashable, _OpenEpisode] = defaultdict(_OpenEpisode)
-        self._demonstrations: dict[str, Buffer] = {}
 
         self._auxiliary = AuxiliaryLosses(
             settings.optimization.auxiliary_losses, self.policy.network, self.rng
@@ -113,8 +114,10 @@ class Trainer(ABC):
         demonstrations: Mapping[str, Buffer],
     ) -> Self:
         """The constructor that `minerl-agent train` calls, with the Buffer of each `demo_path`."""
-        trainer = cls(brain, settings, load=load, seed=seed)
-        trainer._demonstrations |= demonstrations
+        # A user's `__init__` takes no demonstrations and may read them, so they go in before it runs.
+        trainer = cls.__new__(cls)
+        trainer._demonstrations.update(demonstrations)
+        cls.__init__(trainer, brain, settings, load=load, seed=seed)
         return trainer
 
     # Learning
@@ -164,7 +167,7 @@ class Trainer(ABC):
             stepper = optimizer or self._optimizer  # only now, since `add_head` replaces it
             with tf.GradientTape() as tape:
                 output = network(batch, training=True)
-                objective, terms = loss(output.distribution, {**batch, "features": output.features})
+                objective, terms = loss(output.distribution, {"features": output.features, **batch})
                 auxiliary, auxiliary_terms = self._auxiliary(output.features, batch)
                 objective += auxiliary + sum(network.losses)
             norm = stepper.step(tape.gradient(objective, stepper.trained), batch["rate"], objective)
@@ -198,11 +201,13 @@ class Trainer(ABC):
 
     def next_features(self, batch: Batch) -> tf.Tensor:
         """Of a batch that has `next_observation`."""
-        return self.policy.network({**batch, **next_observations(batch)}).features
+        of_this_step = (ENCODED_IMAGES, "vector_scale")
+        others = {key: values for key, values in batch.items() if key not in of_this_step}
+        return self.policy.network(others | next_observations(batch)).features
 
-    @property
+    @cached_property
     def gamma(self) -> float:
-        """The discount of the task's own rewards."""
+        """The discount of the task's own rewards. A subclass may set another."""
         return (self.settings.ppo.active_signals.get("extrinsic") or SignalSettings()).gamma
 
     def _new_optimizer(self, name: str, weights: Weights | None = None) -> Adam:
@@ -230,6 +235,11 @@ class Trainer(ABC):
 
     # Demonstrations
 
+    @cached_property
+    def _demonstrations(self) -> dict[str, Buffer]:
+        """By `demo_path`."""
+        return {}
+
     def read_demonstrations(self, path: str | Path) -> Buffer:
         if str(path) not in self._demonstrations:
             length = self.settings.trained_sequence_length
@@ -245,7 +255,13 @@ class Trainer(ABC):
 
     def demonstration_batches(self, *outcomes: str) -> Iterator[dict[str, np.ndarray]]:
         """Augmented batches without end, of the demonstrations that cloning would read."""
-        buffer = self.read_demonstrations(self.settings.imitation.demo_path or self.policy.brain.brain_name)
+        path = self.settings.imitation.demo_path
+        task = self.policy.brain.brain_name
+        if not path and task not in self._demonstrations:
+            raise UnityTrainerException(
+                "This trainer reads demonstrations, and none are cloned. Name them or their task as demo_path."
+            )
+        buffer = self.read_demonstrations(path or task)
         yield from self.sample(self.demo_batches(buffer, outcomes), self.settings.optimization.batch_size)
 
     def sample(

@@ -30,7 +30,8 @@ def fine_tune(flags: Flags, model: Path) -> None:
     if not flags.env:
         require_plain_env(env_id)
     implied = [f"env={env_id}", f"init_path={json.dumps(str(model), ensure_ascii=False)}"]
-    if not flags.data_root:
+    assigned = {assignment.partition("=")[0].strip() for assignment in flags.assignments}
+    if not flags.data_root and assigned.isdisjoint({"data_root", "demo_path"}):
         implied.append("cloning=null")
     train(replace(flags, assignments=(*implied, *flags.assignments)))
 

@@ -97,12 +97,12 @@ def _require_no_other_run(job: Job, backend: str) -> None:
 
 
 def _warn_of_other_code(jobs: Sequence[Job], flags: Flags) -> None:
-    present = code_checksum(), plugin_checksums(flags.plugins)
     others = []
     for job in jobs:
         state = TrainFolder(job.path).read_state()
         if state is None:
             continue
+        present = code_checksum(), plugin_checksums(flags.plugins, job.settings["env"])
         if not state.starts or any((start.code, start.plugins) != present for start in state.starts):
             others.append(job.path.name)
     if others:

@@ -21,7 +21,7 @@ from minerl_agent.recording.episodes import EpisodeSpec, record_stream, record_t
 from minerl_agent.recording.minari_env import recorded_spec, replays
 from minerl_agent.recording.players import RANDOM, TEACHER
 from minerl_agent.recording.styles import HUMAN, PLAYER_NAMES, STYLES
-from minerl_agent.recording.teacher_cache import stream_folder, teacher_root
+from minerl_agent.recording.teacher_cache import cached_worlds, stream_folder, teacher_root
 from minerl_agent.resources.pools import describe_env, usual_workers
 from minerl_agent.resources.room import require_room_to_record
 from mlagents_wrapper.brain import BrainInfo, BrainParameters, require_same_spaces
@@ -170,12 +170,13 @@ def _usable(
     spec: EpisodeSpec,
     settings: RunSettings,
     spare: int = 0,
+    first_world: int = RECORDING_WORLDS,
 ) -> Iterator[tuple[int, Any]]:
     """The first `episodes` worlds that give a result, whatever the number of workers.
 
     Workers are started for as many worlds as are still needed, and `spare` more.
     """
-    worlds = count(RECORDING_WORLDS + settings.seed)
+    worlds = count(first_world + settings.seed)
     kept = passed_over = unusable_in_a_row = 0
     workers = usual_workers() if settings.pool.num_workers is None else settings.pool.num_workers
     if ENCODERS and any(map(_is_model, (spec.player, spec.burn_in_player))):
@@ -250,9 +251,12 @@ def _to_streams(spec: EpisodeSpec, settings: RunSettings, written: dict[str, Any
     player = PLAYER_NAMES[spec.style] if is_plain else _player_name(spec)
     if holds_human_data(root):
         raise UserError(f"{root} holds human recordings. Give the simulated ones a folder of their own.")
-    folders = _usable(
-        record_stream, lambda w: (spec, w, stream_folder(root, spec.env_id, w, player)), spec, settings
-    )
+    first_world = RECORDING_WORLDS if settings.data_root else cached_worlds(spec.env_id).start
+
+    def job(world: int) -> tuple[Any, ...]:
+        return spec, world, stream_folder(root, spec.env_id, world, player)
+
+    folders = _usable(record_stream, job, spec, settings, first_world=first_world)
     streams = [stream for _, folder in folders for stream in find_streams(folder)]
     log.info("The recordings, which are simulated, are in %s.", root)
     chosen = keeping_own_recordings(settings, written, streams).imitation.demonstrations

@@ -32,6 +32,12 @@ def teacher_root(style: str = TIDY) -> Path:
     return cache_root() / "teacher" / hashlib.sha256(b"".join(map(Path.read_bytes, sources))).hexdigest()[:12]
 
 
+def cached_worlds(env_id: str) -> range:
+    """Training takes the first streams by name, so nothing may be recorded in the cache before these."""
+    # In the same world, the two Obtain tasks' teachers would begin alike.
+    return _WORLDS[len(_WORLDS) // 2 :] if get_task(env_id).goal == "iron_pickaxe" else _WORLDS
+
+
 def stream_folder(root: Path, env_id: str, world: int, player: str = SIMULATED_PLAYER) -> Path:
     return root / env_id / f"v3_{player}-{world}"
 
@@ -63,8 +69,7 @@ def _recorded(root: Path, env_id: str, curation: Curation, workers: int | None) 
 
     A dropped run is not stored. An empty file marks it, so that it is not played again.
     """
-    # In the same world, the two Obtain tasks' teachers would begin alike.
-    worlds = _WORLDS[len(_WORLDS) // 2 :] if get_task(env_id).goal == "iron_pickaxe" else _WORLDS
+    worlds = cached_worlds(env_id)
     folders = [stream_folder(root, env_id, world) for world in worlds]
     spec = EpisodeSpec(env_id)
     # The first is stored whatever happens, so that if nothing is kept, loading can say why.

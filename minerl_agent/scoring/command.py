@@ -46,11 +46,6 @@ def evaluate_model(flags: Flags, video: bool = False, model: Path | None = None)
     """Tests `model`, or else the train folder's. It needs no demonstrations."""
     folder = TrainFolder(find_train_dir(flags))
     path = model or model_to_play(flags)
-    videos = folder.videos
-    if model_file(folder.path) != folder.model:  # a model was named, and not a train folder
-        videos = TrainFolder(Path()).videos / path.stem
-    elif path == REHEARSAL_MODEL:
-        videos /= path.stem
     stored = read_stored(path)
     played = fingerprint(path)  # now, since a training run may replace the file during the test
     brain = stored.brain
@@ -86,10 +81,20 @@ def evaluate_model(flags: Flags, video: bool = False, model: Path | None = None)
             if path == folder.model:  # the folder keeps its own model's score, and no other's
                 store_result(folder, result, played, recorded)
             if video:
-                _keep_videos(recorded, result, videos)
+                _keep_videos(recorded, result, _place_for_videos(folder, path, played))
         except (OSError, UserError) as error:  # the score is still worth printing
             log.warning("The result cannot be kept in %s: %s", folder.path, error)
     return result
+
+
+def _place_for_videos(folder: TrainFolder, model: Path, checksum: str) -> Path:
+    """Each model's have a folder of their own."""
+    is_named_model = model_file(folder.path) != folder.model
+    if is_named_model:
+        return Path("videos", f"{model.stem}-{checksum[:8]}")
+    if model == REHEARSAL_MODEL:
+        return folder.videos / "rehearsal"
+    return folder.videos
 
 
 def _custom_start(flags: Flags, setup: Setup) -> dict[str, Any]:

@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 from minerl_agent.configuration.backends import Setup, streams_root
 from minerl_agent.configuration.run_settings import RunSettings
@@ -13,7 +12,6 @@ from minerl_agent.training.budget import Deadline
 from minerl_agent.training.provenance import checksum, stream_checksums
 from minerl_agent.training.run import Run
 from mlagents_wrapper.brain import BrainParameters, require_same_spaces
-from mlagents_wrapper.dataset.curation import Verdict
 from mlagents_wrapper.dataset.discovery import find_streams, require_streams
 from mlagents_wrapper.dataset.extra import ANY_OUTCOME, extra_tasks
 from mlagents_wrapper.dataset.loading import Demonstrations, load_streams
@@ -130,22 +128,17 @@ def _load_streams(run: Run, root: Path | None, deadline: Deadline) -> Demonstrat
         return loaded
     state.short_of_data = is_short or loaded.left_out > 0
     origins = {_origin(verdict.stream) for verdict in loaded.verdicts if verdict.kept}
+    for verdict in loaded.sources:
+        state.checksums |= stream_checksums(verdict.stream)
     state.demo_steps = loaded.steps
     state.extra_steps = sum(verdict.steps for verdict in loaded.extra)
-    state.streams = list(map(_row, loaded.verdicts))
-    state.extra_streams = [_row(verdict) | {"reason": "an extra run"} for verdict in loaded.extra]
+    state.streams = [verdict.to_json() for verdict in loaded.verdicts]
+    state.extra_streams = [verdict.to_json() | {"reason": "an extra run"} for verdict in loaded.extra]
     for row in state.streams:
         if any((row["env"], row["name"]) == (each["env"], each["name"]) for each in state.extra_streams):
             row["reason"] += "; taken as an extra run"
     _note_origins(state, origins)
     return loaded
-
-
-def _row(verdict: Verdict) -> dict[str, Any]:
-    row = verdict.to_json()
-    if verdict.kept:
-        row["checksums"] = stream_checksums(verdict.stream)
-    return row
 
 
 def _origin(stream: Stream) -> str:

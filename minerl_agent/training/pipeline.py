@@ -23,6 +23,7 @@ from minerl_agent.training.heartbeat import keeping_alive
 from minerl_agent.training.preflight.resuming import on_stored_settings, prepare_to_resume
 from minerl_agent.training.preflight.settling import settle
 from minerl_agent.training.provenance import checksum, describe_start
+from minerl_agent.training.repeats import repeated_run, warn_of_differences
 from minerl_agent.training.run import Run
 from minerl_agent.training.stages import clone, train_online
 from mlagents_wrapper.brain import BrainParameters
@@ -47,10 +48,11 @@ def train_model(flags: Flags, resume: bool = False) -> dict[str, Any]:
         refuse_unused(unused)
         require_room_to_train(setup, brain, plan.online_steps)
 
+        original = None if state else repeated_run(flags)  # now, since this run may put that one aside
         unfinished = None
         if state:
             prepare_to_resume(folder, state, setup)
-            if str(setup.settings.init_path) != str(state.settings.get("init_path")):
+            if not folder.has_saved():  # afterwards the weights come from a checkpoint
                 _keep_inputs(setup.settings, folder, state)
         else:
             check_demonstrations(setup, brain)
@@ -64,8 +66,8 @@ def train_model(flags: Flags, resume: bool = False) -> dict[str, Any]:
             if earlier and not was_finished:
                 unfinished = earlier.parent
                 _say_how_to_resume(unfinished)
-        state.starts.append(describe_start(flags))
-        return _train(setup, brain, plan, folder, state, flags, unfinished)
+        state.starts.append(describe_start(flags, setup.settings.env))
+        return _train(setup, brain, plan, folder, state, flags, unfinished, original)
 
 
 def _new_state(setup: Setup, sources: list[str]) -> RunState:
@@ -80,10 +82,10 @@ def _new_state(setup: Setup, sources: list[str]) -> RunState:
 
 def _keep_inputs(settings: RunSettings, folder: TrainFolder, state: RunState) -> None:
     """Copies the model that the run begins from, and notes its checksum and that of DAgger's teacher."""
-    if settings.init_path:
+    if settings.init_path and model_file(settings.init_path).is_file():
         copy_file(model_file(settings.init_path), folder.init_model)
     for name in (settings.init_path, settings.dagger.brain_to_imitate):
-        if name:
+        if name and model_file(name).is_file():
             state.checksums[str(name)] = checksum([model_file(name)])
 
 
@@ -122,11 +124,12 @@ def _train(
     state: RunState,
     flags: Flags,
     unfinished: Path | None,
+    original: RunState | None,
 ) -> dict[str, Any]:
     settings = setup.settings
     interruption = Interruption()
     deadline = Deadline(_USABLE_TIME * 60 * settings.minute_limit, interruption, state.seconds)
-    run = Run(settings, brain, plan, folder, state, deadline, flags.on_progress)
+    run = Run(settings, brain, plan, folder, state, deadline, flags.on_progress, original)
     in_full = _run_stages(run, setup, deadline, interruption)
     if len(state.starts) > 1 or not folder.config.exists():
         _write_config(setup, folder, was_resumed=True)
@@ -178,6 +181,8 @@ def _run_stages(run: Run, setup: Setup, deadline: Deadline, interruption: Interr
                 first_beat = deadline.part(_FIRST_HEARTBEAT_TIME)
                 waiting.enter_context(keeping_alive(run, pool, first_beat, setup.counts_instances))
             buffers = {path: load_buffer(run, setup, path, deadline) for path in dict.fromkeys(demo_paths)}
+            if run.original:
+                warn_of_differences(run.original, state)
             cleanup.enter_context(interruption.deferred())
             if clones:
                 share = _CLONING_TIME if improves else 1

@@ -22,13 +22,13 @@ _ROOT = Path(minerl_agent.__file__).parents[1]
 _PACKAGES = ("minerl_agent", "minerl_sim", "mlagents_wrapper", "trainers")
 
 
-def describe_start(flags: Flags) -> Start:
+def describe_start(flags: Flags, env_id: str) -> Start:
     return Start(
         command=shlex.join(flags.command or sys.orig_argv),
         version=minerl_agent.__version__,
         commit=_commit(),
         code=code_checksum(),
-        plugins=plugin_checksums(flags.plugins),
+        plugins=plugin_checksums(flags.plugins, env_id),
         platform=f"Python {platform.python_version()} on {platform.platform()}",
         libraries=_libraries(),
     )
@@ -57,9 +57,11 @@ def _libraries() -> dict[str, str]:
     return dict(sorted(versions.items()))
 
 
-def plugin_checksums(modules: Iterable[str]) -> dict[str, str]:
-    """By file name, for these modules and for any others that have registered an extension."""
+def plugin_checksums(modules: Iterable[str], env_id: str) -> dict[str, str]:
+    """By file name, for these modules, the one in a `module:Env` id, and any that registered an extension."""
     found = [sys.modules.get(name) for name in modules]
+    if ":" in env_id:
+        found.append(sys.modules.get(env_id.partition(":")[0]))
     found += map(inspect.getmodule, _registered_code())
     checksums = {}
     for module in found:
@@ -97,5 +99,5 @@ def stream_checksums(stream: Stream) -> dict[str, str]:
     checksums = {}
     for name in (stream.video, stream.arrays):
         with stream.open(name) as file:
-            checksums[name] = hashlib.sha256(file.read()).hexdigest()
+            checksums[f"{stream.location}/{name}"] = hashlib.sha256(file.read()).hexdigest()
     return checksums

@@ -29,6 +29,8 @@ class Run:
     state: RunState
     deadline: Deadline
     on_progress: Callable[[float], None] | None = None
+    original: RunState | None = None
+    """The run that this one repeats."""
     _last_save: Deadline = field(default_factory=lambda: Deadline(0))
     _reported: float = -1.0
 

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -30,8 +31,8 @@ def save_episodes(episodes: Iterable[ReplayedEpisode], folder: Path) -> None:
             episode.file = folder / f"episode-{number:08}.npz"
         if not episode.is_saved:
             with atomic_write(episode.file) as file:
-                arrays = {key: field.view() for key, field in episode.fields.items()}
-                np.savez(file, allow_pickle=False, format_version=FORMAT_VERSION, **arrays)
+                arrays: dict[str, Any] = {key: field.view() for key, field in episode.fields.items()}
+                np.savez(file, format_version=FORMAT_VERSION, **arrays)
             episode.is_saved = True
         current.add(episode.file)
     for path in set(earlier) - current:

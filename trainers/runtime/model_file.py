@@ -53,7 +53,8 @@ def model_file(name: str | Path) -> Path:
 
 def place_for_model(path: str | Path) -> Path:
     """`path` is the file to write, or the folder to hold it."""
-    return Path(path) if Path(path).suffix == ".npz" else Path(path, MODEL_NAME)
+    is_file = Path(path).suffix == ".npz" and not Path(path).is_dir()
+    return Path(path) if is_file else Path(path, MODEL_NAME)
 
 
 def write_stored(path: Path, header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> None:

@@ -16,6 +16,7 @@ from minerl_agent.training.preflight.stored_shapes import with_stored_shapes
 from mlagents_wrapper.brain import BrainParameters
 from mlagents_wrapper.dataset.discovery import find_streams
 from mlagents_wrapper.support.errors import UserError
+from mlagents_wrapper.tasks import get_task
 from trainers.data.transplants import require_transplantable
 from trainers.settings import require_fit_with
 
@@ -40,7 +41,9 @@ def settle(flags: Flags) -> Settled:
     setup = setup_for_training(settings, flags)
     root = setup.data_root
     if flags.stored is None and settings.demo_paths and root and root.exists():
-        settings = keeping_own_recordings(settings, resolved.written, find_streams(root))
+        task = get_task(settings.env)
+        streams = [each for each in find_streams(root, task) if each.env_id in (task.env_id, task.sparse_id)]
+        settings = keeping_own_recordings(settings, resolved.written, streams)
 
     brain, episode_limit = describe_env(setup, settings.wrapper)
     require_fit_with(settings, brain)

@@ -7,7 +7,11 @@ from minerl_agent.recording.tick_log import TickLog
 from mlagents_wrapper.dataset.curation import Cause, curate
 from mlagents_wrapper.dataset.discovery import find_streams
 from mlagents_wrapper.settings import Curation
+from mlagents_wrapper.tasks import get_task
+from tests.helpers.command_line import result_of
+from tests.helpers.streams import write_stream
 
+IRON = "MineRLObtainIronPickaxe-v0"
 NAVIGATE = "MineRLNavigate-v0"
 
 
@@ -38,3 +42,18 @@ def test_a_run_that_curation_drops_is_not_stored_or_played_again_until_curation_
         patch.setattr(teacher_cache, "record_stream", lambda *_: pytest.fail("It was played again."))
         assert causes(strict) == [Cause.TOO_LONG]
     assert causes(Curation(require_success=False)) == [None, None]
+
+
+def test_record_adds_no_stream_before_those_that_training_takes(capfd, monkeypatch, tmp_path):
+    """Or a repeat of an earlier run would learn from other streams."""
+    worlds = []
+
+    def note_world(_spec, world, folder, *_):
+        worlds.append(world)
+        return write_stream(tmp_path / str(len(worlds)), folder.name, task=get_task(IRON))
+
+    monkeypatch.setattr(teacher_cache, "record_stream", note_world)
+    monkeypatch.setattr("minerl_agent.recording.command.record_stream", note_world)
+    teacher_cache.record_enough(IRON, Curation(), 1, lambda: True, workers=0)
+    result_of(capfd, "record", "--env", IRON, "--episodes", 1, "--set=num_workers=0")
+    assert len(worlds) == 2 and worlds[0] == worlds[1]

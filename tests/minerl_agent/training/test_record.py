@@ -15,7 +15,7 @@ from minerl_agent.configuration.flags import Flags
 from minerl_agent.configuration.precedence import load_settings
 from minerl_agent.configuration.run_config import write_run_config
 from minerl_agent.configuration.sections import PRESETS
-from tests.helpers.command_line import refusal_of, result_of
+from tests.helpers.command_line import refusal_of, result_of, run
 from tests.helpers.streams import busy_episode, idle_episode, write_stream
 from trainers.runtime.model_file import read_stored
 
@@ -56,8 +56,8 @@ def test_a_moved_run_repeats_from_elsewhere_and_names_its_sources(capfd, project
     assert start["version"] == minerl_agent.__version__
     assert start["libraries"]["tensorflow"] == version("tensorflow")
     assert start["plugins"] == {"my_plugin.py": sha256("my_plugin.py")}
-    for row, folder in ((state["streams"][0], kept), (state["extra_streams"][0], extra)):
-        assert row["checksums"] == {name: sha256(folder / name) for name in ("recording.mp4", "rendered.npz")}
+    files = [folder / name for folder in (kept, extra) for name in ("recording.mp4", "rendered.npz")]
+    assert state["checksums"] == {str(path): sha256(path) for path in files}
 
     page = Path(result_of(capfd, "report")["report"]).read_text()
     assert "learned from 400 ticks" in page and "The other 100 are of extra runs" in page
@@ -67,9 +67,16 @@ def test_a_moved_run_repeats_from_elsewhere_and_names_its_sources(capfd, project
     Path("elsewhere").mkdir()
     shutil.move("train", "old")
     with chdir("elsewhere"):
-        result_of(capfd, "train", "--config", "../old/run/config.yaml")
+        status, _, err = run(
+            capfd, "train", "--config", "../old/run/config.yaml", "--plugin", "../my_plugin.py"
+        )
+    assert status == 0 and "may give other weights" not in err
     assert np.array_equal(weights_in("elsewhere/train"), weights_in("old"))
     assert not Path("old/previous").exists()
+
+    write_stream(project / "data", "v3_simulated_teacher-3", busy_episode(50, seed=3))
+    err = run(capfd, "train", "--config", "old/run/config.yaml", "--set=max_steps=0")[2]
+    assert "These differ: the plugins; the data or models v3_simulated_teacher-3/recording.mp4" in err
 
 
 def test_a_fine_tuning_repeats_after_it_has_replaced_the_model_that_it_began_from(capfd):
@@ -86,6 +93,8 @@ def test_a_fine_tuning_repeats_after_it_has_replaced_the_model_that_it_began_fro
     assert (
         state_of("train")["starts"][1]["command"] == "minerl-agent train --resume --set=max_steps=48 --json"
     )
+    result_of(capfd, "train", "--resume", "--set=init_path=train")
+    assert sha256("train/run/init.npz") == first
     config = Path("train/run/config.yaml")
     assert "It was resumed" in config.read_text() and "\nmax_steps: 48\n" in config.read_text()
     config.write_text(config.read_text().replace("run_config_format: 1", "run_config_format: 2"))

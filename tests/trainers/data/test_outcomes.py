@@ -11,6 +11,7 @@ from mlagents_wrapper.workers.env_pool import EnvPool
 from mlagents_wrapper.workers.processes import InlineWorker
 from tests.helpers.learning import BRAIN, PPO, SMALL, expert_buffer, gym_spec, learn, trained_on
 from tests.helpers.streams import frame_numbers, idle_episode, write_stream
+from trainers.networks.policy_network import blank_batch
 
 OUTCOMES = "discounted_returns", "done", "next_observation"
 HALVING = {"reward_signals": {"extrinsic": {"gamma": 0.5}}}
@@ -94,3 +95,29 @@ def test_an_unknown_outcome_is_named(tmp_path):
     batches = Keeper(BRAIN, SMALL | {"max_steps": 1, "demo_path": tmp_path}).demonstration_batches("returns")
     with pytest.raises(UserError, match=r"no outcome 'returns'.*discounted_returns"):
         next(batches)
+
+
+def test_with_no_demonstrations_named_none_are_looked_for():
+    with pytest.raises(UserError, match="as demo_path"):
+        next(Keeper(BRAIN, SMALL | {"max_steps": 1}).demonstration_batches())
+
+
+def test_a_subclass_keeps_its_own_gamma_and_features():
+    trainer = Keeper(BRAIN, SMALL | {"max_steps": 1})
+    trainer.gamma = 0.25
+    step = trainer.gradient_step(
+        lambda chosen, batch: (keras.ops.mean(chosen.entropy()), {"Seen": batch["features"][0]})
+    )
+    step({**blank_batch(trainer.policy.network.layout), "features": np.full(2, trainer.gamma, np.float32)})
+    assert trainer.stats["Seen"] == [0.25]
+
+
+def test_the_next_features_are_of_the_next_frame_though_this_one_is_encoded_already():
+    trainer = Keeper(BRAIN, SMALL | {"max_steps": 1})
+    network = trainer.policy.network
+    dark = blank_batch(network.layout)
+    lit = dark | {"visual_obs0": dark["visual_obs0"] + 200}
+    batch = dark | {"encoded_images": network.images_part(network(dark).features)}
+    following = trainer.next_features(batch | {"next_visual_obs0": lit["visual_obs0"]})
+    assert np.array_equal(following, network(lit).features)
+    assert not np.array_equal(following, network(dark).features)
