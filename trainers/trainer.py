@@ -259,7 +259,7 @@ class Trainer(ABC):
         task = self.policy.brain.brain_name
         if not path and task not in self._demonstrations:
             raise UnityTrainerException(
-                "This trainer reads demonstrations, and none are cloned. Name them or their task as demo_path."
+                "This trainer reads demonstrations, and none are cloned. Name some as demo_path."
             )
         buffer = self.read_demonstrations(path or task)
         yield from self.sample(self.demo_batches(buffer, outcomes), self.settings.optimization.batch_size)

@@ -80,13 +80,16 @@ class Foresight(keras.layers.Layer):
 
 
 def test_an_auxiliary_loss_gets_them_in_cloning_and_in_ppo(own_extensions):
-    """One step in five meets the toy's time limit. That ends a recording, but play has a next observation."""
+    """One step in five meets the toy's time limit. That ends a recording, but play has a next observation.
+
+    The expert never misses, so all of its rewards are 0.
+    """
     trainers.register_auxiliary_loss("foresight", Foresight)
     asked = {"auxiliary_losses": {"foresight": 1}, "max_steps": 300}
     brain = gym_spec("Aim").make().brain_parameters
     cloner = trainers.BCTrainer(brain, SMALL | asked, demonstrations=expert_buffer("Aim"))
     cloner.update_policy()
-    for trainer, expected in ((cloner, 0.4), (trained_on("Aim", asked), 0.2)):
+    for trainer, expected in ((cloner, 1.2), (trained_on("Aim", asked), 0.2)):
         assert np.mean(trainer.stats["Losses/Auxiliary foresight"]) == pytest.approx(expected, abs=0.06)
 
 
