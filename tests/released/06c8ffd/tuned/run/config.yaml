@@ -1,0 +1,86 @@
+# To repeat this run: minerl-agent train --config THIS_FILE --train-dir NEW_FOLDER
+run_config_format: 1
+trainer: "ppo"
+trainer_options: {}
+init_path: "init.npz"
+init_weights: "all"
+hidden_units: 4
+num_layers: 2
+activation: "tanh"
+vis_encode_type: "simple"
+normalize: true
+normalize_images: false
+subtract_background: false
+use_recurrent: false
+memory_size: 256
+use_previous_action: false
+blind_branches: []
+chain_branches: false
+flag_extra_runs: false
+max_steps: 64
+batch_size: 16
+buffer_size: 32
+sequence_length: 64
+optimizer: "adam"
+learning_rate: 0.001
+learning_rate_schedule: "linear"
+max_gradient_norm: 0.5
+precision: "auto"
+auxiliary_losses: {}
+summary_freq: 2048
+summary_path: null
+model_path: null
+keep_checkpoints: 3
+demo_path: null
+demonstrations: {"max_steps": 12000, "require_success": true, "min_reward": null, "streams": null, "max_total_steps": null, "repair_labels": false, "drop_idle": false, "skip_pauses": false, "every_offset": false, "whole_turns": false, "mix": [], "extra": null}
+batches_per_epoch: 10
+stage_balance: 0.0
+branch_weights: {}
+rare_gain_weight: 0.0
+transplant_share: 0.0
+anticipation: 0
+mirror: false
+image_shift: 0
+colour_jitter: 0.0
+sharpness_jitter: 0.0
+image_noise: 0.0
+image_compression: 0.0
+image_dropout: 0.0
+vector_dropout: 0.0
+held_out_share: 0.1
+brain_to_imitate: null
+replay_capacity: 100000
+time_horizon: 128
+num_epoch: 10
+async_updates: false
+beta: 0.0
+epsilon: 0.2
+per_branch_loss: false
+beta_schedule: "constant"
+epsilon_schedule: "constant"
+lambd: 0.95
+reward_signals: {"extrinsic": {"strength": 1.0, "gamma": 0.98, "exponent": 1.0}, "curiosity": null, "gathering": null, "gail": null}
+pretraining: null
+shared_critic: true
+critic_lambd: null
+critic_learning_rate: null
+critic_warmup_steps: 0
+critic_trains_encoder: false
+frozen_parts: []
+clone_kl_strength: 0.1
+clone_kl_final_strength: null
+env: "FrozenLake-v1"
+backend: "auto"
+data_root: null
+seed: 0
+episodes: 20
+checkpoint_seconds: 60.0
+num_envs: 2
+num_workers: 0
+ray_address: null
+stall_ticks: null
+recovery: {"step_timeout_seconds": 240.0, "reset_timeout_seconds": 900.0, "max_relaunches": 10}
+wrapper: {"frame_skip": 1, "camera_bins": [2.0, 5.0, 10.0, 22.5], "inventory_thresholds": [1, 2, 3, 4, 5, 6, 8, 12, 16, 32], "dead_reckoning": false, "action_set": null, "env_arguments": {}, "gymnasium_wrappers": {}, "ignored_observations": [], "frame_stack": 1}
+cloning: null
+validation: {"episodes": 0, "rounds": 1}
+budget: {"max_ticks": null, "max_instances": 5, "timeout_minutes": null}
