@@ -144,9 +144,9 @@ def test_a_model_supplies_its_whole_network():
 
 def test_an_encoder_that_the_user_wrote_is_never_swapped():
     Path("mine.yaml").write_text("extends: quick")
-    assert with_shapes("mine.yaml", f"init_path={REHEARSAL_MODEL}").network.vis_encode_type == "fine_cnn"
+    assert with_shapes("mine.yaml", f"init_path={REHEARSAL_MODEL}").network.vis_encode_type == "foveal_cnn"
     Path("mine.yaml").write_text("extends: quick\nvis_encode_type: nature_cnn")
-    with pytest.raises(UserError, match="vis_encode_type = fine_cnn, and you ask for nature_cnn"):
+    with pytest.raises(UserError, match="vis_encode_type = foveal_cnn, and you ask for nature_cnn"):
         with_shapes("mine.yaml", f"init_path={REHEARSAL_MODEL}")
 
 
