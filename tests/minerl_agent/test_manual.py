@@ -38,7 +38,7 @@ def made_smaller(arguments):
         arguments = [*arguments, "--env=MineRLNavigate-v0"]  # the teacher's shortest task
     if arguments[0] in ("record", "test"):
         return [*arguments, "--episodes=1", "--set=num_workers=0"]
-    if arguments[0] not in ("run", "train", "sweep"):
+    if arguments[0] not in ("run", "train", "fine-tune", "sweep"):
         return arguments
     settings = SMALLER.split()
     if "trainer=offline_bc" not in arguments:
@@ -47,10 +47,13 @@ def made_smaller(arguments):
         settings.append("batches_per_epoch=2")
     if "--env" not in arguments:
         settings += SMALLER_MINERL.split()
-    if "--env" not in arguments and "cloning=null" not in arguments:
+    only_plays = arguments[0] == "fine-tune" and "--data-root" not in arguments
+    if "--env" not in arguments and not only_plays:
         settings += [*SMALLER_DATA.split(), *SMALLER_CLONING.split()]
     if "examples/atari.yaml" in arguments:
         settings += [*SMALLER_CLONING.split(), "validation.episodes=0"]
+    if "train/run/config.yaml" in arguments:
+        return arguments  # that run was small already
     if arguments[0] == "sweep":
         first_values = [word.partition(",")[0] for word in arguments]  # each run is a slow new process
         arguments = [*first_values, "--seeds=1"]
