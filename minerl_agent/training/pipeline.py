@@ -66,7 +66,6 @@ def train_model(flags: Flags, resume: bool = False) -> dict[str, Any]:
             if earlier and not was_finished:
                 unfinished = earlier.parent
                 _say_how_to_resume(unfinished)
-        state.starts.append(describe_start(flags, setup.settings.env))
         return _train(setup, brain, plan, folder, state, flags, unfinished, original)
 
 
@@ -130,6 +129,11 @@ def _train(
     interruption = Interruption()
     deadline = Deadline(_USABLE_TIME * 60 * settings.minute_limit, interruption, state.seconds)
     run = Run(settings, brain, plan, folder, state, deadline, flags.on_progress, original)
+    start = describe_start(flags, settings.env)
+    if folder.has_saved():
+        run.resumed_by = start
+    else:
+        state.starts = [start]
     in_full = _run_stages(run, setup, deadline, interruption)
     if len(state.starts) > 1 or not folder.config.exists():
         _write_config(setup, folder, was_resumed=True)

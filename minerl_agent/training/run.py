@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from minerl_agent.configuration.run_settings import RunSettings
-from minerl_agent.train_folder import RunState, TrainFolder
+from minerl_agent.train_folder import RunState, Start, TrainFolder
 from minerl_agent.training.budget import Deadline, Plan
 from minerl_agent.training.preflight.resuming import settings_of_run
 from minerl_agent.training.publishing import amount_of_training, choose_model, provenance
@@ -31,6 +31,8 @@ class Run:
     on_progress: Callable[[float], None] | None = None
     original: RunState | None = None
     """The run that this one repeats."""
+    resumed_by: Start | None = None
+    """It joins the state with the next checkpoint, so a resume that fails at once leaves no trace."""
     _last_save: Deadline = field(default_factory=lambda: Deadline(0))
     _reported: float = -1.0
 
@@ -74,6 +76,9 @@ class Run:
         trainer.save_model()
         self.state.seconds = self.deadline.elapsed
         self._note_settings()
+        if self.resumed_by:
+            self.state.starts.append(self.resumed_by)
+            self.resumed_by = None
         self.folder.write_state(self.state)
         self.publish(complete=False)
         self._last_save = Deadline(0)

@@ -94,7 +94,7 @@ def test_the_state_and_the_result_are_read_whole_and_reported(capfd):
         "Held-out loss 17.831", "stored no baseline", "nearbySmelt 83.3% -", "hidden_units: 4",
     ):  # fmt: skip
         assert words in text
-    assert page.count("data:image") == 3
+    assert page.count("data:image") == 4
 
 
 def test_the_checkpoint_resumes_with_every_array(capfd):

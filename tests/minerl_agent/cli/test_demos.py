@@ -5,7 +5,7 @@ import av
 import numpy as np
 import pytest
 
-from minerl_agent.configuration.precedence import load_settings
+from minerl_agent.configuration.precedence import resolve_settings
 from mlagents_wrapper.formats.video_writer import write_video
 from mlagents_wrapper.tasks import BUTTONS, ITEMS
 from tests.helpers.command_line import refusal_of, result_of, run
@@ -38,9 +38,9 @@ def test_streams_are_judged_by_the_preset_that_would_train_on_them(
 ):
     def with_no_room_in_the_preset(flags, name, env_id=None):
         limit = ("demonstrations.max_total_steps=1",) * (name == preset)
-        return load_settings(replace(flags, assignments=limit), name, env_id)
+        return resolve_settings(replace(flags, assignments=limit), name, env_id)
 
-    monkeypatch.setattr("minerl_agent.cli.list_demos.load_settings", with_no_room_in_the_preset)
+    monkeypatch.setattr("minerl_agent.cli.list_demos.resolve_settings", with_no_room_in_the_preset)
     folder = sound_stream(project, idle_episode(50, ALL_REWARDS), f"v3_{player}-1")
     assert "past the first 1 " in audited(capfd, folder)["reason"]
 

@@ -69,7 +69,7 @@ def test_compare_shows_them_beside_a_result_that_has_none(capfd):
     assert [row["info.found/wood.above_zero"] for row in rows] == ["0.75", ""]
     assert not any(name.startswith("=") or "\x1b" in name for name in rows[0])
     page = Path("comparison.html").read_text()
-    assert "<th>items</th>" in page and "=&lt;script&gt;" in page and "<script>" not in page
+    assert "<th>items</th>" in page and "=&lt;script&gt;" in page and page.count("<script>") == 1
 
 
 def test_a_teams_numbers_are_the_mean_of_each_agents_last():
