@@ -1,4 +1,4 @@
-"""Tells whoever repeats a run from its config.yaml what is no longer as it was."""
+"""Tells whoever repeats a run from its config.yaml what differs from the original."""
 
 import logging
 from pathlib import Path
