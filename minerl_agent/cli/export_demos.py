@@ -11,7 +11,7 @@ import numpy as np
 from mlagents_wrapper.brain import BrainInfo
 from mlagents_wrapper.dataset.arrays import read_recording
 from mlagents_wrapper.dataset.curation import Verdict
-from mlagents_wrapper.dataset.repair import Repaired, repair
+from mlagents_wrapper.dataset.labels import labels_of
 from mlagents_wrapper.dataset.video import frames_at
 from mlagents_wrapper.encoding.actions import encode_actions
 from mlagents_wrapper.encoding.observations import encode_states, initial_state, track_states
@@ -81,8 +81,7 @@ def _decisions_of(verdict: Verdict, wrapper: WrapperSettings, repair_labels: boo
     """Every tick is in one decision, pauses too, so that each step leads to the next observation."""
     stream = verdict.stream
     task = get_task(str(stream.env_id))
-    recorded, _, hands = read_recording(stream, task)
-    labelled = repair(recorded, task, hands, stream.logs_commands) if repair_labels else Repaired(recorded)
+    labelled = labels_of(stream, read_recording(stream, task), repair_labels)
     episode = labelled.episode
     starts, actions, _ = encode_actions(episode.actions, task, wrapper, carry_clipped=not labelled.was_live)
     seen = np.append(starts, verdict.steps)

@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from mlagents_wrapper.dataset.arrays import read_recording
-from mlagents_wrapper.dataset.repair import repair
+from mlagents_wrapper.dataset.labels import labels_of
 from mlagents_wrapper.dataset.stream import Stream, bare_name
 from mlagents_wrapper.dataset.video import read_frames
 from mlagents_wrapper.encoding.action_table import ActionTable, action_table
@@ -64,10 +64,11 @@ def _is_preview(path: Path) -> bool:
 
 def _frames(stream: Stream, settings: WrapperSettings, repair_labels: bool) -> Iterator[np.ndarray]:
     task = get_task(str(stream.env_id))
-    raw, _, hands = read_recording(stream, task)
+    recording = read_recording(stream, task)
+    raw = recording.episode
     columns = {"raw": encode_actions(raw.actions, task, settings)}
     if repair_labels:
-        repaired = repair(raw, task, hands, stream.logs_commands)
+        repaired = labels_of(stream, recording, repair_labels=True)
         carry = not repaired.was_live
         columns["repaired"] = encode_actions(repaired.episode.actions, task, settings, carry_clipped=carry)
     steps = len(raw.rewards)

@@ -8,7 +8,7 @@ import numpy as np
 
 from mlagents_wrapper.dataset.arrays import read_recording
 from mlagents_wrapper.dataset.curation import Verdict
-from mlagents_wrapper.dataset.repair import Repaired, repair
+from mlagents_wrapper.dataset.labels import labels_of
 from mlagents_wrapper.dataset.stream import Stream
 from mlagents_wrapper.encoding.action_table import action_table
 from mlagents_wrapper.encoding.actions import encode_actions, rotation
@@ -46,8 +46,9 @@ class Survey(NamedTuple):
 
 def survey(stream: Stream, wrapper: WrapperSettings, repair_labels: bool) -> Survey:
     task = get_task(str(stream.env_id))
-    raw, _, hands = read_recording(stream, task)
-    labelled = repair(raw, task, hands, stream.logs_commands) if repair_labels else Repaired(raw)
+    recording = read_recording(stream, task)
+    raw = recording.episode
+    labelled = labels_of(stream, recording, repair_labels)
     actions = labelled.episode.actions
     decisions = encode_actions(actions, task, wrapper, carry_clipped=not labelled.was_live)
     degrees, lost_degrees = rotation(actions, decisions, action_table(task.env_id, wrapper))

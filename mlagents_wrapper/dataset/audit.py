@@ -7,7 +7,8 @@ import numpy as np
 
 from mlagents_wrapper.dataset.arrays import read_recording
 from mlagents_wrapper.dataset.curation import BLACKLISTED_PLAYER, Cause, Verdict
-from mlagents_wrapper.dataset.repair import Repaired, count_repairs, repair
+from mlagents_wrapper.dataset.labels import labels_of
+from mlagents_wrapper.dataset.repair import count_repairs
 from mlagents_wrapper.dataset.video import count_frames, require_aligned
 from mlagents_wrapper.encoding.ticks import Episode
 from mlagents_wrapper.support.errors import StreamError
@@ -37,14 +38,13 @@ def audit(verdict: Verdict, repair_labels: bool = False) -> dict[str, Any]:
         warnings.append("played by a person in the embedded world, not in Minecraft")
     if task is not None and verdict.cause is not Cause.BROKEN:
         try:
-            episode, unknown_actions, hands = read_recording(stream, task)
-            repaired = Repaired(episode)
-            if repair_labels:
-                repaired = repair(episode, task, hands, stream.logs_commands)
+            recording = read_recording(stream, task)
+            episode = recording.episode
+            repaired = labels_of(stream, recording, repair_labels)
             if not repaired.was_live:
                 repairs = count_repairs(episode, repaired)
             furthest = _furthest_item(episode, task, verdict.success)
-            warnings += _episode_warnings(repaired.episode, task, unknown_actions)
+            warnings += _episode_warnings(repaired.episode, task, recording.unknown_actions)
             if verdict.kept:
                 frames = count_frames(stream, verdict.steps)
                 require_aligned(frames, verdict.steps)

@@ -26,8 +26,8 @@ from filelock import FileLock
 import mlagents_wrapper
 from mlagents_wrapper.dataset import pruning
 from mlagents_wrapper.dataset.arrays import Recording, as_task, read_recording
+from mlagents_wrapper.dataset.labels import labels_of
 from mlagents_wrapper.dataset.planes import PLANAR_BYTES, to_rgb
-from mlagents_wrapper.dataset.repair import Repaired, repair
 from mlagents_wrapper.dataset.stream import Stream
 from mlagents_wrapper.dataset.video import (
     NotPlainError,
@@ -275,9 +275,7 @@ def _remove_stale_files(stream: Stream) -> None:
 
 def _encode(stream: Stream, recording: Recording, encoding: Encoding) -> tuple[np.ndarray, EncodingCounts]:
     source, target = get_task(str(stream.env_id)), get_task(encoding.env_id)
-    labelled = Repaired(recording.episode)
-    if encoding.repair_labels:
-        labelled = repair(recording.episode, source, recording.hands, stream.logs_commands)
+    labelled = labels_of(stream, recording, encoding.repair_labels)
     episode = as_task(labelled.episode, source, target, dict(encoding.inventory), encoding.compass_angle)
     tool = TOOLS.index(encoding.held_item) if encoding.held_item in TOOLS else NO_TOOL
     return encode_episode(

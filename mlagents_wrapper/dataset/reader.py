@@ -18,8 +18,8 @@ from mlagents_wrapper.dataset.discovery import (
     no_streams_error,
     streams_of_task,
 )
+from mlagents_wrapper.dataset.labels import labels_of
 from mlagents_wrapper.dataset.planes import to_rgb
-from mlagents_wrapper.dataset.repair import repair
 from mlagents_wrapper.dataset.stream import Stream
 from mlagents_wrapper.dataset.video import count_frames, require_aligned
 from mlagents_wrapper.support.errors import StreamError, UserError
@@ -163,11 +163,10 @@ def _map_records(source: Stream, repair_labels: bool) -> np.ndarray:
 
 def _make_records(source: Stream, task: Task, repair_labels: bool) -> np.ndarray:
     """One for each observation. The last has no action and no reward."""
-    episode, _, hands = read_recording(source, task)
-    ticks = len(episode.rewards)
+    recording = read_recording(source, task)
+    ticks = len(recording.episode.rewards)
     require_aligned(count_frames(source, ticks), ticks)
-    if repair_labels:
-        episode = repair(episode, task, hands, source.logs_commands).episode
+    episode = labels_of(source, recording, repair_labels).episode
 
     columns = {"reward": episode.rewards, "camera": episode.actions.camera, "compass": episode.compass}
     columns |= zip(BUTTONS, episode.actions.buttons.T.astype(np.int64), strict=True)

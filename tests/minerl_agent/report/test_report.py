@@ -135,6 +135,13 @@ def test_videos_have_a_frame_for_each_decision(capfd, result):
             assert (video.streams.video[0].width, video.streams.video[0].height) == (576, 256)
 
 
+def test_a_named_models_videos_stay_out_of_the_train_folder(capfd, result):
+    Path("theirs.npz").write_bytes(Path("train/model.npz").read_bytes())
+    result_of(capfd, "test", "theirs.npz", "--video", "--seed", 5, "--episodes", 1, *SERIAL)
+    assert len(list(Path("videos").glob("theirs-*/world-5.mp4"))) == 1
+    assert not Path("train/videos").exists()
+
+
 def test_another_models_score_and_another_runs_curves_are_left_out(capfd, result):
     header, arrays, _ = read_stored(model := Path("train/model.npz"))
     write_stored(model, header | {"about": {}}, arrays)

@@ -26,3 +26,13 @@ def test_the_rehearsal_models_own_run_is_recorded_and_cloned(capfd):
 def test_the_teachers_and_the_datasets_failures_are_still_dropped(capfd, project, name):
     write_stream(project / "played", name, idle_episode(200, [1]))
     assert "unsuccessful" in result_of(capfd, "demos", "played")["streams"][0]["reason"]
+
+
+@pytest.mark.parametrize(
+    ("flags", "steps"), [([], 0), (["--data-root=played"], 200), (["--set=data_root=played"], 200)]
+)
+def test_fine_tuning_clones_only_the_runs_that_it_is_pointed_to(capfd, project, flags, steps):
+    write_stream(project / "played", "v3_person_in_embedded_world-1", idle_episode(200, [1]))
+    result_of(capfd, "train", *CLONE)
+    small = "--config", "tiny.yaml", "--set=max_steps=2", "--set=num_workers=0"
+    assert result_of(capfd, "fine-tune", "train", *small, *flags)["demo_steps"] == steps

@@ -99,3 +99,10 @@ def test_a_fine_tuning_repeats_after_it_has_replaced_the_model_that_it_began_fro
     assert "It was resumed" in config.read_text() and "\nmax_steps: 48\n" in config.read_text()
     config.write_text(config.read_text().replace("run_config_format: 1", "run_config_format: 2"))
     assert "has format 2" in refusal_of(capfd, "train", "--config", config)
+
+
+def test_the_module_of_an_env_is_among_the_checksums(capfd, monkeypatch):
+    Path("my_poles.py").write_text("# CartPole is registered already\n")
+    monkeypatch.syspath_prepend(Path.cwd())
+    result_of(capfd, "train", "--env", "my_poles:CartPole-v1", *CARTPOLE[2:])
+    assert state_of("train")["starts"][0]["plugins"] == {"my_poles.py": sha256("my_poles.py")}
