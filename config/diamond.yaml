@@ -56,7 +56,7 @@ default:
     learning_rate: 1.5e-3
 
   max_steps: 1475000
-  # An update learns from some two dozen whole episodes, however many envs play them.
+  # An update learns from about two dozen episodes' worth of play.
   num_envs: 24
   buffer_size: 98304
   time_horizon: 4500
@@ -86,9 +86,13 @@ default:
   validation:
     episodes: 56
 
-# These tasks observe no ore and no wood, so there is nothing to transplant.
-MineRLTreechop-v0: &no_transplants {transplant_share: 0}
-MineRLNavigate-v0: *no_transplants
-MineRLNavigateDense-v0: *no_transplants
-MineRLNavigateExtreme-v0: *no_transplants
-MineRLNavigateExtremeDense-v0: *no_transplants
+# These tasks have nothing to transplant and no reward for gathering, so their own reward is all there is.
+MineRLTreechop-v0: &without_items
+  transplant_share: 0
+  reward_signals:
+    extrinsic:
+      strength: 0.1
+MineRLNavigate-v0: *without_items
+MineRLNavigateDense-v0: *without_items
+MineRLNavigateExtreme-v0: *without_items
+MineRLNavigateExtremeDense-v0: *without_items

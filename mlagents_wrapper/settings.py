@@ -217,7 +217,7 @@ class DemoSettings(Curation):
     """Leave out decisions that do nothing and earn nothing."""
     skip_pauses: bool = False
     """Leave out standing still, and give an item action made at rest the keys that follow it. With no key
-    held, turns wait until they add up to 3.5°."""
+    held, turns wait until they add up to 3.5°, and `whole_turns` drops smaller ones."""
     every_offset: bool = False
     """Split each stream into decisions at all `frame_skip` offsets, so that every frame is learned from."""
     whole_turns: bool = False

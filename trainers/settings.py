@@ -234,7 +234,8 @@ class PPOSettings(Group):
     critic_learning_rate: PositiveFloat | None = None
     """Unset, it is `learning_rate`."""
     critic_warmup_steps: NonNegativeInt = 0
-    """Decisions during which only the critic learns. The commands allow it half of `max_steps` at most."""
+    """Decisions during which only the critic learns, which is for one update at least. The commands allow
+    it half of `max_steps` at most."""
     critic_trains_encoder: bool = False
     """Let the critic's gradient reach a clone's encoder. From scratch, it always does."""
     frozen_parts: tuple[Literal["image_encoder", "blind_branches"], ...] = ()

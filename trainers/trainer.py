@@ -133,6 +133,9 @@ class Trainer(ABC):
         self.learn()
         self._report_update()
 
+    def learn_from_remainder(self) -> None:  # noqa: B027
+        """The commands call it when play has ended, for the steps that no update has used."""
+
     def acting(self) -> AbstractContextManager[Policy]:
         """Gives the policy that the play loop acts with."""
         return nullcontext(self.policy)

@@ -122,7 +122,7 @@ def _resolve(
         values = _with_value(values, key.split("."), value)
         written = _with_value(written, key.split("."), value)
     settings = _parse(values, flags.stored)
-    if flags.stored is None and "gathering" not in (written.get("reward_signals") or {}):
+    if not _names_gathering(written) and not _names_gathering(flags.stored or {}):
         settings = _with_possible_gathering(settings)
     if "env" not in dict(overrides):
         require_plain_env(settings.env)
@@ -138,6 +138,10 @@ def require_plain_env(env_id: str) -> None:
             f"The env {brief(env_id)!r} would import a module, which a file may not ask for. If you "
             "trust it, pass it as --env."
         )
+
+
+def _names_gathering(values: dict[str, Any]) -> bool:
+    return (values.get("reward_signals") or {}).get("gathering") is not None
 
 
 def _with_possible_gathering(settings: RunSettings) -> RunSettings:

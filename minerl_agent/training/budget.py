@@ -55,6 +55,8 @@ def make_plan(settings: RunSettings, plays: bool, episode_limit: int) -> Plan:
     if cuts:
         shrunk = f"The budget of {settings.tick_limit:,} ticks shrinks {', and '.join(cuts)}."
     warmup_steps = min(settings.ppo.critic_warmup_steps * steps // asked_steps, steps // 2)
+    if warmup_steps:  # it takes the first update, and the policy needs another
+        buffer_size = min(buffer_size, steps // 2)
     return Plan(steps, warmup_steps, buffer_size, episodes, episode_ticks, shrunk)
 
 

@@ -197,6 +197,8 @@ def _learn(
             if trainer.reward_buffer:
                 note = f"{run.state.backend} score {fmean(trainer.reward_buffer):.1f}{caveat}"
             show(trainer.step, note)
+    if until == run.plan.online_steps and not timer.passed() and not trainer.stop_training:
+        trainer.learn_from_remainder()
     run.save(trainer)
 
 

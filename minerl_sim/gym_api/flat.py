@@ -19,8 +19,9 @@ from mlagents_wrapper.tasks import FRAME_SHAPE, TICKS_PER_SECOND, Task
 from mlagents_wrapper.wrapper import GivenSettings, MineRLToMLAgentWrapper
 
 _THUMBNAIL_SIDE = 16
-_FEATURE_RANGE = -1, 6
-"""The lowest feature is a compass that points behind, and the highest is the count of a full inventory."""
+_LOWEST_FEATURE = -1  # a compass that points behind
+_LOWEST_RECKONING = -1.5  # a diagonal walk, with two keys held
+_HIGHEST_FEATURE = 6  # the count of a full inventory
 _MOVES = {
     "attack": {"attack": 1},
     "forward": {"forward": 1},
@@ -114,11 +115,12 @@ class FlatWrapper(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
             raise UserError(f"discrete=True needs an action_set of one branch, and this has {len(sizes)}.")
         self.action_space = spaces.MultiDiscrete(sizes) if len(sizes) > 1 else spaces.Discrete(sizes[0])
         features = self._codec.brain_parameters.vector_observation_space_size
+        bounds = _LOWEST_RECKONING if parsed.dead_reckoning else _LOWEST_FEATURE, _HIGHEST_FEATURE
         frame = spaces.Box(0, 255, FRAME_SHAPE, np.uint8)
         forms: dict[str, spaces.Space] = {
-            "flat": spaces.Box(*_FEATURE_RANGE, (features + _THUMBNAIL_SIDE**2 * FRAME_SHAPE[-1],)),
+            "flat": spaces.Box(*bounds, (features + _THUMBNAIL_SIDE**2 * FRAME_SHAPE[-1],)),
             "pixels": frame,
-            "dict": spaces.Dict(pov=frame, vector=spaces.Box(*_FEATURE_RANGE, (features,))),
+            "dict": spaces.Dict(pov=frame, vector=spaces.Box(*bounds, (features,))),
         }
         if observation not in forms:
             raise UserError(f"observation cannot be {observation!r}. Use one of: {', '.join(forms)}.")

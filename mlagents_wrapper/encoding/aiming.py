@@ -11,7 +11,7 @@ from mlagents_wrapper.tasks import BUTTONS
 
 ATTACK = BUTTONS.index("attack")
 _RESTING_DEGREES = 0.7  # in a tick
-_LONGEST_FLICK = 8  # ticks; a slow pan goes on for longer, and has no one aim
+_LONGEST_FLICK = 8  # ticks; a slow pan goes on for longer, and is aimed only this far ahead
 
 
 def is_moving(ticks: TickActions) -> np.ndarray:

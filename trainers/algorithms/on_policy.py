@@ -90,6 +90,10 @@ class OnPolicyTrainer(Trainer):
             self._learn_and_clear()
             self._report_update()
 
+    def learn_from_remainder(self) -> None:
+        if 2 * self._gathering.steps >= self.settings.optimization.buffer_size:  # fewer are too noisy
+            self.update_policy()
+
     def _learn_and_clear(self) -> None:
         self.rollout["done"] = self.rollout.is_terminal
         self.rollout[RETURNS] = discounted_returns(self.rollout["rewards"], self.rollout.is_last, self.gamma)

@@ -121,7 +121,7 @@ class PPOTrainer(OnPolicyTrainer):
         settings = self.settings
         rollout = self.rollout
         sequences = rollout.sequences(settings.trained_sequence_length)
-        warming_up = rollout.first_step + rollout.steps <= settings.ppo.critic_warmup_steps
+        warming_up = self._is_warming_up()
 
         self._estimate_advantages()
         fields = ["log_probs", "advantages", "returns"]
@@ -144,6 +144,13 @@ class PPOTrainer(OnPolicyTrainer):
         if self._pretraining and not warming_up:
             self._pretraining.update(rollout.first_step)
         self.record({"Policy/Learning Rate": scheduled["rate"]})
+
+    def _is_warming_up(self) -> bool:
+        """A warm-up lasts for one update at least, however large the buffer is."""
+        warmup_steps = self.settings.ppo.critic_warmup_steps
+        if warmup_steps and not int(self._critic_optimizer.steps):
+            return True
+        return self.rollout.first_step + self.rollout.steps <= warmup_steps
 
     def _estimate_advantages(self) -> None:
         """Each reward signal has its own return. The policy follows the mean of their advantages."""

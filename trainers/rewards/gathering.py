@@ -2,7 +2,7 @@
 
 The task pays once for an item, and thousands of decisions can pass between two payments. A few hundred
 episodes cannot show which of those decisions mattered. This pays for every further unit, by the share of
-demonstrators who came to hold that many. Each item that the task pays for is worth 1 in all.
+demonstrators who came to hold that many. Each item on the way to the goal is worth 1 in all.
 """
 
 import numpy as np

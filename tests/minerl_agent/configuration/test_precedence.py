@@ -169,7 +169,15 @@ def test_capitals_and_windows_encodings_are_read_as_meant(encoding):
 
 def test_a_few_steps_still_update_the_policy():
     plan = make_plan(load_settings(Flags("quick", ("max_steps=300",)), "quick"), True, 18_000)
-    assert plan.warmup_steps < plan.buffer_size == 300
+    assert plan.warmup_steps <= plan.buffer_size == 150
+
+
+@pytest.mark.parametrize("change", ["env=MineRLTreechop-v0", "cloning=null"])
+def test_a_resume_with_the_same_flags_does_not_bring_back_a_dropped_reward(change):
+    first = load_settings(Flags("diamond", (change,)), "quick")
+    assert "gathering" not in first.ppo.active_signals
+    resumed = load_settings(Flags("diamond", (change,), stored=first.model_dump(mode="json")), "quick")
+    assert resumed.ppo.active_signals == first.ppo.active_signals
 
 
 def test_the_budget_of_ticks_does_not_constrain_a_run_that_plays_nothing():

@@ -1,11 +1,14 @@
 """Gymnasium ids, and configs written for ML-Agents."""
 
+from pathlib import Path
+
 import pytest
 
 from minerl_agent.configuration.flags import Flags
 from minerl_agent.configuration.precedence import load_settings
 from mlagents_wrapper.support.errors import UserError
 from tests.helpers.command_line import refusal_of, result_of, run
+from trainers.runtime.model_file import read_stored
 from trainers.settings import TrainerSettings
 
 REQUIRED = {"batch_size": 8, "learning_rate": 0.1, "max_steps": 1}
@@ -65,3 +68,14 @@ def test_other_spellings_mean_the_same():
         TrainerSettings.parse(REQUIRED | new | {"gamma": 0.5})
     with pytest.raises(UserError, match="use_curiosity should be true or false"):
         TrainerSettings.parse(REQUIRED | {"use_curiosity": "perhaps"})
+
+
+@pytest.mark.parametrize(("steps", "learns"), [(18, False), (26, True)])
+def test_the_last_rollout_is_learned_from_if_it_is_half_full(capfd, steps, learns):
+    flags = ["train", "--env=CartPole-v1", "--set=buffer_size=16", "--set=batch_size=16", "--set=num_envs=1"]
+    flags += ["--set=num_workers=0", "--set=learning_rate_schedule=constant"]
+    models = []
+    for max_steps in (16, steps):
+        result_of(capfd, *flags, f"--set=max_steps={max_steps}")
+        models.append(read_stored(Path("train/model.npz")).arrays)
+    assert any((models[0][name] != models[1][name]).any() for name in models[0]) == learns

@@ -28,6 +28,19 @@ def test_it_sees_and_does_what_our_own_agent_does(inner):
         assert np.array_equal(observation["vector"], expected.vector_observations[0])
 
 
+def test_the_memory_of_a_diagonal_walk_stays_in_the_space():
+    walk = {"walk": {"diagonal": {"back": 1, "left": 1}}}
+    turn = {"turn": {"right": {"camera": [0, 45]}}}
+    settings = SKIP | {"dead_reckoning": True, "action_set": walk | turn}
+    env = minerl_sim.FlatWrapper(minerl_sim.make(), "dict", settings=settings)
+    env.reset(seed=3)
+    for _ in range(50):
+        env.step([1, 0])
+    observation = env.step([0, 1])[0]
+    assert observation["vector"].min() < -1
+    assert observation in env.observation_space
+
+
 def test_the_flat_form_is_the_features_and_a_small_frame():
     options = {"inventory": {"dirt": 36 * 64}}
     envs = [gymnasium.make(FLAT, observation=form) for form in ("flat", "pixels", "dict")]

@@ -50,6 +50,16 @@ def test_ppo_starts_from_the_clone_leaves_it_alone_while_the_critic_warms_up_and
         assert mean_score(pool, trainer.policy) > 9.5
 
 
+def test_a_warm_up_that_is_shorter_than_the_buffer_still_takes_the_first_update(clone):
+    trainer = PPOTrainer(BRAIN, 10, PPO | {"init_path": clone, "critic_warmup_steps": 10, "buffer_size": 64})
+    before = weights(trainer)
+    with toy_pool("image") as pool:
+        learn(pool, trainer, 100)
+        assert trainer.updates == 1 and (weights(trainer) == before).all()
+        learn(pool, trainer, 170)
+        assert (weights(trainer) != before).any()
+
+
 def test_the_kl_penalty_holds_the_policy_near_the_clone(tmp_path):
     record_expert(tmp_path, "image_blanked")
     cloned(tmp_path, steps=60, model_path=tmp_path).save_model()
