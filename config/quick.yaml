@@ -8,14 +8,13 @@ default:
   episodes: 20
 
   wrapper:
+    # So short a clone scores less with it.
     dead_reckoning: false
   demonstrations:
     max_total_steps: 100000
-    whole_turns: false
-    extra: {MineRLObtainDiamond-v0: 0, MineRLObtainIronPickaxe-v0: 2}
+    extra: {MineRLObtainDiamond-v0: 0, MineRLObtainIronPickaxe-v0: 4}
   # A finer encoder would get a third fewer steps in the time.
   vis_encode_type: nature_cnn
-  transplant_share: 0
   image_shift: 1
   sharpness_jitter: 0
   image_noise: 0
@@ -23,12 +22,12 @@ default:
   # With so few recordings, a clone without it scores about half as much.
   vector_dropout: 0.3
   cloning:
-    max_steps: 2500
+    max_steps: 4500
     batch_size: 256
     learning_rate: 2.0e-3
 
   # A short clone gains most from many early episodes.
-  max_steps: 120000
+  max_steps: 62000
   num_envs: 32
   stall_ticks: 700
   buffer_size: 4096
@@ -37,7 +36,7 @@ default:
   async_updates: true
   learning_rate: 1.0e-4
   critic_lambd: null
-  critic_warmup_steps: 16000
+  critic_warmup_steps: 13000
   clone_kl_strength: 0.02
   summary_freq: 8192
   reward_signals:
