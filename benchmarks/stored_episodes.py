@@ -55,7 +55,8 @@ def main() -> None:
     parser.add_argument("--worlds", type=int, default=96)
     parser.add_argument("--workers", type=int, help="0 plays in this process")
     parser.add_argument("--folder", type=Path, default=Path("train/trials"))
-    options = parse(parser, decisions=32, sweeps=1, worlds=1, workers=0, variant="clone")
+    few_recordings = ["demonstrations.max_total_steps=12000"]
+    options = parse(parser, decisions=32, sweeps=1, worlds=1, workers=0, variant="clone", set=few_recordings)
 
     clone = Policy.load(options.model)
     flags = flags_of(options.variant, options.set, options.folder, seed=0)
