@@ -324,7 +324,10 @@ class Trainer(ABC):
         """Write each statistic's mean to TensorBoard and metrics.jsonl, if there is a summary_path."""
         self._summarised = self.step
         if self._summaries:
-            self._summaries.write_means(self.step, _means(self.stats))
+            figures = _means(self.stats)
+            if scores := self.stats.get("Environment/Cumulative Reward"):
+                figures["Environment/Episodes"] = len(scores)
+            self._summaries.write_means(self.step, figures)
             self.stats.clear()
 
     def write_videos(self, videos: list[np.ndarray]) -> None:

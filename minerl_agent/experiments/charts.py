@@ -11,11 +11,11 @@ from matplotlib.ticker import EngFormatter
 
 from minerl_agent.experiments.groups import Group
 from minerl_agent.experiments.tested_runs import TestedRun
-from minerl_agent.report.curves import SCORE, points_of, read_metrics, whole_windows
+from minerl_agent.report.curves import points_of, read_metrics, training_scores
 from trainers.extensions import trainer_entry
 
 _CURVES = {
-    "Score in training": ("decisions", "online", SCORE),
+    "Score in training": ("decisions", "online", ""),
     "Score on validation": ("decisions", "validations", "mean_score"),
     "Cloning loss": ("gradient steps", "bc", "Losses/Cloning Loss"),
     "Cloning loss, held out": ("gradient steps", "bc", "Losses/Held-out Cloning Loss"),
@@ -69,7 +69,7 @@ def _points(run: TestedRun, source: str, tag: str) -> list[tuple[float, float]]:
     if source == "bc":
         return points_of(read_metrics(run.folder.run / "bc"), tag)
     stage = trainer_entry(run.state.settings.get("trainer", "ppo")).stage
-    return points_of(whole_windows(read_metrics(run.folder.run / stage), run.state), tag)
+    return training_scores(read_metrics(run.folder.run / stage))
 
 
 def aligned(curves: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:

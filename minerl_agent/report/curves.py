@@ -12,13 +12,16 @@ from matplotlib.ticker import EngFormatter
 from minerl_agent.train_folder import RunState
 from trainers.extensions import TrainerEntry
 
-SCORE = "Environment/Cumulative Reward"
+_SCORE = "Environment/Cumulative Reward"
+_EPISODES = "Environment/Episodes"
+_FEWEST_EPISODES = 10  # a mean of fewer is mostly luck
 Lines = dict[str, list[tuple[float, float]]]
 
 
 def learning_curves(run: Path, state: RunState, trainer: TrainerEntry) -> dict[str, Figure]:
     bc = read_metrics(run / "bc")
     online = read_metrics(run / trainer.stage)
+    scores = training_scores(online)
     learner = trainer.title
     caveat = " (cut short)" if state.settings.get("stall_ticks") else ""
     validation = "validation" if state.whole_validations else f"validation{caveat}"
@@ -29,7 +32,7 @@ def learning_curves(run: Path, state: RunState, trainer: TrainerEntry) -> dict[s
         ),
         f"Score during {learner}": (
             "decisions",
-            _lines(whole_windows(online, state), {f"training episodes{caveat}": SCORE})
+            ({f"training episodes{caveat}": scores} if scores else {})
             | _lines(state.validations, {validation: "mean_score"}),
         ),
         f"Entropy during {learner}": ("decisions", _lines(online, {"entropy": "Policy/Entropy"})),
@@ -53,16 +56,22 @@ def read_metrics(folder: Path) -> list[dict[str, Any]]:
     return [row for row in rows if "step" in row]
 
 
-def whole_windows(rows: list[dict[str, Any]], state: RunState) -> list[dict[str, Any]]:
-    """Without the summaries that a stop wrote before their window was full, unless there is no other."""
-    window = state.settings["summary_freq"]
-    whole = []
-    previous = 0
-    for row in rows:
-        if row["step"] // window != previous // window:
-            whole.append(row)
-        previous = row["step"]
-    return whole or rows
+def training_scores(rows: list[dict[str, Any]]) -> list[tuple[float, float]]:
+    """Joins summaries until each point has enough episodes. The last point takes those left over."""
+    counts = dict(points_of(rows, _EPISODES))
+    # A summary that has a score and no count is of one episode at least.
+    summaries = [(step, mean, counts.get(step, 1)) for step, mean in points_of(rows, _SCORE)]
+    remaining = sum(count for _, _, count in summaries)
+    points = []
+    total = episodes = 0.0
+    for step, mean, count in summaries:
+        total += mean * count
+        episodes += count
+        remaining -= count
+        if episodes and (not remaining or min(episodes, remaining) >= _FEWEST_EPISODES):
+            points.append((step, total / episodes))
+            total = episodes = 0.0
+    return points
 
 
 def points_of(rows: list[dict[str, Any]], tag: str) -> list[tuple[float, float]]:

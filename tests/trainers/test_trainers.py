@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
@@ -52,6 +54,9 @@ def test_ml_agents_own_loop_trains_and_tensorboard_gets_its_tags(tmp_path):
         "Losses/Value Loss",
         "Losses/Policy Loss",
     }
+    trainer.write_summary()
+    rows = map(json.loads, (tmp_path / "metrics.jsonl").read_text().splitlines())
+    assert sum(row.get("Environment/Episodes", 0) for row in rows) == 6
 
 
 def test_bc_holds_out_whole_streams_and_reports_their_loss(data, tmp_path):

@@ -10,9 +10,8 @@ import numpy as np
 import pytest
 
 from minerl_agent.cli import main
-from minerl_agent.report.curves import whole_windows
+from minerl_agent.report.curves import training_scores
 from minerl_agent.report.funnel import funnel
-from minerl_agent.train_folder import RunState
 from mlagents_wrapper.tasks import ITEMS
 from tests.helpers.command_line import TINY, refusal_of, result_of, run
 from tests.helpers.streams import busy_episode, write_stream
@@ -120,11 +119,27 @@ def test_the_funnel_counts_from_those_that_reached_the_item_before():
     ]  # fmt: skip
 
 
-def test_the_part_window_at_the_end_is_no_point_of_the_curve():
-    state = RunState(backend="sim", settings={"summary_freq": 100})
-    rows = [{"step": step} for step in (104, 203, 310, 312)]
-    assert whole_windows(rows, state) == rows[:3]
-    assert whole_windows([{"step": 40}], state) == [{"step": 40}]
+@pytest.mark.parametrize(
+    ("summaries", "points"),
+    [
+        ([(8, 12), (20, 10)], [(0, 8), (1, 20)]),
+        ([(30, 4), (0, 1), (6, 5), (50, 10)], [(2, 15), (3, 50)]),
+        ([(5, 10), (22, 10), (0, 1)], [(0, 5), (2, 20)]),
+        ([(3, 2), (9, 1)], [(1, 5)]),
+        ([], []),
+    ],
+)
+def test_no_point_of_the_score_is_the_luck_of_a_few_episodes(summaries, points):
+    rows = [
+        {"step": step, "Environment/Cumulative Reward": mean, "Environment/Episodes": count}
+        for step, (mean, count) in enumerate(summaries)
+    ]
+    assert training_scores(rows) == points
+
+
+def test_a_summary_with_no_count_is_taken_for_one_episode():
+    rows = [{"step": step, "Environment/Cumulative Reward": step} for step in range(20)]
+    assert training_scores(rows) == [(9, 4.5), (19, 14.5)]
 
 
 def test_videos_have_a_frame_for_each_decision(capfd, result):
